@@ -1,0 +1,1 @@
+"""Flags become one library call, a view and an exit status."""

@@ -1,0 +1,33 @@
+"""Advice about a result, and every code that it carries."""
+
+from dataclasses import dataclass
+
+CODES = {
+    "accuracy-trap": "Accuracy barely beats always answering the commonest class.",
+    "rare-positives": "Positives are under 5% of rows, so ROC AUC and accuracy flatter the model.",
+    "few-positives": "There are under 100 positives, so every number is uncertain.",
+    "one-class": "Only one class occurs, so most metrics are undefined.",
+    "hard-labels": "The scores hold only 0 and 1, so there is no ranking to speak of.",
+    "worse-than-chance": "The scores rank negatives above positives. They are never flipped for you.",
+    "confidence-score": "The score looks like the confidence of the predicted class.",
+    "prediction-disagrees": "The predictions are not what the scores give.",
+    "no-threshold": "The scores are not probabilities, so there is no default threshold.",
+    "chosen-in-sample": "The threshold was chosen on the rows that it is measured on.",
+    "miscalibrated": "Read as probabilities, the scores are off by more than noise.",
+    "log-loss-clipped": "Some rows give the true class a probability of 0, so log loss is clipped.",
+    "weak-slices": "Some slices fall clearly below the whole, allowing for how many were looked at.",
+    "absent-classes": "Some classes never occur, and are left out of the averages.",
+    "never-predicted": "Some classes occur but are never predicted. Their precision counts as 0.",
+    "small-classes": "Some classes have so few rows that averages over classes are uncertain.",
+    "dropped-rows": "Rows with missing values were dropped, as asked.",
+    "merged-labels": "Spellings such as `Fraud` and `fraud`, or `1` and `1.0`, were read as one label.",
+    "similar-labels": "Labels that differ only in spelling were kept as separate classes.",
+}
+
+
+@dataclass(frozen=True)
+class Finding:
+    """One piece of advice: a stable `code` for programs, and a `message` for people."""
+
+    code: str
+    message: str

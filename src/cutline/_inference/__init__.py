@@ -1,0 +1,1 @@
+"""Counts become intervals, paired tests and guarantees."""

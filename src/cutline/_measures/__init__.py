@@ -1,0 +1,1 @@
+"""Counts become values. Each metric is defined once."""

@@ -1,0 +1,1 @@
+"""What users hold: evaluations, comparisons, choices and verdicts."""

@@ -1,0 +1,1 @@
+"""Batches become counts that merge by addition. NumPy only."""

@@ -1,0 +1,69 @@
+"""Checked rows as named NumPy arrays, with rows on the last axis.
+
+| Column | Holds |
+|---|---|
+| `truth` | binary: bool, true for a positive. Multiclass: class codes. Multilabel: bool, (labels, rows) |
+| `score0`, ... | a model's scores: float32, float64, or past 2^53 int64 or uint64. Or (classes, rows) |
+| `pred0`, ... | a model's hard predictions, in the form of `truth` |
+| `count` | float64: how many times the row occurred. Absent means once |
+| `weight` | float64 and above 0: count times sample weight. Absent means the count |
+| `cost` | float64: weight times the cost of getting this row wrong |
+| `cluster`, `slice` | integer codes from 0 |
+"""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Batch = dict[str, Array]
+
+# The columns that add up when rows are merged. The squares give variances.
+CHANNELS = ("count", "weight", "square", "cost", "cost_square")
+COUNT, WEIGHT, SQUARE, COST, COST_SQUARE = range(len(CHANNELS))
+
+
+def length(batch: Batch) -> int:
+    """The number of rows."""
+    return int(next(iter(batch.values())).shape[-1])
+
+
+def take(batch: Batch, rows: Array | slice) -> Batch:
+    """The rows at these positions, in this slice or under this mask."""
+    return {name: column[..., rows] for name, column in batch.items()}
+
+
+def join(batches: Sequence[Batch]) -> Batch:
+    """The rows of all the batches, in order."""
+    if len(batches) == 1:
+        return batches[0]
+    return {name: np.concatenate([batch[name] for batch in batches], axis=-1) for name in batches[0]}
+
+
+def masses(batch: Batch) -> Batch:
+    """The batch's own channels."""
+    return {name: batch[name] for name in CHANNELS if name in batch}
+
+
+def channel(batch: Batch, name: str) -> Array | None:
+    """One channel, derived if it is not stored. None stands for 1 in every row."""
+    if name in batch:
+        return batch[name]
+    base = "cost" if name.startswith("cost") and "cost" in batch else "weight"
+    if name == "count" or base not in batch:
+        return batch.get("count")
+    if not name.endswith("square"):
+        return batch[base]
+    if base == "weight" and "square" in batch:
+        return batch["square"]
+    square: Array = batch[base] ** 2
+    return square / batch["count"] if "count" in batch else square
+
+
+def sum_by(batch: Batch, codes: Array, size: int) -> Array:
+    """Every channel summed within each code, as (channels, size)."""
+    if not masses(batch):
+        return np.tile(np.bincount(codes, minlength=size).astype(float), (len(CHANNELS), 1))
+    return np.array([np.bincount(codes, channel(batch, name), size) for name in CHANNELS], dtype=float)

@@ -1,0 +1,1 @@
+"""Plain documents become text, plots and the report."""
