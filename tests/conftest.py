@@ -1,0 +1,49 @@
+import os
+from pathlib import Path
+
+import pytest
+from hypothesis import HealthCheck, settings
+
+ROOT = Path(__file__).resolve().parent.parent
+
+settings.register_profile(
+    "quick",
+    derandomize=True,
+    max_examples=50,
+    deadline=None,
+    database=None,
+    suppress_health_check=[HealthCheck.too_slow],
+)
+settings.load_profile("quick")
+
+
+@pytest.fixture(scope="session")
+def root():
+    """The project's folder."""
+    return ROOT
+
+
+@pytest.fixture(scope="session")
+def examples():
+    """The folder of breast_cancer.csv, fraud.parquet and digits.csv."""
+    return ROOT / "examples"
+
+
+@pytest.fixture(scope="session")
+def reference():
+    """Real predictions with other tools' values, which are not ours to ship."""
+    folder = ROOT.parent / "shared" / "reference"
+    if not folder.is_dir():
+        pytest.skip("the optional reference data is not beside the project")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def require():
+    """`require(condition, reason)` skips a test whose tool is absent. CI sets CUTLINE_NO_SKIPS to fail it."""
+
+    def require(condition, reason):
+        if not condition:
+            (pytest.fail if os.environ.get("CUTLINE_NO_SKIPS") else pytest.skip)(reason)
+
+    return require
