@@ -1,0 +1,158 @@
+"""One yes-or-no problem: its rows, its ranking, and its tables at any threshold."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, length
+from cutline._tally.block import distinct, sum_between, widen
+from cutline._tally.ranking import Mirror, Ranking
+from cutline._tally.rows import MemoryRows, Rows
+from cutline._tally.sorting import Sides
+from cutline._tally.table import Table, cell_sums, cluster_products
+from cutline._tally.view import View
+
+
+@dataclass(frozen=True)
+class Design:
+    """What the rows stand for."""
+
+    # Weights times this are the user's weights.
+    unit: float = 1.0
+    weighted: bool = False
+    clustered: bool = False
+    # The positives' share, where it is known and not estimated from the rows.
+    prevalence: float | None = None
+    # The factors on the cost channel for a false alarm and a miss, or None without costs.
+    prices: tuple[float, float] | None = None
+    row_costs: bool = False
+
+
+@dataclass(frozen=True, eq=False)
+class Binary:
+    """Rows seen through a view. `rows` is None once the ranking holds all that is needed."""
+
+    rows: Rows | None
+    view: View
+    design: Design
+    has_scores: bool
+    original: "Binary | None" = None
+
+    @cached_property
+    def ranking(self) -> Ranking:
+        """The rows in order of score, sorted when first needed."""
+        if self.original is not None:
+            return Mirror(self.original.ranking)
+        assert self.rows is not None
+        return self.rows.rank(self.view)
+
+    def without_rows(self) -> "Binary":
+        """The problem with its scores sorted now, holding nothing of the caller's."""
+        bare = Binary(None, self.view, self.design, True)
+        vars(bare)["ranking"] = self.ranking
+        return bare
+
+    def mirrored(self) -> "Binary":
+        """The same problem with the other class as the positive one."""
+        view, design = self.view, self.design
+        return Binary(
+            self.rows,
+            replace(view, reverse=not view.reverse, swap=not view.swap),
+            replace(
+                design,
+                prices=design.prices and design.prices[::-1],
+                prevalence=design.prevalence and 1 - design.prevalence,
+            ),
+            self.has_scores,
+            self,
+        )
+
+    def table_of(self, flag: Callable[[Batch], Array]) -> Table:
+        """The table of the rows that `flag` picks from the view."""
+        view = self.view
+        assert self.rows is not None
+        sums = self.rows.add_up(lambda batch: cell_sums(seen := view(batch), flag(seen)))
+        if not self.design.clustered:
+            return Table(sums)
+        seen = view(whole(self.rows))
+        return Table(sums, next(cluster_products(seen, ~flag(seen), 1)))
+
+    def tables(self, keys: Array) -> list[Table]:
+        """The table that flags nothing, then one for each of these descending, distinct keys."""
+        bands = self.bands(keys)
+        flagged = np.concatenate([np.zeros((2, len(CHANNELS), 1)), bands[..., :-1].cumsum(axis=-1)], axis=-1)
+        passed = bands[..., ::-1].cumsum(axis=-1)[..., ::-1]
+        sums = np.stack([passed[0], flagged[0], passed[1], flagged[1]], axis=-1).swapaxes(0, 1)
+        if not self.design.clustered:
+            return [Table(each) for each in sums]
+        seen = self.view(whole(self.rows))
+        entry = 1 + len(keys) - np.searchsorted(keys[::-1], seen["score"], "right")
+        return [Table(*each) for each in zip(sums, cluster_products(seen, entry, len(sums)), strict=True)]
+
+    def table_at(self, key: Any) -> Table:
+        """The table that flags scores from this key up, or nothing if it is None."""
+        if self.design.clustered and key is not None:
+            return self.table_of(lambda seen: seen["score"] >= key)
+        return self.tables(np.array([] if key is None else [key], self.view.dtype))[-1]
+
+    def bands(self, keys: Array) -> Array:
+        """Sums of (class, channel, band), each band reaching down to one descending key, then the rest."""
+        edges = keys[::-1]
+
+        def count(sides: Sides) -> Array:
+            cuts = (
+                np.concatenate([[0], side["score"].searchsorted(edges), [length(side)]]) for side in sides
+            )
+            return np.array([sum_between(side, cut) for side, cut in zip(sides, cuts, strict=True)])
+
+        return widen(self.ranking.add_up(count)[..., ::-1])
+
+    def stops(self, limit: int) -> Array:
+        """At most `limit` real keys, descending: even through each class, and finer among top negatives."""
+        negatives, positives = rows = self.ranking.total[:, COUNT]
+        if rows.sum() <= limit:
+            return self.ranking.scores_at([np.arange(size) for size in rows])[::-1]
+        for_positives = int(min(positives, max(limit // 2, limit - negatives)))
+        half = (limit - for_positives) // 2
+        even, top = np.linspace(0, negatives - 1, half), np.geomspace(1, max(negatives, 1), half) - 1
+        ranks = [
+            np.arange(negatives) if negatives <= 2 * half else distinct(np.concatenate([even, top]).round()),
+            np.linspace(0, positives - 1, for_positives).round(),
+        ]
+        return self.ranking.scores_at(ranks)[::-1]
+
+    def key_under(self, key: Any) -> Any:
+        """The highest key under this one, or None."""
+
+        def nearest(sides: Sides) -> Array:
+            return np.concatenate([s["score"][: s["score"].searchsorted(key)][-1:] for s in sides])
+
+        under = np.concatenate(list(self.ranking.parts(nearest)))
+        return under.max() if len(under) else None
+
+
+def whole(rows: Rows | None) -> Batch:
+    """Every row at once, for work on clusters, whose rows are always in memory."""
+    assert isinstance(rows, MemoryRows)
+    return rows.batch
+
+
+def weighted_sum(values: Array, batch: Batch, name: str = "weight") -> float:
+    """The sum of values times one channel. BLAS is avoided, since its sums vary with its threads."""
+    mass = channel(batch, name)
+    return float(values.sum() if mass is None else np.einsum("i,i->", values, mass))
+
+
+def variance(rows: Rows | None, clustered: bool, influence: Callable[[Batch], Array]) -> float:
+    """The sum over independent units of the square of their total influence."""
+    assert rows is not None
+    if not clustered:
+        return float(
+            rows.add_up(lambda batch: np.array(weighted_sum(influence(batch) ** 2, batch, "square")))
+        )
+    batch = whole(rows)
+    weight, each = channel(batch, "weight"), np.concatenate(list(rows.map(influence)))
+    return float(np.square(np.bincount(batch["cluster"], each if weight is None else each * weight)).sum())

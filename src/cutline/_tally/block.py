@@ -1,0 +1,158 @@
+"""A range of scores that fits in cache, and the exact counts that it gives."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, length, take
+from cutline._tally.sorting import Sides
+from cutline._tally.threads import PIECE
+
+
+@dataclass(frozen=True)
+class Block:
+    """All the rows in one range of scores, with the sums of the rows `above` it and in `total`.
+
+    Sums are (class, channel) arrays, the negatives first.
+    """
+
+    sides: Sides
+    above: Array
+    total: Array
+
+    def reached(self, keys: Array, which: int) -> Array:
+        """One channel summed over every row, in any block, that scores at least each key: (class, keys)."""
+        return np.array(
+            [
+                self.above[label, which] + sum_from(side, np.searchsorted(side["score"], keys), which)
+                for label, side in enumerate(self.sides)
+            ]
+        )
+
+    def distinct(self) -> Array:
+        """The scores of either class, once each, descending."""
+        return distinct(np.concatenate([side["score"] for side in self.sides]))[::-1]
+
+    def scores_at(self, ranks: Sequence[Array]) -> Array:
+        """The scores of those rows that are here, given each class's ascending ranks, 0 being its top."""
+        found = []
+        for side, wanted, above in zip(self.sides, ranks, self.above[:, COUNT], strict=True):
+            counts = channel(side, "count")
+            size = length(side) if counts is None else counts.sum()
+            own = wanted[np.searchsorted(wanted, above) : np.searchsorted(wanted, above + size)] - above
+            rows = own.astype(int) if counts is None else np.searchsorted(counts[::-1].cumsum(), own, "right")
+            found.append(side["score"][::-1][rows])
+        return np.concatenate(found)
+
+    def mirrored(self) -> "Block":
+        """The same rows with the classes swapped and the ranking reversed."""
+        below = remainder(self.total, self.above + totals(self.sides))
+        return Block(mirror(self.sides), below[::-1], self.total[::-1])
+
+
+def flip(scores: Array) -> Array:
+    """Values in the opposite order, exactly. Flipping twice gives the scores back."""
+    return -scores if scores.dtype.kind == "f" else ~scores
+
+
+def mirror(sides: Sides) -> Sides:
+    """The sides swapped, with their scores flipped."""
+    negatives, positives = (
+        {**take(s, slice(None, None, -1)), "score": flip(s["score"][::-1])} for s in sides
+    )
+    return positives, negatives
+
+
+def distinct(scores: Array) -> Array:
+    """Each score once, ascending."""
+    ordered = np.sort(scores)
+    return ordered[run_starts(ordered)]
+
+
+def run_starts(ordered: Array) -> Array:
+    """Where each run of tied scores begins."""
+    new = np.ones(len(ordered), bool)
+    np.not_equal(ordered[1:], ordered[:-1], out=new[1:])
+    return np.flatnonzero(new)
+
+
+def remainder(whole: Array, part: Array) -> Array:
+    """Sums of (class, channel) less a part of them: exactly 0 where no row is left, whatever the rounding."""
+    left = np.maximum(whole - part, 0)
+    return np.where(left[:, [COUNT]] > 0, left, 0.0)
+
+
+def sum_from(side: Batch, starts: Array, which: int) -> Array:
+    """One channel summed from each start to the top of the side."""
+    mass = channel(side, CHANNELS[which])
+    if mass is None:
+        return length(side) - starts
+    running = np.zeros(len(mass) + 1)
+    np.cumsum(mass[::-1], out=running[1:])
+    summed: Array = running[len(mass) - starts]
+    return summed
+
+
+def sum_between(side: Batch, cuts: Array) -> Array:
+    """Channels summed between ascending cuts that run from 0 to the end: (channels, len(cuts) - 1).
+
+    Without weights or costs all the channels are equal, and one stands for them.
+    """
+    sizes = cuts[1:] - cuts[:-1]
+    if len(side) == 1:
+        return sizes[None].astype(float)
+    names = CHANNELS if "weight" in side or "cost" in side else CHANNELS[:1]
+    filled = np.flatnonzero(sizes)
+    sums = np.zeros((len(names), len(sizes)))
+    for row, name in zip(sums, names, strict=True):
+        mass = channel(side, name)
+        row[filled] = sizes[filled] if mass is None else np.add.reduceat(mass, cuts[filled])
+    return sums
+
+
+def widen(sums: Array) -> Array:
+    """Sums of (class, channel, cell) with every channel in its place."""
+    return np.broadcast_to(sums, (2, len(CHANNELS), sums.shape[-1]))
+
+
+def totals(sides: Sides) -> Array:
+    """The sums of (class, channel) over all rows."""
+    sums = np.empty((2, len(CHANNELS)))
+    for row, side in zip(sums, sides, strict=True):
+        row[:] = length(side) if len(side) == 1 else sum_between(side, np.array([0, length(side)]))[:, 0]
+    return sums
+
+
+def cells(sides: Sides, edges: Array) -> Array:
+    """Sums of (class, channel, cell) against ascending edges: under the first, at it, up to the next, ..."""
+    sums = []
+    for side in sides:
+        cuts = np.empty(2 * len(edges) + 2, int)
+        cuts[0], cuts[-1] = 0, length(side)
+        cuts[1:-1:2], cuts[2:-1:2] = tie_span(side["score"], edges)
+        sums.append(sum_between(side, cuts))
+    return np.array(sums)
+
+
+def tie_span(ordered: Array, keys: Array) -> tuple[Array, Array]:
+    """Where the scores equal to each key begin and end. Only keys that occur are searched for twice."""
+    begin = np.searchsorted(ordered, keys)
+    tied = np.flatnonzero(ordered.take(begin, mode="clip") == keys) if len(ordered) else begin[:0]
+    if not len(tied):
+        return begin, begin
+    end = begin.copy()
+    end[tied] = np.searchsorted(ordered, keys[tied], "right")
+    return begin, end
+
+
+def cut_into_ranges(sides: Sides) -> list[Sides]:
+    """Views of the sides in ranges of about a piece, highest first. A tie is never split."""
+    if max(map(length, sides)) <= PIECE:
+        return [sides]
+    marks = distinct(np.concatenate([side["score"][PIECE::PIECE] for side in sides]))
+    low, high = ([0, *np.searchsorted(side["score"], marks), length(side)] for side in sides)
+    return [
+        (take(sides[0], slice(*low[index : index + 2])), take(sides[1], slice(*high[index : index + 2])))
+        for index in range(len(marks), -1, -1)
+    ]

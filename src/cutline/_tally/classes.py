@@ -1,0 +1,70 @@
+"""Counts for several classes, in memory that follows the rows and not the square of the classes."""
+
+import numpy as np
+
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, join, sum_by
+from cutline._tally.rows import Rows
+from cutline._tally.table import FN, FP, TN, TP, row_masses
+
+
+def with_best_column(model: int, lowest: bool, batch: Batch) -> Batch:
+    """The batch with the model's prediction taken from its scores. The first of tied columns wins."""
+    scores = batch[f"score{model}"]
+    best, top = np.zeros(scores.shape[1], np.min_scalar_type(len(scores))), scores[0].copy()
+    for label in range(1, len(scores)):
+        np.putmask(best, scores[label] < top if lowest else scores[label] > top, label)
+        (np.minimum if lowest else np.maximum)(top, scores[label], out=top)
+    return batch | {f"pred{model}": best}
+
+
+def count_pairs(rows: Rows, model: int, classes: int) -> Batch:
+    """The rows merged into one for each pair of truth and prediction that occurs."""
+
+    def merge(batch: Batch) -> Batch:
+        codes = batch["truth"].astype(np.intp) * classes + batch[f"pred{model}"].astype(np.intp)
+        if classes**2 <= len(codes):
+            sums = sum_by(batch, codes, classes**2)
+            pairs = np.flatnonzero(sums[COUNT])
+            sums = sums[:, pairs]
+        else:
+            pairs, slots = np.unique(codes, return_inverse=True)
+            sums = sum_by(batch, slots, len(pairs))
+        merged = dict(zip(CHANNELS[:3], sums, strict=False))
+        return {"truth": pairs // classes, f"pred{model}": pairs % classes, **merged}
+
+    held: list[Batch] = []
+    for part in rows.map(merge):
+        held.append(part)
+        if len(held) > 256:
+            held = [merge(join(held))]
+    return merge(join(held))
+
+
+def against_rest(pairs: Batch, model: int, classes: int) -> Array:
+    """Sums of (class, channel, cell): each class's table against the rest."""
+    truth, predicted = pairs["truth"], pairs[f"pred{model}"]
+    right = truth == predicted
+    sums = np.zeros((len(CHANNELS), classes, 4))
+    sums[..., TP] = sum_by(pairs, np.where(right, truth, classes), classes + 1)[:, :-1]
+    sums[..., FN] = sum_by(pairs, np.where(right, classes, truth), classes + 1)[:, :-1]
+    sums[..., FP] = sum_by(pairs, np.where(right, classes, predicted), classes + 1)[:, :-1]
+    rest = sums[..., [TP, FN]].sum(axis=(1, 2))[:, None] - sums.sum(axis=2)
+    sums[..., TN] = np.where(rest[COUNT] > 0, np.maximum(rest, 0), 0)
+    return sums.swapaxes(0, 1)
+
+
+def products_against_rest(batch: Batch, model: int, classes: int) -> Array:
+    """Each class's `Table.products`, visiting only the clusters in which it is true or predicted."""
+    truth, predicted = batch["truth"].astype(np.intp), batch[f"pred{model}"].astype(np.intp)
+    weight, wrong = row_masses(batch)[0], truth != predicted
+    totals = np.bincount(batch["cluster"], channel(batch, "weight"))
+    label = np.concatenate([truth, predicted[wrong]])
+    cluster = np.concatenate([batch["cluster"], batch["cluster"][wrong]]).astype(np.intp)
+    cell = np.concatenate([np.where(wrong, FN, TP), np.full(np.count_nonzero(wrong), FP)])
+    met, slot = np.unique(label * len(totals) + cluster, return_inverse=True)
+    state = np.bincount(4 * slot + cell, np.concatenate([weight, weight[wrong]]), 4 * len(met)).reshape(-1, 4)
+    label, own_total = met // len(totals), totals[met % len(totals)]
+    state[:, TN] = np.maximum(own_total - state.sum(axis=1), 0)
+    products = np.array([[np.bincount(label, a * b, classes) for a in state.T] for b in state.T])
+    products[TN, TN] += np.maximum(np.square(totals).sum() - np.bincount(label, own_total**2, classes), 0)
+    return np.broadcast_to(np.moveaxis(products, 2, 0)[:, None], (classes, 2, 4, 4))

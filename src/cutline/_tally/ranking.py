@@ -1,0 +1,130 @@
+"""Scores in order, wherever they are kept. Everything is asked of them a block at a time."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from cutline._tally.batch import COUNT, Array
+from cutline._tally.block import Block, cells, cut_into_ranges, distinct, mirror, totals, widen
+from cutline._tally.curve import Curve
+from cutline._tally.sorting import Sides
+from cutline._tally.threads import spread
+
+T = TypeVar("T")
+
+# A tally has a cell for each positive score up to this many positives, and merges cells beyond it.
+KNOTS = 1 << 16
+
+
+@dataclass(frozen=True)
+class Tally:
+    """Sums of (class, channel, cell), highest cell first: over the top edge, at it, down to the next, ..."""
+
+    edges: Array
+    sums: Array
+
+    def locate(self, scores: Array) -> Array:
+        """The cell of each score."""
+        under = np.searchsorted(self.edges, scores)
+        at_edge = self.edges.take(under, mode="clip") == scores if len(self.edges) else False
+        cell: Array = 2 * (len(self.edges) - under) - at_edge
+        return cell
+
+
+class Ranking(ABC):
+    """The rows of one binary problem, by score. Work that is handed in must not refer to the ranking."""
+
+    # The sums of (class, channel) over all rows.
+    total: Array
+
+    @abstractmethod
+    def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
+        """`work` done on each block, highest scores first."""
+
+    def parts(self, work: Callable[[Sides], T]) -> Iterable[T]:
+        """`work` done on sorted parts that hold each row once. Their ranges of score may overlap."""
+        return self.ranges(lambda block: work(block.sides))
+
+    def add_up(self, work: Callable[[Sides], Array]) -> Array:
+        """The sum of `work` over the parts."""
+        return np.asarray(sum(self.parts(work)))
+
+    def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
+        """`work` done on stretches that make up the exact curve."""
+        return self.ranges(lambda block: work(Curve.of_block(block)))
+
+    def scores_at(self, ranks: Sequence[Array]) -> Array:
+        """The distinct scores at each class's ascending ranks from the top, ascending."""
+        return distinct(np.concatenate(list(self.ranges(lambda block: block.scores_at(ranks)))))
+
+    def count(self, edges: Array) -> Tally:
+        """The exact sums at and between ascending, distinct edges."""
+
+        def own_cells(sides: Sides) -> tuple[int, Array]:
+            ends = np.concatenate([side["score"][:: max(len(side["score"]) - 1, 1)] for side in sides])
+            first = int(np.searchsorted(edges, ends.min())) if len(ends) else 0
+            last = int(np.searchsorted(edges, ends.max(), "right")) if len(ends) else 0
+            return 2 * first, cells(sides, edges[first:last])
+
+        sums = None
+        for start, own in self.parts(own_cells):
+            if sums is None:
+                sums = np.zeros((*own.shape[:2], 2 * len(edges) + 1))
+            sums[..., start : start + own.shape[-1]] += own
+        assert sums is not None
+        return Tally(edges, widen(sums[..., ::-1]))
+
+    def tally(self) -> Tally:
+        """Cells at the positives' scores, from which intervals are read. It depends on the rows alone."""
+        return self._tally
+
+    @cached_property
+    def _tally(self) -> Tally:
+        return self.make_tally()
+
+    def make_tally(self) -> Tally:
+        """The tally, counted afresh."""
+        if self.total[1, COUNT] <= KNOTS:
+            return self.count(distinct(np.concatenate(list(self.parts(lambda sides: sides[1]["score"])))))
+        # The top ranks stay fine, since top-k metrics and average precision turn on them.
+        ranks = [
+            np.sort(np.concatenate([np.arange(4096), np.linspace(0, rows, KNOTS // 2).round()]))
+            for rows in self.total[:, COUNT]
+        ]
+        return self.count(self.scores_at(ranks))
+
+
+class MemoryRanking(Ranking):
+    """Two sorted arrays, worked through on every core."""
+
+    def __init__(self, sides: Sides) -> None:
+        ranges = cut_into_ranges(sides)
+        sums = spread(totals, ranges) if len(sides[0]) > 1 else [totals(each) for each in ranges]
+        above, self.total = offsets(sums)
+        self._blocks = [Block(*each, self.total) for each in zip(ranges, above, strict=True)]
+
+    def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
+        return spread(work, self._blocks)
+
+
+class Mirror(Ranking):
+    """Another ranking seen from its negative class."""
+
+    def __init__(self, original: Ranking) -> None:
+        self._original, self.total = original, original.total[::-1]
+
+    def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
+        return list(self._original.ranges(lambda block: work(block.mirrored())))[::-1]
+
+    def parts(self, work: Callable[[Sides], T]) -> Iterable[T]:
+        return self._original.parts(lambda sides: work(mirror(sides)))
+
+
+def offsets(sums: Sequence[Array]) -> tuple[Array, Array]:
+    """What lies above each block, and the total, from the blocks' own sums, highest first."""
+    running = np.cumsum([np.zeros_like(sums[0]), *sums], axis=0)
+    return running[:-1], running[-1]

@@ -1,0 +1,85 @@
+"""Rows become one sorted side per class. Sorting values is about ten times as fast as sorting rows."""
+
+import numpy as np
+
+from cutline._tally.batch import Array, Batch, length, masses, take
+from cutline._tally.threads import PIECE, cores, pieces, spread
+
+# The negatives and the positives, each with `score` ascending and its channels.
+Sides = tuple[Batch, Batch]
+
+
+def sort_by_class(batch: Batch) -> Sides:
+    """New arrays that hold the batch's negatives and positives, each in order of score."""
+    return sort_sides(_split(batch["truth"], {"score": batch["score"], **masses(batch)}))
+
+
+def sort_sides(sides: Sides) -> Sides:
+    """Both sides in order of score. Their arrays may be sorted in place."""
+    small = length(sides[0]) + length(sides[1]) <= PIECE
+    if masses(sides[0]) or masses(sides[1]):
+        negatives, positives = map(_sort_rows, sides) if small else spread(_sort_rows, sides)
+        return negatives, positives
+    scores = [side["score"] for side in sides]
+    if small:
+        for each in scores:
+            each.sort()
+    else:
+        _sort_in_place(scores)
+    return sides
+
+
+def _split(truth: Array, columns: Batch) -> Sides:
+    parts = pieces(len(truth))
+    if len(parts) == 1:
+        return take(columns, np.flatnonzero(~truth)), take(columns, np.flatnonzero(truth))
+    positives = np.array([np.count_nonzero(truth[part]) for part in parts])
+    negatives = np.array([len(truth[part]) for part in parts]) - positives
+    ends = [np.cumsum(negatives), np.cumsum(positives)]
+    sides = [{name: np.empty(end[-1], column.dtype) for name, column in columns.items()} for end in ends]
+
+    def fill(index: int) -> None:
+        part = parts[index]
+        for side, end, mask in zip(sides, ends, (~truth[part], truth[part]), strict=True):
+            # A mask copies long runs fastest, but mispredicts its branches where the classes are mixed.
+            rows = mask if np.count_nonzero(mask) > 0.98 * len(mask) else np.flatnonzero(mask)
+            for name, column in columns.items():
+                side[name][end[index - 1] if index else 0 : end[index]] = column[part][rows]
+
+    spread(fill, range(len(parts)))
+    return sides[0], sides[1]
+
+
+def _sort_in_place(arrays: list[Array]) -> None:
+    """Halve the largest array round its median until every core has an even share, then sort the parts."""
+    share = max(PIECE, 1.2 * sum(map(len, arrays)) / cores())
+
+    def halve(array: Array) -> list[Array]:
+        if len(array) <= share:
+            return [array]
+        middle = len(array) // 2
+        array.partition(middle)
+        return [array[:middle], array[middle:]]
+
+    while max(map(len, arrays)) > share:
+        arrays = [half for halves in spread(halve, arrays) for half in halves]
+    spread(np.ndarray.sort, sorted(arrays, key=len, reverse=True))
+
+
+def _sort_rows(side: Batch) -> Batch:
+    """Carry the channels along without an argsort, by hiding each row's number in its key's last bits."""
+    scores = side["score"]
+    if len(scores) < 4096:
+        return take(side, np.argsort(scores, kind="stable"))
+    largest = np.finfo(float).max
+    keys = np.clip(scores.astype(float, copy=False), -largest, largest)
+    bits, row_bits = keys.view(np.int64), (1 << len(scores).bit_length()) - 1
+    bits &= ~row_bits
+    bits |= np.arange(len(scores))
+    _sort_in_place([keys])
+    bits &= row_bits
+    side = take(side, bits)
+    if np.any(side["score"][1:] < side["score"][:-1]):
+        # Only scores that differ in the borrowed bits alone are out of place, which a merge sort mends fast.
+        side = take(side, np.argsort(side["score"], kind="stable"))
+    return side

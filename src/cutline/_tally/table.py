@@ -1,0 +1,108 @@
+"""The two-by-two table, with what it takes to say how far it would vary."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+import numpy as np
+
+from cutline._tally.batch import (
+    COST,
+    COST_SQUARE,
+    COUNT,
+    SQUARE,
+    WEIGHT,
+    Array,
+    Batch,
+    channel,
+    length,
+    sum_by,
+)
+
+# A row's cell is 2 * truth + flagged.
+TN, FP, FN, TP = range(4)
+CLASS_OF_CELL = np.array([0, 0, 1, 1])
+
+
+@dataclass(frozen=True)
+class Table:
+    """Sums of (channel, cell). With clusters, `products` sums each pair of cells' per-cluster totals.
+
+    It is (2, cell, cell): first for weight, then for cost.
+    """
+
+    sums: Array
+    products: Array | None = None
+
+    @property
+    def count(self) -> Array:
+        """The observations in each cell."""
+        return np.asarray(self.sums[COUNT])
+
+    def mass(self, priced: bool = False) -> Array:
+        """The weight in each cell, or what it would cost to get its rows wrong."""
+        return np.asarray(self.sums[COST if priced else WEIGHT])
+
+    def gram(self, priced: bool = False) -> Array:
+        """The products of cells' masses summed over independent units: clusters, or else rows."""
+        if self.products is not None:
+            return np.asarray(self.products[int(priced)])
+        return np.diag(self.sums[COST_SQUARE if priced else SQUARE])
+
+    def unit_mass(self, priced: bool = False) -> Array:
+        """Each class's mass divided by its effective size, or 0 if it is absent."""
+        squares = self.gram(priced).reshape(2, 2, 2, 2).sum(axis=(1, 3)).diagonal()
+        mass = self.mass(priced).reshape(2, 2).sum(axis=1)
+        return np.asarray(squares / np.where(mass > 0, mass, 1))
+
+    def sizes(self) -> Array:
+        """Each class's effective size: its count, less what uneven weights and clusters take away."""
+        unit = self.unit_mass()
+        return np.asarray(self.mass().reshape(2, 2).sum(axis=1) / np.where(unit > 0, unit, 1))
+
+    def is_even(self, cells: list[int] | slice = slice(None)) -> bool:
+        """Whether the rows in these cells are independent and weigh the same, so that counts say it all."""
+        count, weight, square = self.sums[:3, cells].sum(axis=1)
+        return self.products is None and bool(square * count <= weight**2 * (1 + 1e-10))
+
+    def mirrored(self) -> "Table":
+        """The table of the other class."""
+        return Table(self.sums[:, ::-1], None if self.products is None else self.products[:, ::-1, ::-1])
+
+
+def cell_sums(seen: Batch, flagged: Array) -> Array:
+    """Sums of (channel, cell) for the rows of a view."""
+    return sum_by(seen, 2 * seen["truth"].view(np.uint8) + flagged, 4)
+
+
+def row_masses(seen: Batch) -> Array:
+    """Each row's weight and cost, as (2, rows)."""
+    found = (channel(seen, name) for name in ("weight", "cost"))
+    return np.array([np.ones(length(seen)) if mass is None else mass for mass in found])
+
+
+def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:
+    """The products of a table at each step, as rows become flagged at their step of `entry`."""
+    cluster, mass = seen["cluster"].astype(np.intp), row_masses(seen)
+    cell = 2 * seen["truth"].astype(np.intp)
+    size = 4 * (int(cluster.max()) + 1)
+    state = np.array([np.bincount(4 * cluster + cell + (entry == 0), each, size) for each in mass])
+    state = state.reshape(2, -1, 4)
+    products = _products(state)
+    yield products
+    if steps == 1:
+        return
+    order = np.argsort(entry.astype(np.min_scalar_type(steps)), kind="stable")
+    ends = np.bincount(entry, minlength=steps).cumsum()
+    for step in range(1, steps):
+        rows = order[ends[step - 1] : ends[step]]
+        touched, slot = np.unique(cluster[rows], return_inverse=True)
+        moved = np.array([np.bincount(4 * slot + cell[rows], each[rows], 4 * len(touched)) for each in mass])
+        moved = moved.reshape(2, -1, 4)
+        before = state[:, touched]
+        state[:, touched] = after = before - moved + np.roll(moved, 1, axis=2)
+        products = np.maximum(products + _products(after) - _products(before), 0)
+        yield products
+
+
+def _products(state: Array) -> Array:
+    return np.asarray(np.einsum("mci,mcj->mij", state, state))

@@ -1,0 +1,85 @@
+"""Ways to pick one yes-or-no problem out of a batch."""
+
+import math
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+
+from cutline._tally.batch import Array, Batch, channel, masses
+from cutline._tally.block import flip
+
+
+@dataclass(frozen=True)
+class View:
+    """One model's answer to one question, as a batch of `truth`, `score` and `pred` with its channels.
+
+    Its scores are keys: the higher, the more positive, in the type that they came in.
+    """
+
+    model: int
+    dtype: np.dtype[Any]
+    # One class against the rest, or with `pooled` every class's rows end to end.
+    label: int | None = None
+    pooled: bool = False
+    reverse: bool = False
+    swap: bool = False
+    # Factors on the weight of each true class.
+    balance: tuple[float, ...] | None = None
+
+    def __call__(self, batch: Batch) -> Batch:
+        if self.balance is not None:
+            batch = reweigh(self.balance, batch)
+        seen = masses(batch) | {name: batch[name] for name in ["cluster"] if name in batch}
+        scores, predictions = batch.get(f"score{self.model}"), batch.get(f"pred{self.model}")
+        if self.pooled:
+            assert scores is not None
+            truth = batch["truth"]
+            truth = truth if truth.ndim == 2 else truth == np.arange(len(scores))[:, None]
+            seen = {name: np.tile(column, len(scores)) for name, column in seen.items()}
+            return {"truth": truth.ravel(), "score": self.keys(scores.ravel()), **seen}
+        seen["truth"] = self._is_positive(batch["truth"])
+        if scores is not None:
+            seen["score"] = self.keys(scores if self.label is None else scores[self.label])
+        if predictions is not None:
+            seen["pred"] = self._is_positive(predictions)
+        return seen
+
+    def _is_positive(self, labels: Array) -> Array:
+        if self.label is not None:
+            labels = labels[self.label] if labels.ndim == 2 else labels == self.label
+        return ~labels if self.swap else labels
+
+    def keys(self, scores: Array) -> Array:
+        """The keys of scores, or the scores of keys."""
+        return flip(scores) if self.reverse else scores
+
+    def threshold(self, key: Any) -> float | int:
+        """The score of a key, as a plain number."""
+        value: float | int = (
+            self.keys(np.asarray(key, self.dtype)).item() + 0
+        )  # Adding 0 turns -0.0 into 0.0.
+        return value
+
+    def cutoff(self, threshold: float | int) -> Any:
+        """The lowest key that a threshold flags, or None if no score of this type can reach it."""
+        if self.dtype.kind == "f":
+            bound = -threshold if self.reverse else threshold
+            with np.errstate(over="ignore"):
+                key = self.dtype.type(bound)
+                return key if key.item() >= bound else np.nextafter(key, self.dtype.type(np.inf))
+        limits = np.iinfo(self.dtype)
+        if threshold < limits.min if self.reverse else threshold > limits.max:
+            return None
+        inside = min(max(threshold, limits.min), limits.max)
+        return self.keys(np.array(math.floor(inside) if self.reverse else math.ceil(inside), self.dtype))[()]
+
+
+def reweigh(factors: tuple[float, ...], batch: Batch) -> Batch:
+    """The batch with each row's weight and cost multiplied by the factor of its true class."""
+    factor = np.asarray(factors)[batch["truth"].astype(np.intp)]
+    weight = channel(batch, "weight")
+    changed = {"weight": factor if weight is None else weight * factor}
+    if "cost" in batch:
+        changed["cost"] = batch["cost"] * factor
+    return batch | changed
