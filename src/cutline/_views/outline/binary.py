@@ -1,0 +1,121 @@
+"""The summary of two classes at one threshold."""
+
+from collections.abc import Sequence
+
+from cutline._views.outline import parts, slices
+from cutline._views.outline.parts import Section, Table, listed, name
+from cutline._views.words import Document, Number, number, percent, total
+
+_REPORTED = ("precision", "recall", "f1")
+_GOALS = {
+    ("maximize", "threshold"): "the strictest threshold",
+    ("maximize", "recall"): "the most recall",
+    ("maximize", "specificity"): "the fewest false alarms",
+    ("minimize", "fpr"): "the fewest false alarms",
+    ("minimize", "cost"): "the least cost",
+    ("minimize", "alerts"): "the fewest alerts",
+}
+
+
+def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
+    metrics = parts.shown_metrics(doc, asked)
+    return [
+        parts.data(doc, doc["columns"]),
+        [*choice_sentences(doc["choice"]), *_cells(doc)],
+        _costs(doc),
+        parts.metric_table(doc, metrics),
+        # Slices take the place of the per-class report, to keep to one screen.
+        slices.of_evaluation(doc, asked) or _per_class(doc),
+        parts.findings(doc),
+    ]
+
+
+def rule(doc: Document) -> str:
+    """Which rows are flagged."""
+    if doc["flags_nothing"]:
+        return "nothing"
+    if doc["threshold"] is None:
+        return "as predicted"
+    score = doc["columns"].get("score")
+    side = "<=" if doc["lower_is_positive"] else ">="
+    return f"{name(score) if isinstance(score, str) else 'score'} {side} {doc['threshold_text']}"
+
+
+def choice_sentences(choice: Document | None) -> Section:
+    if choice is None:
+        return []
+    bounds = listed(
+        [
+            f"{metric} {side.replace('_', ' ')} {bound:,.15g}"
+            for side in ("at_least", "at_most")
+            for metric, bound in choice[side].items()
+        ]
+    )
+    way, best = ("maximize", "highest") if choice["maximize"] else ("minimize", "lowest")
+    goal = _GOALS.get((way, choice[way]), f"the {best} {choice[way]}")
+    if choice["confidence"] is None:
+        return [f"Chosen for {goal}" + (f" with {bounds} on these rows." if bounds else " on these rows.")]
+    return [
+        f"Chosen for {goal} under a guarantee ({choice['method']}): with {percent(choice['confidence'])} "
+        f"confidence, the population has {bounds}. Any one batch may still fall short."
+    ]
+
+
+def _cells(doc: Document) -> Section:
+    if doc["confusion"] is None:
+        return []
+    count = {cell: total(amount) for cell, amount in doc["confusion"].items()}
+    left, right = (max(len(count[cell]) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn")))
+    alarms = "false alarm" if doc["confusion"]["fp"] == 1 else "false alarms"
+    names = doc["class_names"]
+    rows = [
+        [name(names["positive"]), f"{count['tp']:>{left}} caught", f"{count['fn']:>{right}} missed"],
+        [
+            name(names["negative"]),
+            f"{count['fp']:>{left}} {alarms}",
+            f"{count['tn']:>{right}} rightly passed",
+        ],
+    ]
+    return [f"Flagging {rule(doc)}:", Table([], rows, "<<<")]
+
+
+def _costs(doc: Document) -> Section:
+    costs = doc["costs"]
+    if costs is None:
+        return []
+    fp_cost, fn_cost = (
+        f"its {name(cost)}" if isinstance(cost, str) else f"{cost:,.15g}"
+        for cost in (costs["fp_cost"], costs["fn_cost"])
+    )
+    rows = [
+        [f"flagging {what}", total(costs[f"flag_{what}"]), _saving(costs[f"saving_over_{what}"])]
+        for what in ("nothing", "everything")
+    ]
+    if "cost" in doc["metrics"]:
+        rows.insert(0, ["this model", total(doc["metrics"]["cost"]["value"]), ""])
+    return [f"A false alarm costs {fp_cost} and a miss costs {fn_cost}. In all:", Table([], rows, "<><")]
+
+
+def _saving(amount: Number) -> str:
+    if not isinstance(amount, int | float):
+        return ""
+    return f"the model saves {total(amount)}" if amount >= 0 else f"the model costs {total(-amount)} more"
+
+
+def _per_class(doc: Document) -> Section:
+    if doc["confusion"] is None:
+        return []
+    entries = sorted(doc["per_class"].items(), key=lambda entry: entry[0] != str(doc["positive"]))
+    rows = [
+        [
+            name(entry["name"]),
+            *(number(entry["metrics"][m]["value"]) for m in _REPORTED),
+            total(entry["support"]),
+        ]
+        for _, entry in entries
+    ]
+    rows += [
+        [f"{kind} average", *(number(doc["averages"][f"{m}_{kind}"]["value"]) for m in _REPORTED), ""]
+        for kind in ("macro", "weighted")
+    ]
+    return [Table(["", *_REPORTED, "support"], rows, "<>>>>")]

@@ -1,0 +1,146 @@
+"""The pieces that every summary is made of."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass
+
+from cutline._measures.registry import lookup
+from cutline._views.words import Document, Number, counted, number, percent, safe, total
+
+_NAME_LIMIT = 32
+_USUAL = {
+    "binary": "cost recall precision specificity f1 accuracy roc_auc average_precision brier",
+    "rare": "cost average_precision recall precision f1 alerts accuracy roc_auc brier",
+    "multiclass": "accuracy balanced_accuracy f1_macro mcc roc_auc_macro average_precision_macro log_loss",
+    "multilabel": "accuracy f1_macro f1_micro roc_auc_macro average_precision_macro",
+}
+_ROLES = {
+    "truth": "truth",
+    "score": "score",
+    "pred": "prediction",
+    "weight": "weight",
+    "frequency": "frequency",
+    "cluster": "cluster",
+}
+
+
+@dataclass(frozen=True)
+class Table:
+    """Rows that the first cell names. `align` has a `<` or `>` for each column."""
+
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+    align: str
+
+
+@dataclass(frozen=True)
+class Point:
+    """An item of a list."""
+
+    text: str
+
+
+Section = list[str | Table | Point]
+
+
+def name(text: object) -> str:
+    """A class, column, model or slice, short enough for a table."""
+    return "(empty)" if text is None or text == "" else safe(text, _NAME_LIMIT)
+
+
+def listed(items: Sequence[str]) -> str:
+    """a, b and c."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def value(metric: str, amount: Number) -> str:
+    return total(amount) if lookup(metric).is_total else number(amount)
+
+
+def interval(metric: str, estimate: Document) -> str:
+    if estimate["low"] is None or estimate["high"] is None:
+        return ""
+    return f"{value(metric, estimate['low'])} to {value(metric, estimate['high'])}"
+
+
+def with_interval(metric: str, estimate: Document) -> str:
+    ends = interval(metric, estimate)
+    return value(metric, estimate["value"]) + (f" ({ends})" if ends else "")
+
+
+def interval_title(estimates: Iterable[Document]) -> str:
+    return next((f"{percent(each['level'])} interval" for each in estimates if each["level"]), "")
+
+
+def shown_metrics(doc: Document, asked: Sequence[str]) -> list[str]:
+    """What was asked for, then what matters most for this data."""
+    choice = doc.get("choice") or {}
+    chosen = [*choice.get("at_least", ()), *choice.get("at_most", ())]
+    chosen += [goal for goal in (choice.get("maximize"), choice.get("minimize")) if goal]
+    rare = any(finding["code"] == "rare-positives" for finding in doc["findings"])
+    usual = _USUAL["rare" if rare and doc["task"] == "binary" else doc["task"]]
+    names = [*(lookup(each).name for each in asked), *chosen, *usual.split()]
+    return [each for each in dict.fromkeys(names) if each in doc["metrics"]]
+
+
+def metric_table(doc: Document, metrics: Sequence[str]) -> Section:
+    """The model beside its baseline, and why any value or interval is absent."""
+    estimates = {metric: doc["metrics"][metric] for metric in metrics}
+    baseline = doc["baseline"]
+    rows = [
+        [
+            metric,
+            value(metric, estimate["value"]),
+            interval(metric, estimate),
+            value(metric, baseline["metrics"][metric]["value"]) if metric in baseline["metrics"] else "",
+        ]
+        for metric, estimate in estimates.items()
+    ]
+    always = "baseline" if baseline["predicts"] is None else f"always {name(baseline['predicts'])}"
+    return [Table(["", "model", interval_title(estimates.values()), always], rows, "<><>"), *notes(estimates)]
+
+
+def notes(estimates: Mapping[str, Document]) -> Section:
+    """Each note once, after the metrics that carry it."""
+    carriers: dict[str, list[str]] = {}
+    for metric, estimate in estimates.items():
+        if estimate["note"]:
+            carriers.setdefault(estimate["note"], []).append(metric)
+    return [Point(f"{', '.join(metrics)}: {note}") for note, metrics in carriers.items()]
+
+
+def findings(doc: Document) -> Section:
+    return [Point(f"{finding['message']} [{finding['code']}]") for finding in doc["findings"]]
+
+
+def data(doc: Document, columns: Document) -> Section:
+    """The rows, the positive class and the columns that were used."""
+    rows = counted(doc["rows"], "row")
+    if doc["task"] == "binary":
+        label, called = name(doc["positive"]), name(doc["class_names"]["positive"])
+        share = f" ({percent(doc['positives'] / doc['rows'])})" if doc["rows"] else ""
+        spelling = "" if called in (label, "positive") else f" ({label})"
+        lines = [f"{rows}, {total(doc['positives'])}{share} of them positive."]
+        if called != "positive":
+            lines[0] += f" Positive class: {called}{spelling}."
+    elif doc["task"] == "multiclass":
+        lines = [f"{rows} in {counted(len(doc['classes']), 'class', 'classes')}."]
+    else:
+        lines = [f"{rows} with {counted(len(doc['classes']), 'label')}."]
+    used = [f"{word} = {_columns(columns[role])}" for role, word in _ROLES.items() if columns.get(role)]
+    if used:
+        lines.append(f"Columns: {'; '.join(used)}.")
+    if doc.get("prevalence") is not None:
+        lines.append(f"Negatives are reweighted so that positives make up {percent(doc['prevalence'])}.")
+    elif doc["weighted"]:
+        lines.append("The counts below are weighted totals.")
+    if doc["clustered"]:
+        lines.append("Rows of one cluster are not taken as independent.")
+    return [*lines]
+
+
+def _columns(names: str | Sequence[str]) -> str:
+    if isinstance(names, str):
+        return name(names)
+    if len(names) > 4:
+        return f"{name(names[0])} to {name(names[-1])} ({len(names):,} columns)"
+    return ", ".join(map(name, names))
