@@ -1,0 +1,172 @@
+"""The forms in which a column reaches the checks. They need only NumPy."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._sources.fields import MOST, Field, listing
+from cutline._sources.spelling import plain, typed
+from cutline._tally.batch import Array
+from cutline._tally.threads import PIECE, pieces, spread
+
+
+class Coded(NamedTuple):
+    """Labels, slices or ids: row i holds `values[codes[i]]`. Values may repeat, be unused or be None."""
+
+    codes: Array
+    values: Sequence[Any] | Array
+
+
+class Numbers(NamedTuple):
+    """Numbers, as (rows,) or (columns, rows). NaN is missing, and so is any row that `gaps` marks."""
+
+    values: Array
+    gaps: Array | None = None
+
+
+# Each field's column. Multilabel truth and predictions have one for each label.
+Chunk = dict[str, Numbers | Coded | list[Coded]]
+
+
+def code_type(size: int) -> np.dtype[Any]:
+    """The smallest integer type that holds this many codes."""
+    return (
+        np.min_scalar_type(max(size - 1, 0))
+        if size <= 1 << 16
+        else np.dtype(np.int32 if size < 1 << 31 else np.int64)
+    )
+
+
+def encode(array: Array, field: Field) -> Coded:
+    """A one-dimensional array as codes and values."""
+    if array.dtype.kind == "b":
+        return Coded(array.view(np.uint8), [False, True])
+    if array.dtype.kind in "OT":
+        return _encode_objects(array.tolist(), field)
+    if array.dtype.kind in "iuf" and array.size and (coded := _encode_range(array)):
+        return coded
+    if field.role == "cluster":
+        values, codes = np.unique(array, return_inverse=True)
+        return Coded(codes, values)
+    # Most values show early, and a search among a few beats a sort of them all.
+    values = np.unique(array[:PIECE])
+    limit(values, field)
+    codes = np.searchsorted(values, array)
+    if array.size > PIECE and (late := values.take(codes, mode="clip") != array).any():
+        values = np.union1d(values, array[late])
+        limit(values, field)
+        codes = np.searchsorted(values, array)
+    return Coded(codes.astype(code_type(len(values))), values)
+
+
+def _encode_range(array: Array) -> Coded | None:
+    """Whole numbers that lie close together are their own codes."""
+    codes = np.empty(len(array), np.uint16)
+
+    def narrow(piece: slice) -> tuple[Any, Any]:
+        part = array[piece]
+        low, high = part.min().item(), part.max().item()
+        if part.dtype.kind == "f":
+            if not (low > -(2**31) and high < 2**31 and ((whole := part.astype(np.int32)) == part).all()):
+                return -np.inf, np.inf
+            part = whole
+        codes[piece] = part  # This wraps round, and so does the subtraction below.
+        return low, high
+
+    lows, highs = zip(*spread(narrow, pieces(len(array))), strict=True)
+    if not max(highs) - min(lows) < min(MOST, len(array) + 2):
+        return None
+    low, high = int(min(lows)), int(max(highs))
+    if low:
+        codes -= np.uint16(low % (1 << 16))
+    return Coded(codes.astype(code_type(high - low + 1), copy=False), list(range(low, high + 1)))
+
+
+def _encode_objects(cells: list[Any], field: Field) -> Coded:
+    try:
+        distinct = list(dict.fromkeys(cells))
+    except TypeError:
+        raise field.refusal(
+            "bad-shape",
+            f"{field} holds lists or other collections, where each row needs one value. "
+            "For multilabel data, give one column of 0 and 1 for each label.",
+        ) from None
+    if len(distinct) > MOST:
+        # Every NaN is an object of its own.
+        limit([cell for cell in distinct if not (isinstance(cell, float) and cell != cell)], field)
+    index = {cell: code for code, cell in enumerate(distinct)}
+    return Coded(np.fromiter(map(index.__getitem__, cells), code_type(len(distinct)), len(cells)), distinct)
+
+
+def limit(values: Any, field: Field, slack: int = 100) -> None:
+    """Refuse too many classes or slices. The slack is for spellings of a missing value."""
+    if field.role == "cluster" or len(values) <= MOST + slack:
+        return
+    examples = [plain(value) for value in values[:4]]
+    if field.role == "by":
+        raise field.refusal(
+            "too-many-slices",
+            f"{field} gives more than the limit of {MOST:,} slices ({listing(examples, 3)}). "
+            "Group its values first. If it identifies a patient, card or user, pass it as cluster (--cluster).",
+            limit=MOST,
+        )
+    if any(isinstance(typed(value), float) for value in examples if value is not None):
+        raise not_classes(field, examples)
+    raise field.refusal(
+        "too-many-classes",
+        f"{field} has more than the limit of {MOST:,} classes ({listing(examples, 3)}). Is it a column of ids?",
+        limit=MOST,
+    )
+
+
+def not_classes(field: Field, examples: list[Any]) -> InputError:
+    """The refusal of labels that look like scores."""
+    if field.role == "pred":
+        return field.refusal(
+            "scores-as-predictions",
+            f"{field} holds probabilities or scores ({listing(examples, 3)}), not classes. "
+            "Pass it as y_score (--score).",
+        )
+    return field.refusal(
+        "scores-as-truth",
+        f"{field} looks like scores ({listing(examples, 3)}), not classes. "
+        "Are y_true (--truth) and y_score (--score) swapped?",
+    )
+
+
+def count_codes(codes: Array, size: int) -> Array:
+    """How many rows hold each code."""
+    if size == 2:
+        ones = np.count_nonzero(codes)
+        return np.array([len(codes) - ones, ones])
+    return np.sum(spread(lambda piece: np.bincount(codes[piece], minlength=size), pieces(len(codes))), axis=0)  # type: ignore[no-any-return]
+
+
+def recode(codes: Array, table: Array) -> Array:
+    """`table[codes]`, which is the codes themselves where the table changes nothing."""
+    if codes.itemsize == table.itemsize and np.array_equal(table, np.arange(len(table))):
+        return codes.view(table.dtype)
+    result = np.empty(len(codes), table.dtype)
+    spread(lambda piece: table.take(codes[piece], out=result[piece], mode="clip"), pieces(len(codes)))
+    return result
+
+
+def extremes(values: Array) -> tuple[Any, Any]:
+    """The least and the greatest of some numbers, both NaN if any is."""
+    if values.shape[-1] <= PIECE:
+        return values.min().item(), values.max().item()
+    ends = spread(
+        lambda piece: (values[..., piece].min(), values[..., piece].max()), pieces(values.shape[-1])
+    )
+    return np.min(ends).item(), np.max(ends).item()
+
+
+def inexact(field: Field) -> InputError:
+    """The refusal of numbers that no one type holds."""
+    return field.refusal(
+        "inexact-scores",
+        f"{field} holds numbers that neither float64 nor a 64-bit integer holds exactly, such as integers past "
+        "2^53 beside fractions. Rounding could make ties, so convert them to one type first.",
+    )

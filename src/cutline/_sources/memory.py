@@ -1,0 +1,67 @@
+"""Columns that are already in memory, given one by one or as the columns of a frame."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from cutline._errors import InputError
+from cutline._sources.census import Census
+from cutline._sources.containers import Converter, library, unpack
+from cutline._sources.decision import decide
+from cutline._sources.fields import Field, Place, counted
+from cutline._sources.finishing import finish
+from cutline._sources.inspection import inspect
+from cutline._sources.options import is_constant, settle
+from cutline._sources.request import Dataset, Request
+from cutline._tally.rows import MemoryRows
+
+
+def from_columns(request: Request, given: Mapping[str, list[Any]], named: Mapping[str, Field]) -> Dataset:
+    """The dataset of these containers, by field. `named` has the fields that came from a frame."""
+    fields, columns = {}, {}
+    for key, containers in given.items():
+        field = named.get(key, Field(key))
+        if key in named or not is_constant(key, containers[0]):
+            unpacked = [unpack(container, field) for container in containers]
+            columns[key] = (
+                unpacked[0][0]
+                if len(unpacked) == 1
+                else [column for found, _ in unpacked for column in found]
+            )
+            fields[key] = named.get(key, Field(key, unpacked[0][1]))
+    layout, options = settle(request, fields, {key: field.names for key, field in named.items()})
+    _check_alignment(given, columns, fields)
+    if not len(columns["truth"][0]):
+        decide(Census(), layout, options)
+    converter = Converter(layout.missing)
+    chunk = {key: converter.convert(columns[key], field, Place()) for key, field in fields.items()}
+    batch, values, census = inspect(chunk, layout, Place())
+    rules, dataset = decide(census, layout, options)
+    return dataset(rows=MemoryRows(finish(rules, values, batch)))
+
+
+def _check_alignment(
+    given: Mapping[str, list[Any]], columns: dict[str, Any], fields: dict[str, Field]
+) -> None:
+    """Refuse columns whose rows may not belong together."""
+    for key, field in fields.items():
+        if not len(columns[key]):
+            raise field.refusal("bad-shape", f"{field} has no columns.")
+        rows = len(columns["truth"][0])
+        for length in {len(column) for column in columns[key]} - {rows}:
+            raise field.refusal(
+                "unequal-lengths",
+                f"{field} has {counted(length, 'row')}, but {fields['truth']} has {rows:,}.",
+            )
+    indexes = [
+        (fields[key], container.index)
+        for key in fields
+        for container in given[key]
+        if library(container) == "pandas" and hasattr(container, "index")
+    ]
+    for field, index in indexes[1:]:
+        if not index.equals(indexes[0][1]):
+            raise InputError(
+                "index-mismatch",
+                f"The pandas indexes of {indexes[0][0]} and {field} differ, so their rows could be paired by index or by position. "
+                "Align them with .reindex(), or pass .to_numpy() to pair them by position.",
+            )
