@@ -140,6 +140,7 @@ class Converter:
     """Brings the columns of one table to NumPy. It remembers how their numbers are written."""
 
     missing: tuple[str, ...]
+    from_text: bool = False
     # The decimal mark of each column that has shown one.
     marks: dict[Field, str] = default(default_factory=dict)
 
@@ -181,6 +182,8 @@ class Converter:
             ):
                 return Numbers(np.array(cells, dtype=float))
             column = [None if cell is None else str(cell) for cell in cells]
+        elif self.from_text and column.dtype.is_float():
+            self.marks.setdefault(field, ".")
         from cutline._sources.numerals import numbers
 
         return numbers(column, field, place, self.missing, self.marks)

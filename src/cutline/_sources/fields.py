@@ -104,15 +104,24 @@ class Place:
     first: int = 0
     # Each row's own number, where they are not consecutive.
     numbers: Array | None = None
+    # Where their labels come from, if that is another file.
+    truth: "Place | None" = None
+
+    def of(self, field: Field) -> "Place":
+        return self.truth if self.truth and field.key == "truth" else self
 
     def at(self, row: int) -> Spot:
         number = self.first + row if self.numbers is None else self.numbers[row]
         return Spot(self.file, self.unit, int(number))
 
     def after(self, rows: int) -> "Place":
-        """The place of what follows this many rows."""
-        numbers = None if self.numbers is None else self.numbers[rows:]
-        return Place(self.file, self.unit, self.first + rows, numbers)
+        """The place of what follows this many consecutive rows."""
+        return Place(self.file, self.unit, self.first + rows)
+
+    def take(self, rows: Array) -> "Place":
+        """The place of the rows at these positions."""
+        numbers = self.first + rows if self.numbers is None else self.numbers[rows]
+        return Place(self.file, self.unit, 0, numbers, self.truth and self.truth.take(rows))
 
 
 @dataclass(frozen=True)

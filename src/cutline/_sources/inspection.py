@@ -58,22 +58,20 @@ def inspect(chunk: Chunk, layout: Layout, place: Place) -> Inspected:
             batch[key] = column.codes
             values[key], gaps[field] = _values(column, field, layout)
         else:
-            batch[key], gaps[field] = _flags(column, field, layout, place)
+            batch[key], gaps[field] = _flags(column, field, layout, place.of(field))
         census.widths[key] = {len(batch[key]) if batch[key].ndim == 2 else 1}
 
     absent = [batch[key] == 0 for key in ("weight", "frequency") if key in batch and not ranges[key][0] > 0]
     marked = {field: rows for field, rows in gaps.items() if rows is not None and rows.any()}
     for field, rows in marked.items():
-        census.gaps[field] = Seen(int(np.count_nonzero(rows)), place.at(int(rows.argmax())))
+        census.gaps[field] = Seen(int(np.count_nonzero(rows)), place.of(field).at(int(rows.argmax())))
     if marked:
         absent.append(np.any(list(marked.values()), axis=0))
         census.incomplete = int(np.count_nonzero(absent[-1]))
     if absent:
         kept = np.flatnonzero(~np.any(absent, axis=0))
         batch = take(batch, kept)
-        place = Place(
-            place.file, place.unit, 0, place.first + kept if place.numbers is None else place.numbers[kept]
-        )
+        place = place.take(kept)
     census.rows = length(batch)
     if census.rows:
         for key, ends in ranges.items():
@@ -173,7 +171,7 @@ def _survey(batch: Batch, values: dict[str, Any], census: Census, layout: Layout
         if field.role in ("truth", "pred"):
             weights = batch.get("weight") if key == "truth" else None
             census.labels[key] = _labels(
-                Coded(batch[key], values[key]), weights, census.spans.get("weight"), place
+                Coded(batch[key], values[key]), weights, census.spans.get("weight"), place.of(field)
             )
         elif field.role == "cluster":
             batch[key], ids = _compact(Coded(batch[key], values[key]))

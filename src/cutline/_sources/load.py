@@ -1,13 +1,24 @@
 """The one way in: any input becomes checked rows, or an `InputError`."""
 
-from cutline._sources.memory import from_columns
-from cutline._sources.options import inputs
+from cutline._errors import InputError
 from cutline._sources.quick import quick
 from cutline._sources.request import Dataset, Request
 
 
 def load(request: Request) -> Dataset:
     """Read and check what the user handed over."""
-    return quick(request) or from_columns(
-        request, {key: [value] for key, value in inputs(request).items()}, {}
-    )
+    if dataset := quick(request):
+        return dataset
+    from cutline._sources.memory import from_memory, is_in_memory
+
+    if (request.truth_file is None) != (request.key is None) or (
+        request.key is not None and request.data is None
+    ):
+        raise InputError(
+            "bad-argument", "truth_file (--truth-file) and key (--key) go together, and with data=."
+        )
+    if request.truth_file is None and is_in_memory(request.data):
+        return from_memory(request)
+    from cutline._sources.reading import from_tables
+
+    return from_tables(request)

@@ -1,6 +1,7 @@
 """Columns that are already in memory, given one by one or as the columns of a frame."""
 
-from collections.abc import Mapping
+from collections.abc import Callable, Mapping
+from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
@@ -10,12 +11,49 @@ from cutline._sources.decision import decide
 from cutline._sources.fields import Field, Place, counted
 from cutline._sources.finishing import finish
 from cutline._sources.inspection import inspect
-from cutline._sources.options import is_constant, settle
+from cutline._sources.options import budget, inputs, is_constant, settle
+from cutline._sources.picking import SAMPLE, Header, choose
 from cutline._sources.request import Dataset, Request
 from cutline._tally.rows import MemoryRows
 
 
-def from_columns(request: Request, given: Mapping[str, list[Any]], named: Mapping[str, Field]) -> Dataset:
+def is_in_memory(data: Any) -> bool:
+    """Whether `data` is absent, or a table whose columns are at hand."""
+    eager = library(data) in ("pandas", "polars", "pyarrow") and hasattr(type(data), "shape")
+    return data is None or isinstance(data, Mapping) or (eager and len(data.shape) == 2)
+
+
+def from_memory(request: Request) -> Dataset:
+    """The dataset of a request whose columns are given one by one, or by their names in a frame."""
+    budget(request)
+    given = inputs(request)
+    containers = {key: [value] for key, value in given.items()}
+    if request.data is None:
+        return _from_columns(request, containers, {})
+    names, column = _columns_of(request.data)
+
+    def sample() -> list[list[Any]]:
+        heads = (column(index) for index in range(len(names)))
+        return [
+            list(islice(head.slice(0, SAMPLE).to_pylist() if library(head) == "pyarrow" else head, SAMPLE))
+            for head in heads
+        ]
+
+    found, fields = choose(given, Header(names, None, sample), request.pos_label)
+    containers |= {key: [column(index) for index in columns] for key, columns in found.items()}
+    return _from_columns(request, containers, fields)
+
+
+def _columns_of(data: Any) -> tuple[list[str], Callable[[int], Any]]:
+    """A frame's names, and its column at each position."""
+    if isinstance(data, Mapping):
+        return list(map(str, data)), list(data.values()).__getitem__
+    if library(data) == "pandas":
+        return list(map(str, data.columns)), lambda index: data.iloc[:, index]
+    return (data.columns, data.to_series) if library(data) == "polars" else (data.column_names, data.column)
+
+
+def _from_columns(request: Request, given: Mapping[str, list[Any]], named: Mapping[str, Field]) -> Dataset:
     """The dataset of these containers, by field. `named` has the fields that came from a frame."""
     fields, columns = {}, {}
     for key, containers in given.items():

@@ -1,8 +1,9 @@
 """A request, sorted into its row-wise inputs and its checked options."""
 
 import numbers
+import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -43,6 +44,7 @@ def inputs(request: Request) -> dict[str, Any]:
     for index, (score, pred) in enumerate(request.models.values()):
         given |= {f"score{index}": score, f"pred{index}": pred}
     given |= {"weight": request.sample_weight, "frequency": request.frequency, "cluster": request.cluster}
+    given["key"] = request.key
     given |= {key: cost for key in _COSTS if not isinstance(cost := getattr(request, key), numbers.Number)}
     given |= {f"by{index}": column for index, column in enumerate(_slicing(request).values())}
     return {key: value for key, value in given.items() if value is not None}
@@ -63,6 +65,12 @@ def _slicing(request: Request) -> dict[str, Any]:
     return {name if name and isinstance(name, str) else "slice": by}
 
 
+def as_paths(data: Any) -> list[Any]:
+    """The paths that `data` consists of, if it does."""
+    paths = list(data) if isinstance(data, list | tuple) else [data]
+    return paths if all(isinstance(path, str | os.PathLike) for path in paths) else []
+
+
 def missing_words(request: Request) -> tuple[str, ...]:
     """The user's own spellings of a missing value."""
     words: Any = request.missing
@@ -80,7 +88,7 @@ def settle(
     request: Request,
     fields: dict[str, Field],
     names: Mapping[str, tuple[str, ...]],
-    paths: tuple[str, ...] = (),
+    paths: Sequence[str] = (),
 ) -> tuple[Layout, Options]:
     """Check the options, now that it is known which inputs are columns."""
     if "truth" not in fields:

@@ -38,7 +38,7 @@ class Spill:
         try:
             self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the result
         except OSError as error:
-            raise _no_room(error) from None
+            raise no_room(error) from None
         self._lock, self._size = threading.Lock(), 0
         self.close = weakref.finalize(self, self._file.close)
 
@@ -54,7 +54,7 @@ class Spill:
                     while data:
                         data = data[self._file.write(data) :]
                 except OSError as error:
-                    raise _no_room(error) from None
+                    raise no_room(error) from None
         return Stored(columns, length(batch))
 
     def get(self, stored: Stored, start: int = 0, stop: int | None = None) -> Batch:
@@ -74,25 +74,25 @@ class Spill:
         return batch
 
 
-def _no_room(error: OSError) -> InputError:
+def no_room(error: OSError) -> InputError:
+    """The refusal when a temporary file cannot be written."""
     return InputError(
         "disk-full",
-        f"The data is larger than the memory budget, and its temporary file cannot be written "
-        f"({error.strerror}). Free some space, point TMPDIR at a larger disk, or raise memory_budget "
-        f"(--memory-budget).",
+        f"A temporary file for the data cannot be written ({error.strerror}). Free some space, point TMPDIR "
+        "at a larger disk, or raise memory_budget (--memory-budget).",
     )
 
 
 class DiskRows(Rows):
-    """Stored batches, each with the change that finishes it. `reload` makes them again after pickling."""
+    """Stored batches, each with the change that finishes it. They pickle as the `step` that made them."""
 
     def __init__(
-        self, spill: Spill, pieces: Sequence[tuple[Stored, Change]], reload: Callable[[], Rows], budget: int
+        self, spill: Spill, pieces: Sequence[tuple[Stored, Change]], budget: int, step: tuple[Any, ...] = ()
     ) -> None:
-        self.spill, self.budget, self._pieces, self._reload = spill, budget, pieces, reload
+        self.spill, self.budget, self._pieces, self._step = spill, budget, pieces, step
 
     def __reduce__(self) -> tuple[Any, ...]:
-        return self._reload, ()
+        return call, self._step
 
     def batches(self, label: str) -> Iterator[Batch]:
         """Each finished batch in turn."""
@@ -104,7 +104,7 @@ class DiskRows(Rows):
 
     def derive(self, change: Change) -> Rows:
         pieces = [(stored, partial(_then, finish, change)) for stored, finish in self._pieces]
-        return DiskRows(self.spill, pieces, partial(call, self, "derive", change), self.budget)
+        return DiskRows(self.spill, pieces, self.budget, (self, "derive", change))
 
     def slice(self, code: int) -> Rows:
         pieces = [
@@ -112,7 +112,7 @@ class DiskRows(Rows):
             for stored, starts in self._by_slice
             if code + 1 < len(starts) and starts[code] < starts[code + 1]
         ]
-        return DiskRows(self.spill, pieces, partial(call, self, "slice", code), self.budget)
+        return DiskRows(self.spill, pieces, self.budget, (self, "slice", code))
 
     def rank(self, view: Change) -> "Ranking":
         from cutline._tally.merge import DiskRanking

@@ -1,0 +1,247 @@
+"""Which column is which: by name, by position, or from a header that leaves no doubt."""
+
+import os
+import re
+import shlex
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cutline._errors import InputError
+from cutline._sources.fields import ROLES, Field, listing, shown
+from cutline._sources.labels import OBVIOUS
+from cutline._sources.options import is_constant
+from cutline._sources.request import Label
+from cutline._sources.spelling import MISSING, fold, heading, names_class, plain
+
+# The rows that picking looks at.
+SAMPLE = 20_000
+_TRUTH = re.compile(
+    r"y|y_?(true|test)|truth|ground_?truth|labels?|targets?|actuals?|class|obs|observed|outcome|gold|true"
+    r"|(true|actual|gold)_?(label|class|y)"
+)
+_SCORE = re.compile(r"p|(y_?|pred_?|predicted_?|model_?)?(scores?|probs?|probas?|probability|logits?)")
+_PRED = re.compile(r"(y_?)?(preds?|hat)|predict(ed|ions?)?|(pred|predicted)_?(label|class|y)")
+_OF_A_CLASS = re.compile(r"_?(p|prob|proba|probability|score|pred|logit)[_(].+")
+_NEITHER = re.compile(r"@\d+|unnamed:_0|_*index.*|(.*_)?(id|idx|key|weight|fold|split)|confidence|conf")
+
+
+def is_usual(name: str) -> bool:
+    """Whether this heading is a usual one for the truth, the scores or the predictions."""
+    return any(pattern.fullmatch(name) for pattern in (_TRUTH, _SCORE, _PRED))
+
+
+def is_reference(value: Any) -> bool:
+    """Whether an argument names columns, and does not hold their values."""
+    if isinstance(value, list | tuple):
+        return bool(value) and all(isinstance(name, str) for name in value)
+    return isinstance(value, str) or type(value) is int
+
+
+@dataclass
+class Header:
+    """A table's column names. `sample` gives the first cells of every column."""
+
+    names: Sequence[str]
+    file: str | None
+    sample: Callable[[], list[list[Any]]]
+
+    def find(self, reference: str | int, key: str) -> int:
+        """The position of a column: the one of this name, of this name in any case, or at `@n`."""
+        name = str(reference)
+        found = self._exact.get(name) or self._folded.get(heading(name), [])
+        if not found and re.fullmatch(r"@[1-9]\d{0,8}", name) and int(name[1:]) <= len(self.names):
+            return int(name[1:]) - 1
+        if len(found) == 1:
+            return found[0]
+        argument, where = ROLES[Field(key).role].argument, self.file or "the data"
+        if found:
+            positions = " or ".join(f"@{index + 1}" for index in found[:5])
+            message = f"{argument} is {shown(name)}, and several columns of {where} have that name. Give its position: {positions}."
+            raise self._refusal("ambiguous-columns", message, column=name)
+        from difflib import get_close_matches
+
+        near = get_close_matches(heading(name), self._folded, 1)
+        advice = f"Did you mean {shown(self.names[self._folded[near[0]][0]])}? " if near else ""
+        message = f"{argument} is {shown(name)}, but {where} has no such column. {advice}Its columns are {listing(self.names, 30)}. A position is written @1."
+        raise self._refusal("unknown-column", message, column=name)
+
+    def _refusal(self, code: str, message: str, **details: Any) -> InputError:
+        details |= {"file": self.file} if self.file else {}
+        return InputError(code, message, columns=list(self.names[:1000]), **details)
+
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        return _positions(self.names)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        return _positions([heading(name) for name in self.names])
+
+    def locate(self, given: Mapping[str, Any]) -> dict[str, list[int]]:
+        """The columns of each input that names some. A cost such as "5" is a number unless a column is."""
+        found = {
+            key: [self.find(name, key) for name in ([value] if isinstance(value, str | int) else value)]
+            for key, value in given.items()
+            if is_reference(value) and not (is_constant(key, value) and value not in self._exact)
+        }
+        for key, columns in found.items():
+            if len(set(columns)) < len(columns):
+                raise InputError("bad-argument", f"{Field(key)} names a column twice: {listing(given[key])}.")
+        return found
+
+    @cached_property
+    def _values(self) -> list[Counter[Label]]:
+        """Each column's first values, folded."""
+        columns = (
+            Counter(map(str, (v for v in map(plain, cells[:SAMPLE]) if v is not None)))
+            for cells in self.sample()
+        )
+        folded: list[Counter[Label]] = []
+        for column in columns:
+            folded.append(Counter())
+            for cell, rows in column.most_common(1000):
+                if cell.strip().lower() not in MISSING:
+                    folded[-1][_value(cell)] += rows
+        return folded
+
+    def _free(self, pattern: re.Pattern[str], taken: set[int]) -> list[int]:
+        return [i for i, name in enumerate(self.names) if i not in taken and pattern.fullmatch(heading(name))]
+
+    def _has_fractions(self, index: int) -> bool:
+        return any(isinstance(value, float) for value in self._values[index])
+
+    def _are_probabilities(self, index: int) -> bool:
+        values = self._values[index]
+        return self._has_fractions(index) and all(not isinstance(v, str) and 0 <= v <= 1 for v in values)
+
+    def _others(self, taken: set[int]) -> list[int]:
+        return sorted(set(range(len(self.names))) - taken - set(self._free(_NEITHER, taken)))
+
+    def pick_truth(self, taken: set[int]) -> int:
+        """The one column that is named like a truth, or else the one that can be nothing else."""
+        found = self._free(_TRUTH, taken)
+        if not found:
+            outputs = {i for pattern in (_SCORE, _PRED, _OF_A_CLASS) for i in self._free(pattern, taken)}
+            found = self._others(taken | outputs)
+        if len(found) != 1:
+            raise self.doubt("the truth", None)
+        return found[0]
+
+    def labels(self, truth: int) -> list[Label]:
+        """The labels that a column begins with."""
+        return list(self._values[truth])
+
+    def pick_model(self, taken: set[int], labels: list[Label], positive: Any) -> dict[str, list[int]] | None:
+        """The scores, or without any the predictions. None if that is in doubt."""
+        free = [index for index in range(len(self.names)) if index not in taken]
+        preds = self._free(_PRED, taken)
+        scores = self._free(_SCORE, taken) + [index for index in preds if self._has_fractions(index)]
+        preds = [index for index in preds if index not in scores]
+        few = labels if len(labels) * len(free) <= 10**5 else []
+        own = {
+            i: label
+            for i in free
+            for label in few
+            if names_class(self.names[i], label) and self._has_fractions(i)
+        }
+        if len(labels) > 2:
+            if len(own) == len(labels) == len(set(own.values())):
+                return {"score0": list(own)}
+            scores = []
+        elif own and not scores:
+            pairs = [pair for pair in OBVIOUS if set(labels) <= set(pair)]
+            wanted = fold(str(positive)) if positive is not None else pairs[0][1] if pairs else None
+            # Without a positive class, any of them leads to the question which it is.
+            scores = [i for i, label in own.items() if label == wanted] or list(own)[:1]
+        elif own:
+            return None
+        elif not scores and not preds and len(others := self._others(taken)) == 1:
+            scores = [index for index in others if self._are_probabilities(index)]
+        if len(scores) == 1:
+            values = self._values[scores[0]]
+            # Never under a half, it may be the confidence of the predicted class.
+            confident = self._are_probabilities(scores[0]) and min(values) >= 0.5  # type: ignore[operator]
+            return None if confident and scores[0] not in own else {"score0": scores}
+        return {"pred0": preds} if len(preds) == 1 and not scores else None
+
+    def doubt(self, what: str, truth: int | None) -> InputError:
+        """The refusal to pick, with a likely call."""
+        columns = self._others(set()) or list(range(len(self.names)))
+        if truth is None:
+            labelled = [i for i in columns if len(self._values[i]) > 1 and not self._has_fractions(i)]
+            likely = self._free(_TRUTH, set()) or [i for i in labelled if i not in self._free(_PRED, set())]
+            truth = min(likely or columns, key=lambda index: len(self._values[index]))
+        rest = [index for index in columns if index != truth] or columns
+        labels = set(self._values[truth])
+        kinds = {
+            i: (
+                self._are_probabilities(i) and len(labels) < 3,
+                set(self._values[i]) == labels,
+                self._has_fractions(i),
+            )
+            for i in rest
+        }
+        model = max(rest, key=kinds.__getitem__)
+        role = "pred" if kinds[model][1] else "score"
+        names = [
+            self.names[i] if len(self._exact[self.names[i]]) == 1 else f"@{i + 1}" for i in (truth, model)
+        ]
+        if self.file:
+            file = "-" if self.file == "standard input" else self.file
+            call = "cutline evaluate " + " ".join(
+                map(_quoted, [file, "--truth", names[0], f"--{role}", names[1]])
+            )
+        else:
+            call = f"cutline.evaluate({names[0]!r}, y_{role}={names[1]!r}, data=...)"
+        message = (
+            f"The header does not settle which column holds {what}. The columns are {listing(self.names, 30)}. "
+            f"Name them with y_true (--truth) and y_score (--score) or y_pred (--pred), for example:\n  {call}"
+        )
+        return self._refusal("ambiguous-columns", message)
+
+
+def choose(
+    given: Mapping[str, Any], header: Header, positive: Any, truths: Header | None = None
+) -> tuple[dict[str, list[int]], dict[str, Field]]:
+    """The columns and the field of each input that a table holds. `truths` is a table apart for the truth."""
+    home = truths or header
+    found = header.locate({key: value for key, value in given.items() if key != "truth"})
+    found |= home.locate({key: value for key, value in given.items() if key == "truth"})
+    named = set(found)
+    if "truth" not in given:
+        beside = home.locate({"key": given["key"]}) if truths else found
+        found["truth"] = [home.pick_truth({index for columns in beside.values() for index in columns})]
+    if not any(key.startswith(("score", "pred")) for key in given):
+        taken = {i for key, columns in found.items() for i in columns if not (truths and key == "truth")}
+        truth = found["truth"][0] if len(found.get("truth", ())) == 1 else None
+        model = None if truth is None else header.pick_model(taken, home.labels(truth), positive)
+        if model is None:
+            raise header.doubt("the model's output", None if truths else truth)
+        found |= model
+    fields = {
+        key: Field(
+            key, tuple((home if key == "truth" else header).names[i] for i in columns), key not in named
+        )
+        for key, columns in found.items()
+    }
+    return found, fields
+
+
+def _positions(names: Sequence[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        positions.setdefault(name, []).append(index)
+    return positions
+
+
+def _value(cell: str) -> Label:
+    share = fold(cell.strip().removesuffix("%"))
+    return share / 100 if cell.strip().endswith("%") and not isinstance(share, str) else fold(cell)
+
+
+def _quoted(word: str) -> str:
+    quoted = shlex.quote(word)
+    return f'"{word}"' if os.name == "nt" and quoted != word else quoted
