@@ -23,6 +23,7 @@ from cutline._tally.spill import no_room
 
 _PARQUET = (".parquet", ".parq", ".pq")
 _OTHER_DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".arrow", ".feather", ".ipc")
+_JSON = re.compile(rb'\s*(?:(\[\s*[{\]])|\{\s*["}])')
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -177,10 +178,10 @@ def open_table(file: File, reading: Reading, stack: ExitStack) -> Table:
         extra = {name: pl.lit(value, pl.String) for name, value in file.partition if name not in own}
         return LazyTable(frame.with_columns(**extra), reading, file.name)
     text = Text(file.path, file.name, reading.encoding)
-    if re.match(rb'\s*(\[\s*)?(\{\s*["}]|\]\s*$)', next(text.pieces(1 << 12), b"")):
+    if json := _JSON.match(next(text.pieces(1 << 12), b"")):
         from cutline._sources.records import RecordTable
 
-        return RecordTable(text, reading)
+        return RecordTable(text, reading, is_array=bool(json[1]))
     from cutline._sources.delimited import DelimitedTable
 
     return DelimitedTable(text, reading)
