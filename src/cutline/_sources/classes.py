@@ -33,7 +33,8 @@ def multilabel(
         code = "too-many-classes" if width > MOST else "bad-shape"
         raise truth.refusal(
             code,
-            f"{truth} has {width:,} columns. Each needs a name of its own in classes (--classes), and the limit is {MOST:,}.",
+            f"{truth} has {width:,} columns. "
+            f"Each needs a name of its own in classes (--classes), and the limit is {MOST:,}.",
         )
     for field, columns in widths.items():
         if columns != width:
@@ -61,7 +62,8 @@ def single_label(
         if field.role == "pred" and width > 1:
             raise field.refusal(
                 "bad-shape",
-                f"{field} has {width} columns, but the truth has one. A column for each class goes in y_score (--score).",
+                f"{field} has {width} columns, but the truth has one. "
+                "A column for each class goes in y_score (--score).",
             )
     for field, width in scores.items():
         _check_width(field, width, classes, labels, listed=given is not None)
@@ -85,8 +87,10 @@ def single_label(
         if field.picked and negative is not None and names_class(field.names[0], negative):
             raise field.refusal(
                 "ambiguous-columns",
-                f"{field} is named after {shown(negative)}, but the positive class is {shown(positive)}, so it was not picked. "
-                "Name the positive class's column with y_score (--score), or name this one and add lower_is_positive (--lower-is-positive).",
+                f"{field} is named after {shown(negative)}, but the positive class is {shown(positive)}, so "
+                "it was not picked. "
+                "Name the positive class's column with y_score (--score), or name this one and add "
+                "lower_is_positive (--lower-is-positive).",
             )
     return Classes("binary", (negative, positive), int(classes[0] != positive))
 
@@ -104,7 +108,10 @@ def _listed(labels: Labels, given: list[Label], from_file: bool) -> list[Label]:
         )
     for label in sorted(labels.seen.keys() - set(classes), key=order):
         field, seen = labels.home[label], labels.seen[label]
-        message = f"{field} holds {shown(label)} in {counted(seen.rows, 'row')}, first at {seen.first}, but classes (--classes) lists only {listing(given)}."
+        message = (
+            f"{field} holds {shown(label)} in {counted(seen.rows, 'row')}, first at {seen.first}, but "
+            f"classes (--classes) lists only {listing(given)}."
+        )
         raise field.refusal("unknown-label", message, seen.first, value=label)
     return classes
 
@@ -121,12 +128,14 @@ def _check_width(field: Field, width: int, classes: list[Label], labels: Labels,
     if width == 2 and len(classes) <= 2 and not listed:
         raise field.refusal(
             "ambiguous-scores",
-            f"{field} has two columns. Pass only the positive class's, or name the class of each with classes (--classes). The labels are {labels.counts()}.",
+            f"{field} has two columns. Pass only the positive class's, or name the class of each with "
+            f"classes (--classes). The labels are {labels.counts()}.",
         )
     if width > 1 and width != len(classes):
         raise field.refusal(
             "bad-shape",
-            f"{field} has {width} columns, for {counted(len(classes), 'class')} ({listing(classes)}). It needs one for each class, in the order of classes (--classes).",
+            f"{field} has {width} columns, for {counted(len(classes), 'class')} ({listing(classes)}). "
+            "It needs one for each class, in the order of classes (--classes).",
         )
 
 
@@ -142,7 +151,8 @@ def _third_label(labels: Labels, classes: list[Label], cause: str, advice: str) 
     ):
         advice = "It looks like ids or scores: is it the right column?"
     message = (
-        f"{field} brings the labels to {len(labels.seen):,}, but {cause}. They are {labels.counts()}; {shown(rarest)} is first at {spot}. "
+        f"{field} brings the labels to {len(labels.seen):,}, but {cause}. "
+        f"They are {labels.counts()}; {shown(rarest)} is first at {spot}. "
         f"{advice} If a label stands for an unknown outcome, name it with missing (--missing)."
     )
     return field.refusal("third-label", message, spot, value=rarest)
@@ -160,7 +170,8 @@ def _named_order(field: Field, classes: list[Label]) -> list[Label] | None:
 def _misordered(field: Field, classes: list[Label]) -> InputError:
     return field.refusal(
         "column-order",
-        f"{field} are named after the classes, but not in their order, which is {listing(classes)}. Reorder them, or classes (--classes).",
+        f"{field} are named after the classes, but not in their order, which is {listing(classes)}. "
+        "Reorder them, or classes (--classes).",
     )
 
 

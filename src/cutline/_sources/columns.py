@@ -109,14 +109,16 @@ def limit(values: Any, field: Field, slack: int = 100) -> None:
         raise field.refusal(
             "too-many-slices",
             f"{field} gives more than the limit of {MOST:,} slices ({listing(examples, 3)}). "
-            "Group its values first. If it identifies a patient, card or user, pass it as cluster (--cluster).",
+            "Group its values first. "
+            "If it identifies a patient, card or user, pass it as cluster (--cluster).",
             limit=MOST,
         )
     if any(isinstance(typed(value), float) for value in examples if value is not None):
         raise not_classes(field, examples)
     raise field.refusal(
         "too-many-classes",
-        f"{field} has more than the limit of {MOST:,} classes ({listing(examples, 3)}). Is it a column of ids?",
+        f"{field} has more than the limit of {MOST:,} classes ({listing(examples, 3)}). "
+        "Is it a column of ids?",
         limit=MOST,
     )
 
@@ -167,6 +169,7 @@ def inexact(field: Field) -> InputError:
     """The refusal of numbers that no one type holds."""
     return field.refusal(
         "inexact-scores",
-        f"{field} holds numbers that neither float64 nor a 64-bit integer holds exactly, such as integers past "
+        f"{field} holds numbers that neither float64 nor a 64-bit integer holds exactly, such as integers "
+        "past "
         "2^53 beside fractions. Rounding could make ties, so convert them to one type first.",
     )

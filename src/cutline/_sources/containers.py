@@ -1,7 +1,9 @@
 """Lists, arrays, tensors and the columns of pandas, Polars and Arrow, brought to one form."""
 
+import re
 from collections.abc import Iterable, Mapping, Set
-from dataclasses import dataclass, field as default
+from dataclasses import dataclass
+from dataclasses import field as default
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
@@ -18,7 +20,7 @@ if TYPE_CHECKING:
 def library(thing: Any) -> str:
     """The library that a container comes from, found without importing any."""
     roots = (kind.__module__.partition(".")[0].lstrip("_") for kind in type(thing).__mro__)
-    known = ("pandas", "polars", "pyarrow", "duckdb", "torch", "scipy")
+    known = ("pandas", "polars", "pyarrow", "duckdb", "scipy")
     return next((root for root in roots if root in known), "")
 
 
@@ -65,15 +67,16 @@ def _nested(series: "pl.Series", field: Field) -> Any:
 
 
 def _array(given: Any, field: Field, origin: str) -> Array:
-    if origin == "torch":
-        if given.device.type != "cpu":
-            raise field.refusal("bad-argument", f"{field} is a tensor on {given.device}. Call .cpu() on it.")
+    if hasattr(given, "detach"):
+        if (device := getattr(getattr(given, "device", None), "type", "cpu")) != "cpu":
+            raise field.refusal("bad-argument", f"{field} is a tensor on {device}. Call .cpu() on it.")
         given = given.detach()
-        given = (given.float() if given.is_floating_point() and given.element_size() < 4 else given).numpy()
+        # NumPy lacks these types, and float32 holds them exactly.
+        given = given.float() if re.search("bfloat16|float8", str(getattr(given, "dtype", ""))) else given
     if origin == "scipy":
         given = given.toarray()
     if isinstance(given, np.ndarray) and hasattr(given, "mask"):
-        return np.where(given.mask, None, np.asarray(given)) if given.mask.any() else np.asarray(given)
+        return np.array(given.tolist(), object) if given.mask.any() else np.asarray(given)
     if hasattr(given, "__array__"):
         return np.asarray(given)
     if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable) or origin:
@@ -89,7 +92,8 @@ def _array(given: Any, field: Field, origin: str) -> Array:
     except ValueError:
         raise field.refusal(
             "bad-shape",
-            f"{field} has rows of unequal lengths. For multilabel data, give one column of 0 and 1 for each label.",
+            f"{field} has rows of unequal lengths. "
+            "For multilabel data, give one column of 0 and 1 for each label.",
         ) from None
     # NumPy turns a mixture into text, and rounds large integers that stand beside floats.
     lossy = array.dtype.kind in "US" or (

@@ -105,7 +105,10 @@ def _check_rows(census: Census, options: Options) -> list[Finding]:
             if field.role in ("truth", "pred")
             else ""
         )
-        message = f"Found {gaps}. To leave out the {counted(census.incomplete, 'row')}, pass drop_missing=True (--drop-missing).{advice}"
+        message = (
+            f"Found {gaps}. To leave out the {counted(census.incomplete, 'row')}, pass drop_missing=True "
+            f"(--drop-missing).{advice}"
+        )
         raise field.refusal("missing-values", message, seen.first, count=census.incomplete)
     if not census.rows:
         cause = (
@@ -124,7 +127,10 @@ def _check_rows(census: Census, options: Options) -> list[Finding]:
     if not census.incomplete:
         return []
     total = counted(census.rows + census.incomplete, "row")
-    message = f"Dropped {census.incomplete:,} of {total} for missing values. If those differ from the rest, the results are biased."
+    message = (
+        f"Dropped {census.incomplete:,} of {total} for missing values. "
+        "If those differ from the rest, the results are biased."
+    )
     return [Finding("dropped-rows", message)]
 
 
@@ -169,7 +175,8 @@ def _weight_exponent(span: Span, labels: Labels, field: Field) -> int:
         if labels.home[label].role == "truth" and math.frexp(seen.weight)[1] < exponent - 450:
             raise field.refusal(
                 "bad-weight",
-                f"{field} reaches {span.high:.3g}, but only {seen.weight:.3g} in the class {shown(label)}. That is too far apart for float64: rescale that class.",
+                f"{field} reaches {span.high:.3g}, but only {seen.weight:.3g} in the class {shown(label)}. "
+                "That is too far apart for float64: rescale that class.",
             )
     return exponent
 

@@ -4,19 +4,19 @@ import csv
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from itertools import islice
+from typing import Any
 
 import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import EXACT, Place, Spot
-from cutline._sources.grid import HEAD, Grid, Record, check_width, is_number
+from cutline._sources.grid import PADDING, Grid, check_width
+from cutline._sources.header import HEAD, Head, Record, is_number
 from cutline._sources.tables import POLARS_ERRORS, Part, Reading, Table
 from cutline._sources.text import LONGEST_LINE, Text, count, too_long
 
 # Of those that fit equally well, the first wins: `1;0,5` holds a decimal comma.
 _SEPARATORS = "\t;|,"
-_COMMENT = re.compile(rb'^[ "]*#', re.MULTILINE)
 
 
 class DelimitedTable(Table):
@@ -28,148 +28,152 @@ class DelimitedTable(Table):
     def __init__(self, text: Text, reading: Reading) -> None:
         self.text, self.reading, self.file = text, reading, text.file
         lines: list[str] = []
-        size = 0
-        for block, _ in text.blocks(1 << 18):
-            lines += block.decode().split("\n", HEAD)[:-1]
-            if len(lines) >= HEAD or (size := size + len(block)) > 1 << 20:
+        for block, _ in text.blocks(1 << 16):
+            lines += block.decode().split("\n", HEAD - len(lines))[:-1]
+            if (
+                len(lines) == HEAD
+                or sum(map(len, lines[10:])) > 1 << 18
+                or sum(map(len, lines)) > LONGEST_LINE
+            ):
                 break
-        told = re.fullmatch(r'"?sep=([\t -~])"?[,;\t]*', lines[0], re.IGNORECASE) if lines else None
-        if told:
-            lines[0] = ""
-        separators = [told[1]] if told else [mark for mark in _SEPARATORS if any(mark in s for s in lines)]
-        grids = {mark: self._grid(lines[:HEAD], mark) for mark in separators or ","}
-        self.separator = max(grids, key=lambda mark: grids[mark].fit)
-        self.grid = grids[self.separator]
+        separators = [mark for mark in _SEPARATORS if any(mark in line for line in lines)] or [","]
+        if told := lines and re.fullmatch(r'"?sep=([\t;|,:~^])"?[\t;,]*', lines[0], re.IGNORECASE):
+            separators, lines[0] = [told[1]], ""
+        heads = {mark: Head(self._first_records(lines, mark), reading) for mark in separators}
+        self.separator = max(heads, key=lambda mark: heads[mark].fit)
         # R's write.table quotes its row names, and gives them no cell in the header.
-        row_names = len(lines) > 1 and all(re.match(r'"\d+"|$', line) for line in lines[1:])
-        self.names = self.grid.settle(row_names)
+        row_names = all(re.match(r'"\d+"|$', line) for line in lines[1:])
+        self.grid = Grid(heads[self.separator], self.file, "line", row_names)
+        self.names = self.grid.names
 
-    def _grid(self, lines: list[str], separator: str) -> Grid:
-        head: list[Record] = []
-        for number, line in enumerate(lines, 1):
-            check_width(line.count(separator) + 1, Spot(self.file, "line", number))
-        with _long_cells():
-            reader, number = csv.reader(_fed(lines), delimiter=separator, skipinitialspace=True), 1
+    def _first_records(self, lines: list[str], separator: str) -> Iterator[Record]:
+        with _reader(lines, separator, strict=False) as reader:
+            number = 1
             for row in reader:
-                head.append((number, row))
+                check_width(len(row), Spot(self.file, "line", number))
+                yield number, row
                 number = reader.line_num + 1
-        return Grid(head, self.reading, self.file, "line")
 
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[Part]:
-        floats, unfinished, last = self.grid.has_points(numeric), b"", (b"", 1)
-        start = self.grid.body[0][0] if self.grid.body else self.grid.start
-        self.grid.comments = 0
+        floats, start = self._with_points(numeric), self.grid.start
+        # The lines of a record whose quoted cell goes on in the next block.
+        left: list[str] = []
+        last, open_at, self.grid.comments = (b"", 1), Spot(self.file, "line", 1), 0
         for block, line in self.text.blocks(self.reading.size):
-            block, line = unfinished + block, line - count(unfinished, "\n")
+            if left:
+                block, line, left = "\n".join([*left, ""]).encode() + block, line - len(left), []
             if line < start:
                 block, line = b"".join(block.split(b"\n", start - line)[start - line :]), start
-            if not block:
-                continue
-            part, unfinished = self._regular(block, line, columns, floats), b""
-            if part is None and floats:
-                part = self._regular(block, line, columns, set())
-            if part is None:
-                left: list[str] = []
-                with _long_cells():
-                    part = self.grid.part(self._records(block, line, left), columns)
-                unfinished = "".join(_fed(left)).encode()
-            open_at = (
-                Spot(self.file, "line", line + count(block, "\n") - count(unfinished, "\n"))
-                if unfinished
-                else None
-            )
-            if open_at and len(unfinished) > LONGEST_LINE:
-                raise too_long(open_at)
+            part = self._regular(block, line, columns, floats) if floats else None
+            part = part or self._regular(block, line, columns, set())
+            part = part or self.grid.part(self._records(block, line, left), columns)
+            if left:
+                open_at = Spot(self.file, "line", line + count(block, "\n") - len(left))
+                if sum(map(len, left)) + len(left) > LONGEST_LINE:
+                    raise too_long(open_at)
             if len(part[0][columns[0]]):
                 last = block, line
                 yield part
-        if unfinished and open_at:
+        if left:
             raise open_at.refusal("bad-quotes", "opens a quote that is never closed. Is the file cut short?")
         self.grid.finish(self._tail(*last))
 
+    def _with_points(self, numeric: Collection[int]) -> set[int]:
+        """The columns for Polars to parse: those that begin with decimal points, if none has a comma."""
+        rows = [row for row in self.grid.body if len(row) == self.grid.width]
+        texts = {index: "".join(row[index] for row in rows) for index in numeric}
+        if any("," in text for text in texts.values()):
+            return set()
+        return {index for index, text in texts.items() if "." in text and not is_number(self.names[index])}
+
     def _regular(self, block: bytes, line: int, columns: Sequence[int], floats: set[int]) -> Part | None:
-        """The block's rows, if every line is one row of data. Polars itself lets short rows pass."""
-        width, quoted = self.grid.width, b'"' in block
-        if (b"#" in block and _COMMENT.search(block)) or (quoted and f'{self.separator} "'.encode() in block):
+        """The block's rows, if every line is one row of data."""
+        quoted = b'"' in block
+        if b"#" in block and re.search(rb'\n[ "]*#', b"\n" + block):
             return None
-        schema = {str(index): pl.Float64 if index in floats else pl.String for index in range(width)}
+        if (
+            quoted
+            and b' "' in block
+            and re.search(f'[\n{re.escape(self.separator)}] +"'.encode(), b"\n" + block)
+        ):
+            return None
+        schema = {
+            str(index): pl.Float64 if index in floats else pl.String for index in range(self.grid.width)
+        }
         try:
             # Without a header, Polars would take a block that begins with "x^" for compressed data.
             header = self.separator.join(schema).encode() + b"\n"
-            frame = pl.read_csv(header + block, separator=self.separator, schema=schema)
+            cells = pl.read_csv(header + block, separator=self.separator, schema=schema).get_columns()
         except POLARS_ERRORS:
             return None
-        cells = frame.get_columns()
-        if len(frame) != count(block, "\n") or any(s.null_count() < len(s) for s in cells[len(self.names) :]):
-            return None
-        if cells[-1].has_nulls():
-            inside = (
-                s.str.count_matches(self.separator, literal=True).sum() for s in cells if s.dtype == pl.String
-            )
-            if count(block, self.separator) - (sum(inside) if quoted else 0) != len(frame) * (width - 1):
-                return None
-        if quoted and (block.startswith(b' "') or b'\n "' in block or b'  "' in block):
-            return None
-        if any((cells[index].abs() >= EXACT).any() for index in floats):
-            return None
-        if not any(not cells[index].has_nulls() for index in floats) and self._has_other_rows(cells):
+        if (
+            len(cells[0]) != count(block, "\n")
+            or any(series.count() for series in cells[len(self.names) :])
+            or (cells[-1].has_nulls() and self._has_short_rows(block, cells, quoted))
+            or any((cells[index].abs() >= EXACT).any() and _may_round(cells[index]) for index in floats)
+            or self._has_other_rows(cells)
+        ):
             return None
         return {index: cells[index] for index in columns}, Place(self.file, "line", line)
 
+    def _has_short_rows(self, block: bytes, cells: list[pl.Series], quoted: bool) -> bool:
+        """Polars fills a short row with nulls, so the separators are counted."""
+        texts = [series for series in cells if quoted and series.dtype == pl.String]
+        inside = sum(series.str.count_matches(self.separator, literal=True).sum() for series in texts)
+        return count(block, self.separator) - inside != len(cells[0]) * (len(cells) - 1)
+
     def _has_other_rows(self, cells: list[pl.Series]) -> bool:
-        """Whether a blank row or the header may be among these."""
-        blank = [
-            s.is_null() if s.dtype == pl.Float64 else s.str.strip_chars().fill_null("") == ""
-            for s in cells[:8]
-        ]
-        if pl.select(pl.all_horizontal(blank)).to_series().any():
-            return True
-        if any(s.dtype == pl.Float64 for s in cells):
-            return False
-        # Most text repeats, and what does not is mostly numbers.
-        for series in cells[:8]:
-            words = series.filter(~series.str.contains(r"^[-+ $]*[\d.,]{3,}")).unique()
-            if len(words) <= 10 * HEAD and not any(self.grid.is_header(word) for word in words):
+        """Whether some row holds nothing but blanks and columns' names."""
+        rows = None
+        for column in sorted(cells, key=lambda series: series.dtype == pl.String):
+            series = column if rows is None else column.gather(rows)
+            odd = series.is_null()
+            if series.dtype == pl.String:
+                odd |= series.str.strip_chars(PADDING).str.to_lowercase().is_in(list(self.grid.suspects))
+            rows = odd.arg_true() if rows is None else rows.filter(odd)
+            if rows.is_empty():
                 return False
         return True
 
     def _records(self, block: bytes, first: int, left: list[str]) -> Iterator[Record]:
-        """The block's records. The lines of one that goes on in the next block are put in `left`."""
-        text = block.decode().replace("\ufeff", "")
-        if '" ' in text:
-            text = re.sub(f'" +(?=[\n{re.escape(self.separator)}])', '"', text)
-        lines, done = text.split("\n")[:-1], 0
-        reader = csv.reader(_fed(lines), delimiter=self.separator, skipinitialspace=True, strict=True)
-        try:
-            for row in reader:
-                yield first + done, row
-                done = reader.line_num
-        except csv.Error as error:
-            spot = Spot(self.file, "line", first + done)
-            if "field limit" in str(error):
-                raise too_long(spot) from None
-            if "end of data" not in str(error):
-                message = "has a stray quote. Put the whole cell in quotes, and double those inside it."
-                raise spot.refusal("bad-quotes", message) from None
-            left += lines[done:]
+        """The block's records. The lines of one that is unfinished are put in `left`."""
+        lines, done = block.decode().split("\n")[:-1], 0
+        bare = lines
+        if b'" ' in block:
+            # `csv` allows spaces before a quoted cell, but not after it.
+            padding = re.compile(f'" +(?=$|{re.escape(self.separator)})')
+            bare = [padding.sub('"', line) for line in lines]
+        with _reader(bare, self.separator, strict=True) as reader:
+            try:
+                for row in reader:
+                    yield first + done, row
+                    done = reader.line_num
+            except csv.Error as error:
+                if "end of data" not in str(error):
+                    message = "has a stray quote. Put the whole cell in quotes, and double those inside it."
+                    raise Spot(self.file, "line", first + done).refusal("bad-quotes", message) from None
+                left += lines[done:]
 
     def _tail(self, block: bytes, line: int) -> list[Record]:
         start = block.rfind(b"\n", 0, max(len(block) - (1 << 14), 0)) + 1
-        # The cut may fall inside a quoted cell, and then says nothing.
-        with suppress(InputError), _long_cells():
+        # The cut may fall inside a quoted cell, and then tells nothing.
+        with suppress(InputError):
             return list(self._records(block[start:], line + count(block[:start], "\n"), []))
         return []
 
 
-def _fed(lines: list[str]) -> Iterator[str]:
-    return (line + "\n" for line in lines)
+def _may_round(floats: pl.Series) -> bool:
+    """Whether some may have been integers that float64 cannot hold."""
+    return bool(floats.filter(floats.abs() >= EXACT).is_finite().any())
 
 
 @contextmanager
-def _long_cells() -> Iterator[None]:
-    """Lift the process-wide limit of `csv` to ours, for a moment."""
-    before = csv.field_size_limit(max(csv.field_size_limit(), 2 * LONGEST_LINE))
+def _reader(lines: list[str], separator: str, strict: bool) -> Iterator[Any]:
+    """A reader for which the process-wide limit on a cell's length is lifted. Lines have their own."""
+    before = csv.field_size_limit(2**31 - 1)
     try:
-        yield
+        yield csv.reader(
+            (line + "\n" for line in lines), delimiter=separator, skipinitialspace=True, strict=strict
+        )
     finally:
         csv.field_size_limit(before)

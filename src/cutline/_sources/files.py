@@ -23,7 +23,7 @@ from cutline._tally.spill import no_room
 
 _PARQUET = (".parquet", ".parq", ".pq")
 _OTHER_DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".arrow", ".feather", ".ipc")
-_JSON = re.compile(rb'\s*(?:(\[\s*[{\]])|\{\s*["}])')
+_JSON = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
 _FOREIGN = {
     b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
@@ -73,7 +73,7 @@ def _opening(name: str) -> Iterator[None]:
 
 
 def find(paths: Sequence[Any], stack: ExitStack) -> list[File]:
-    """The files that these paths, folders and patterns stand for. Copies of pipes last as long as `stack`."""
+    """The files that these paths, folders and patterns stand for. Closing `stack` ends their reading."""
     files: dict[Path, File] = {}
     for name in map(os.fsdecode, paths):
         # A path that exists is never a pattern. On Windows, no shell has expanded those that are.
@@ -82,6 +82,8 @@ def find(paths: Sequence[Any], stack: ExitStack) -> list[File]:
             if files.setdefault(file.path.resolve(), file) is not file:
                 message = f"{file.name} is given twice, so its rows would count twice."
                 raise InputError("bad-argument", message, file=file.name)
+            # Whatever else goes wrong with a file that is being written, this is the cause.
+            stack.callback(file.check_unchanged)
     return list(files.values())
 
 
@@ -89,6 +91,8 @@ def _expand(name: str, stack: ExitStack) -> list[File]:
     with _opening(name):
         if name == "-":
             return [_copy(getattr(sys.stdin, "buffer", None), "standard input", stack)]
+        if not name:
+            raise InputError("no-such-file", "A path is empty.")
         path = Path(name if os.path.lexists(name) else os.path.expanduser(name)).absolute()  # noqa: PTH111
         mode = path.stat().st_mode
         if stat.S_ISDIR(mode):
@@ -121,7 +125,10 @@ def _parts(folder: Path, name: str) -> list[File]:
     found: list[Path] = []
     for parent, folders, files in os.walk(folder, onerror=fail, followlinks=True):
         if "_delta_log" in folders or ".hoodie" in folders or {"data", "metadata"} <= set(folders):
-            message = f"{name} is a Delta, Hudi or Iceberg table, whose folder keeps old rows too. Export it, or pass a frame."
+            message = (
+                f"{name} is a Delta, Hudi or Iceberg table, whose folder keeps old rows too. "
+                "Export it, or pass a frame."
+            )
             raise InputError("unknown-format", message, file=name)
         folders[:] = [each for each in folders if each[0] not in "._" or "=" in each]
         found += [Path(parent, each) for each in files if each[0] not in "._"]
@@ -133,7 +140,8 @@ def _parts(folder: Path, name: str) -> list[File]:
         )
     if others := sorted(set(found) - set(parts)):
         remark(
-            f"Left out {counted(len(others), 'other file')} in {name}: {listing((p.name for p in others), 3)}."
+            f"Left out {counted(len(others), 'other file')} in {name}: "
+            f"{listing((p.name for p in others), 3)}."
         )
     return [
         File(path, str(name / inside), _stamp(path), tuple(_partition(inside)))
@@ -178,10 +186,11 @@ def open_table(file: File, reading: Reading, stack: ExitStack) -> Table:
         extra = {name: pl.lit(value, pl.String) for name, value in file.partition if name not in own}
         return LazyTable(frame.with_columns(**extra), reading, file.name)
     text = Text(file.path, file.name, reading.encoding)
-    if json := _JSON.match(next(text.pieces(1 << 12), b"")):
+    opening = next(text.pieces(1 << 12), b"")
+    if _JSON.match(opening) or file.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
         from cutline._sources.records import RecordTable
 
-        return RecordTable(text, reading, is_array=bool(json[1]))
+        return RecordTable(text, reading, is_array=opening.lstrip().startswith(b"["))
     from cutline._sources.delimited import DelimitedTable
 
     return DelimitedTable(text, reading)

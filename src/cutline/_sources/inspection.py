@@ -99,7 +99,7 @@ def _numbers(
         cells = np.isnan(values)
         for value in stand_ins:
             cells |= values == value
-        rows = cells.any(axis=0) if cells.ndim == 2 else cells
+        rows = np.asarray(cells.any(axis=0)) if cells.ndim == 2 else cells
         gaps = rows if gaps is None else gaps | rows
     if field.role in _AMOUNTS:
         most, code, rule = _AMOUNTS[field.role]
@@ -108,8 +108,8 @@ def _numbers(
             exact = values.astype(float) if values.dtype.kind == "f" else values
             bad = (exact < 0) | (exact > most) | (whole and exact != np.floor(exact))
             if (bad := bad if gaps is None else bad & ~gaps).any():
-                spot, value = place.at(row := int(bad.argmax())), plain(values[row])
-                raise field.refusal(code, f"{field} holds {value} at {spot}. {rule}", spot, value=value)
+                spot, cell = place.at(row := int(bad.argmax())), plain(values[row])
+                raise field.refusal(code, f"{field} holds {cell} at {spot}. {rule}", spot, value=cell)
     return values, gaps, (low, high)
 
 
@@ -154,7 +154,10 @@ def _flags(columns: list[Coded], field: Field, layout: Layout, place: Place) -> 
             spot, one = place.at(row := int(bad.argmax())), field.column(index)
             value = values[column.codes[row]]
             advice = " Probabilities go in y_score (--score)." if isinstance(typed(value), float) else ""
-            message = f"{one} holds {shown(value)} at {spot}. With a column for each label, {ROLES[field.role].noun}s must be 0/1, true/false or yes/no.{advice}"
+            message = (
+                f"{one} holds {shown(value)} at {spot}. With a column for each label, "
+                f"{ROLES[field.role].noun}s must be 0/1, true/false or yes/no.{advice}"
+            )
             raise one.refusal("bad-multilabel", message, spot, value=value)
         flags.append(recode(column.codes, np.array(table, dtype=bool)))
     return np.stack(flags), gaps

@@ -91,7 +91,8 @@ def _keys(cells: pl.Series, place: Place) -> pl.Series:
 
 def _repeated(count: int, key: str, spot: Spot) -> InputError:
     message = (
-        f"Found {counted(count, 'row')} whose key (--key) an earlier row has too, such as {shown(key)} at {spot}. "
+        f"Found {counted(count, 'row')} whose key (--key) an earlier row has too, such as {shown(key)} at "
+        f"{spot}. "
         "Each key must occur once in each file."
     )
     return InputError("repeated-keys", message, count=count, value=key, **spot.details)

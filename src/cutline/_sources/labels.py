@@ -1,6 +1,7 @@
 """From the spellings that occur to the labels that they stand for."""
 
-from dataclasses import dataclass, field as default
+from dataclasses import dataclass
+from dataclasses import field as default
 from functools import reduce
 from typing import Any
 
@@ -88,7 +89,8 @@ def gather(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: lis
             if merge
             else Finding(
                 "similar-labels",
-                f"These labels differ only in spelling, and were kept as separate classes: {examples}. If they are one class, spell it one way.",
+                f"These labels differ only in spelling, and were kept as separate classes: {examples}. "
+                "If they are one class, spell it one way.",
             )
         )
     return labels
@@ -107,7 +109,8 @@ def _refuse_fractions(column: dict[Label, Seen], field: Field, from_file: bool) 
     spot = column[fractions[0]].first
     message = (
         f"{field} holds fractions ({listing((values[label] for label in fractions), 3)}), first at {spot}. "
-        "Soft labels and averages are not classes: round or remove them. If they do name classes, list them all in classes (--classes)."
+        "Soft labels and averages are not classes: round or remove them. "
+        "If they do name classes, list them all in classes (--classes)."
     )
     raise field.refusal("fractional-labels", message, spot, value=values[fractions[0]])
 
@@ -128,6 +131,7 @@ def _refuse_strangers(labels: Labels, layout: Layout, classes: list[Label] | Non
             field = layout.fields[key]
             raise field.refusal(
                 "labels-differ",
-                f"{field} holds {listing(sorted(own, key=order))}, but the truth holds {listing(sorted(truth, key=order))}. "
+                f"{field} holds {listing(sorted(own, key=order))}, but the truth holds "
+                f"{listing(sorted(truth, key=order))}. "
                 "Spell the classes the same way in both, or list them all in classes (--classes).",
             )

@@ -100,6 +100,7 @@ def _check_alignment(
         if not index.equals(indexes[0][1]):
             raise InputError(
                 "index-mismatch",
-                f"The pandas indexes of {indexes[0][0]} and {field} differ, so their rows could be paired by index or by position. "
+                f"The pandas indexes of {indexes[0][0]} and {field} differ, so their rows could be paired "
+                "by index or by position. "
                 "Align them with .reindex(), or pass .to_numpy() to pair them by position.",
             )

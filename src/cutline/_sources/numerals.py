@@ -49,7 +49,10 @@ def _parse(
         advice = (
             "If it holds classes, pass it as y_true (--truth) or y_pred (--pred)."
             if field.role == "score" and values.null_count() == len(values)
-            else "Remove a row of units or totals. If the text stands for a missing value, name it with missing (--missing)."
+            else (
+                "Remove a row of units or totals. "
+                "If the text stands for a missing value, name it with missing (--missing)."
+            )
         )
         message = f"{field} holds {shown(cells[row])} at {place.at(row)}, which is not a number. {advice}"
         raise field.refusal("not-a-number", message, place.at(row), value=cells[row][:200])
@@ -87,7 +90,9 @@ def _plain(text: pl.Series, field: Field, place: Place, marks: dict[Field, str])
 
 def _pattern(mark: str) -> str:
     """Numbers that have this decimal mark, or none."""
-    groups = rf"[1-9]\d{{0,2}}(?:[{_OTHER[mark]}\s'’]\d{{3}})+|[1-9]\d?(?:[{_OTHER[mark]}]\d\d)+[{_OTHER[mark]}]\d{{3}}"
+    other = _OTHER[mark]
+    # Thousands, or the lakhs and crores of India.
+    groups = rf"[1-9]\d{{0,2}}(?:[{other}\s'’]\d{{3}})+|[1-9]\d?(?:[{other}]\d\d)+[{other}]\d{{3}}"
     return rf"^[+-]?(?:\d*|{groups})(?:[{mark}]\d*)?(?:e[+-]?\d+)?$"
 
 

@@ -128,9 +128,8 @@ def settle(
 
 
 def _label(value: Any, argument: str) -> Label:
-    label = (
-        None if isinstance(value, list | tuple | set | dict) or getattr(value, "ndim", 0) else plain(value)
-    )
+    several = isinstance(value, list | tuple | set | dict) or getattr(value, "ndim", 0) > 0
+    label = None if several else plain(value)
     if label is None:
         raise InputError("bad-argument", f"{argument} got {shown(value)}, which is not a label.")
     return label

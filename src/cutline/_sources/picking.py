@@ -3,10 +3,10 @@
 import os
 import re
 import shlex
-from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
@@ -14,7 +14,7 @@ from cutline._sources.fields import ROLES, Field, listing, shown
 from cutline._sources.labels import OBVIOUS
 from cutline._sources.options import is_constant
 from cutline._sources.request import Label
-from cutline._sources.spelling import MISSING, fold, heading, names_class, plain
+from cutline._sources.spelling import MISSING, fold, heading, names_class, order, plain
 
 # The rows that picking looks at.
 SAMPLE = 20_000
@@ -59,18 +59,24 @@ class Header:
         argument, where = ROLES[Field(key).role].argument, self.file or "the data"
         if found:
             positions = " or ".join(f"@{index + 1}" for index in found[:5])
-            message = f"{argument} is {shown(name)}, and several columns of {where} have that name. Give its position: {positions}."
+            message = (
+                f"{argument} is {shown(name)}, and several columns of {where} have that name. "
+                f"Give its position: {positions}."
+            )
             raise self._refusal("ambiguous-columns", message, column=name)
         from difflib import get_close_matches
 
         near = get_close_matches(heading(name), self._folded, 1)
         advice = f"Did you mean {shown(self.names[self._folded[near[0]][0]])}? " if near else ""
-        message = f"{argument} is {shown(name)}, but {where} has no such column. {advice}Its columns are {listing(self.names, 30)}. A position is written @1."
+        message = (
+            f"{argument} is {shown(name)}, but {where} has no such column. "
+            f"{advice}Its columns are {listing(self.names, 30)}. A position is written @1."
+        )
         raise self._refusal("unknown-column", message, column=name)
 
     def _refusal(self, code: str, message: str, **details: Any) -> InputError:
         details |= {"file": self.file} if self.file else {}
-        return InputError(code, message, columns=list(self.names[:1000]), **details)
+        return InputError(code, message, columns=[name[:200] for name in self.names[:1000]], **details)
 
     @cached_property
     def _exact(self) -> dict[str, list[int]]:
@@ -93,28 +99,27 @@ class Header:
         return found
 
     @cached_property
-    def _values(self) -> list[Counter[Label]]:
-        """Each column's first values, folded."""
-        columns = (
-            Counter(map(str, (v for v in map(plain, cells[:SAMPLE]) if v is not None)))
-            for cells in self.sample()
-        )
-        folded: list[Counter[Label]] = []
-        for column in columns:
-            folded.append(Counter())
-            for cell, rows in column.most_common(1000):
-                if cell.strip().lower() not in MISSING:
-                    folded[-1][_value(cell)] += rows
-        return folded
+    def _values(self) -> Callable[[int], set[Label]]:
+        """The values that a column begins with, folded."""
+        sample = self.sample()
+
+        @cache
+        def values(index: int) -> set[Label]:
+            cells = dict.fromkeys(
+                str(cell) for cell in map(plain, sample[index][:SAMPLE]) if cell is not None
+            )
+            return {_value(cell) for cell in islice(cells, 500) if cell.strip().lower() not in MISSING}
+
+        return values
 
     def _free(self, pattern: re.Pattern[str], taken: set[int]) -> list[int]:
         return [i for i, name in enumerate(self.names) if i not in taken and pattern.fullmatch(heading(name))]
 
     def _has_fractions(self, index: int) -> bool:
-        return any(isinstance(value, float) for value in self._values[index])
+        return any(isinstance(value, float) for value in self._values(index))
 
     def _are_probabilities(self, index: int) -> bool:
-        values = self._values[index]
+        values = self._values(index)
         return self._has_fractions(index) and all(not isinstance(v, str) and 0 <= v <= 1 for v in values)
 
     def _others(self, taken: set[int]) -> list[int]:
@@ -132,7 +137,7 @@ class Header:
 
     def labels(self, truth: int) -> list[Label]:
         """The labels that a column begins with."""
-        return list(self._values[truth])
+        return sorted(self._values(truth), key=order)
 
     def pick_model(self, taken: set[int], labels: list[Label], positive: Any) -> dict[str, list[int]] | None:
         """The scores, or without any the predictions. None if that is in doubt."""
@@ -161,7 +166,7 @@ class Header:
         elif not scores and not preds and len(others := self._others(taken)) == 1:
             scores = [index for index in others if self._are_probabilities(index)]
         if len(scores) == 1:
-            values = self._values[scores[0]]
+            values = self._values(scores[0])
             # Never under a half, it may be the confidence of the predicted class.
             confident = self._are_probabilities(scores[0]) and min(values) >= 0.5  # type: ignore[operator]
             return None if confident and scores[0] not in own else {"score0": scores}
@@ -171,20 +176,21 @@ class Header:
         """The refusal to pick, with a likely call."""
         columns = self._others(set()) or list(range(len(self.names)))
         if truth is None:
-            labelled = [i for i in columns if len(self._values[i]) > 1 and not self._has_fractions(i)]
+            labelled = [i for i in columns if len(self._values(i)) > 1 and not self._has_fractions(i)]
             likely = self._free(_TRUTH, set()) or [i for i in labelled if i not in self._free(_PRED, set())]
-            truth = min(likely or columns, key=lambda index: len(self._values[index]))
+            truth = min(likely or columns, key=lambda index: len(self._values(index)))
         rest = [index for index in columns if index != truth] or columns
-        labels = set(self._values[truth])
+        labels = self._values(truth)
         kinds = {
             i: (
                 self._are_probabilities(i) and len(labels) < 3,
-                set(self._values[i]) == labels,
+                self._values(i) == labels,
                 self._has_fractions(i),
             )
             for i in rest
         }
-        model = max(rest, key=kinds.__getitem__)
+        negative = {i for i in rest for pair in OBVIOUS if names_class(self.names[i], pair[0])}
+        model = max(rest, key=lambda i: (kinds[i], i not in negative))
         role = "pred" if kinds[model][1] else "score"
         names = [
             self.names[i] if len(self._exact[self.names[i]]) == 1 else f"@{i + 1}" for i in (truth, model)
@@ -197,8 +203,10 @@ class Header:
         else:
             call = f"cutline.evaluate({names[0]!r}, y_{role}={names[1]!r}, data=...)"
         message = (
-            f"The header does not settle which column holds {what}. The columns are {listing(self.names, 30)}. "
-            f"Name them with y_true (--truth) and y_score (--score) or y_pred (--pred), for example:\n  {call}"
+            f"The header does not settle which column holds {what}. "
+            f"The columns are {listing(self.names, 30)}. "
+            "Name them with y_true (--truth) and y_score (--score) or y_pred (--pred), for example:\n  "
+            f"{call}"
         )
         return self._refusal("ambiguous-columns", message)
 

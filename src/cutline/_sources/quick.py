@@ -7,7 +7,7 @@ from cutline._tally.rows import MemoryRows
 from cutline._tally.threads import pieces, spread
 
 _BARE = vars(Request())
-_OPTIONS = tuple(name for name in _BARE if name not in ("y_true", "models"))
+_OPTIONS = tuple(name for name in _BARE if name not in ("y_true", "models", "pos_label"))
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
@@ -15,6 +15,10 @@ def quick(request: Request) -> Dataset | None:
     """The dataset, from one pass over the rows. None if anything needs a closer look."""
     given = vars(request)
     if len(request.models) != 1 or any(given[name] is not _BARE[name] for name in _OPTIONS):
+        return None
+    if request.pos_label is not None and not (
+        type(request.pos_label) in (int, bool) and request.pos_label == 1
+    ):
         return None
     ((name, (score, pred)),) = request.models.items()
     labels = request.y_true

@@ -1,10 +1,11 @@
 """Files and lazy tables, read a chunk at a time."""
 
 import os
-from collections.abc import Iterable, Iterator
-from contextlib import ExitStack
+from collections.abc import Generator, Iterable
+from contextlib import ExitStack, closing
 from dataclasses import replace
 from functools import partial
+from itertools import chain
 from typing import Any
 
 from cutline._errors import InputError
@@ -24,66 +25,66 @@ from cutline._tally.progress import track
 def from_tables(request: Request) -> Dataset:
     """The dataset of a request whose `data` is read in chunks."""
     given = inputs(request)
-    for key, value in given.items():
-        if not is_reference(value) and not is_constant(key, value):
-            raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
-    names = [name for key, value in given.items() if not is_constant(key, value) for name in _listed(value)]
-    size = min(max(budget(request) // 64, 64), 4 << 20)
-    reading = Reading(size, tuple(names), missing_words(request), request.encoding, request.sheet)
+    reading = _reading(request, given)
     with ExitStack() as stack:
-        files = find(as_paths(request.data), stack)
-        truth_files = find(as_paths(request.truth_file), stack)
+        files, truth_files = find(as_paths(request.data), stack), find(as_paths(request.truth_file), stack)
         tables = _tables(request.data, files, reading, stack)
-        first = next(tables)
-        truth_table = None
-        if request.truth_file is not None:
-            if len(truth_files) > 1:
-                raise InputError("bad-argument", "truth_file (--truth-file) takes one file.")
-            truth_table = next(_tables(request.truth_file, truth_files, replace(reading, sheet=None), stack))
-        found, fields = choose(given, _header(first), request.pos_label, truth_table and _header(truth_table))
-        truths = None
-        if truth_table is not None:
-            key = _header(truth_table).find(given["key"], "key")
-            truths = Truths(truth_table, key, found.pop("truth"), request.drop_missing)
-        paths = tuple(str(file.path) for file in (*files, *truth_files) if file.stamp)
+        first, truths = next(tables), None
+        if request.truth_file is None:
+            found, fields = choose(given, _header(first), request.pos_label)
+        elif len(truth_files) > 1:
+            raise InputError("bad-argument", "truth_file (--truth-file) takes one file.")
+        else:
+            # The generator is kept, since it holds the file open.
+            second = next(
+                rest := _tables(request.truth_file, truth_files, replace(reading, sheet=None), stack)
+            )
+            found, fields = choose(given, _header(first), request.pos_label, header := _header(second))
+            truths = Truths(
+                second, header.find(given["key"], "key"), found.pop("truth"), request.drop_missing
+            )
+            rest.close()
+        files = [*files, *truth_files]
         layout, options = settle(
             request,
             {key: field for key, field in fields.items() if key != "key"},
             {key: field.names for key, field in fields.items()},
-            [file.name for file in (*files, *truth_files)],
+            [file.name for file in files],
         )
 
-        def chunks() -> Iterator[tuple[Chunk, Place]]:
-            yield from _chunks(first, found, fields, layout.missing, truths)
-            for table in tables:
+        def chunks() -> Generator[tuple[Chunk, Place]]:
+            for table in chain([first], tables):
                 # Other files may hold the same columns in another order, or have no header.
-                header = _header(table)
-                by_name = {key: fields[key].names for key in found}
-                by_position = {key: given.get(key, names) for key, names in by_name.items()}
-                columns = header.locate(
-                    by_position if table.names[0] == "@1" and table.names[-1][0] == "@" else by_name
-                )
+                names = {key: fields[key].names for key in found}
+                if all(name.startswith("@") for name in table.names):
+                    names |= {key: given[key] for key in found if key in given}
+                columns = found if table.names == first.names else _header(table).locate(names)
                 yield from _chunks(table, columns, fields, layout.missing, truths)
-            for file in (*files, *truth_files):
-                file.check_unchanged()
             if truths is not None:
                 truths.check()
 
-        dataset = gather(
-            track(chunks(), "Reading"), layout, options, request, _again(request, [*files, *truth_files])
-        )
-        return replace(dataset, paths=paths)
+        with closing(chunks()) as each:
+            dataset = gather(track(each, "Reading"), layout, options, request, _again(request, files))
+        return replace(dataset, paths=tuple(str(file.path) for file in files if file.stamp))
 
 
-def _listed(value: Any) -> list[str]:
-    return [str(value)] if isinstance(value, str | int) else list(value)
+def _reading(request: Request, given: dict[str, Any]) -> Reading:
+    names: list[str] = []
+    for key, value in given.items():
+        if is_constant(key, value):
+            continue
+        if not is_reference(value):
+            raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
+        names += [str(value)] if isinstance(value, str | int) else value
+    size = min(max(budget(request) // 64, 64), 4 << 20)
+    return Reading(size, tuple(names), missing_words(request), request.encoding, request.sheet)
 
 
 def _header(table: Table) -> Header:
     return Header(table.names, table.file, table.sample)
 
 
-def _tables(data: Any, files: list[File], reading: Reading, stack: ExitStack) -> Iterator[Table]:
+def _tables(data: Any, files: list[File], reading: Reading, stack: ExitStack) -> Generator[Table]:
     if not files:
         yield (
             RelationTable(data, reading) if library(data) == "duckdb" else LazyTable(as_frame(data), reading)

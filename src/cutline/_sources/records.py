@@ -11,7 +11,8 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import EXACT, Place, Spot
-from cutline._sources.grid import HEAD, check_width
+from cutline._sources.grid import check_width
+from cutline._sources.header import HEAD
 from cutline._sources.tables import POLARS_ERRORS, Part, Reading, Table
 from cutline._sources.text import Text, count
 
@@ -45,7 +46,10 @@ class RecordTable(Table):
         for piece in self.text.pieces(1 << 20):
             whole += piece
             if len(whole) > LARGEST_ARRAY:
-                message = f"{self.file} is a JSON array past the limit of {LARGEST_ARRAY >> 20} MiB. Save it as JSON Lines or Parquet."
+                message = (
+                    f"{self.file} is a JSON array past the limit of {LARGEST_ARRAY >> 20} MiB. "
+                    "Save it as JSON Lines or Parquet."
+                )
                 raise InputError("too-large", message, file=self.file)
         return bytes(whole)
 

@@ -11,7 +11,8 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import listing, shown
-from cutline._sources.grid import HEAD, Grid, Record
+from cutline._sources.grid import Grid
+from cutline._sources.header import HEAD, Head, Record
 from cutline._sources.spelling import heading
 from cutline._sources.tables import Part, Reading, Table, parsing, remark
 
@@ -32,17 +33,19 @@ class SheetTable(Table):
             _check_archive(path, file)
             book = fastexcel.read_excel(path.read_bytes())
             names = book.sheet_names if reading.sheet is None else [self._named(book.sheet_names)]
-            heads = {name: _records(_cells(book, name, HEAD)) for name in names}
-            grids = {name: Grid(head, reading, file, "row") for name, head in heads.items()}
-            best = max(((grid.fit[0], bool(grid.rows)) for grid in grids.values()), default=None)
-            fitting = [name for name, grid in grids.items() if (grid.fit[0], bool(grid.rows)) == best]
+            heads = {name: Head(_records(_cells(book, name, HEAD)), reading) for name in names}
+            fits = {
+                name: (head.evidence[0], any(head.evidence), bool(head.rows)) for name, head in heads.items()
+            }
+            fitting = [name for name in names if fits[name] == max(fits.values())]
             if len(fitting) != 1:
                 message = f"{file} has the sheets {listing(names, 20)}. Name one with sheet (--sheet)."
                 raise InputError("needs-sheet", message, file=file, sheets=names)
             if len(names) > 1:
                 remark(f"Read the sheet {shown(fitting[0])} of {file}. For another, pass sheet (--sheet).")
-            self.grid, self.cells = grids[fitting[0]], _cells(book, fitting[0])
-        self.names = self.grid.settle()
+            self.cells = _cells(book, fitting[0])
+        self.grid = Grid(heads[fitting[0]], file, "row")
+        self.names = self.grid.names
 
     def _named(self, names: list[str]) -> str:
         given = str(self.reading.sheet)
@@ -51,7 +54,10 @@ class SheetTable(Table):
         ways = {f"@{index}": name for index, name in enumerate(names, 1)}
         ways |= {heading(name): name for name in names} | {name: name for name in names}
         if (found := ways.get(given, ways.get(heading(given)))) is None:
-            message = f"sheet (--sheet) is {shown(self.reading.sheet)}, but {self.file} has only {listing(names, 20)}."
+            message = (
+                f"sheet (--sheet) is {shown(self.reading.sheet)}, but {self.file} has only "
+                f"{listing(names, 20)}."
+            )
             raise InputError("needs-sheet", message, file=self.file, sheets=names)
         return found
 
@@ -95,5 +101,8 @@ def _check_archive(path: Path, file: str) -> None:
                     width = sum((letter - 64) * 26**place for place, letter in enumerate(extent[1][::-1]))
                     cells = max(cells, width * int(extent[2]))
     if cells > MOST_CELLS or sum(member.file_size for member in members) > MOST_BYTES:
-        message = f"{file} is past the limit of {MOST_CELLS:,} cells in a sheet, or {MOST_BYTES >> 30} GiB unpacked. Save it as CSV."
+        message = (
+            f"{file} is past the limit of {MOST_CELLS:,} cells in a sheet, or {MOST_BYTES >> 30} GiB "
+            "unpacked. Save it as CSV."
+        )
         raise InputError("too-large", message, file=file)

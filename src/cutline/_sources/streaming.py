@@ -69,7 +69,8 @@ def _may_spill(layout: Layout, request: Request) -> bool:
     if "cluster" in layout.fields and request.memory_budget is not None:
         raise InputError(
             "unsupported",
-            f"cluster (--cluster) needs the rows in memory, and they exceed memory_budget (--memory-budget) of "
+            "cluster (--cluster) needs the rows in memory, and they exceed memory_budget (--memory-budget) "
+            "of "
             f"{budget(request):,} bytes. Raise the budget, or leave either out.",
         )
     return "cluster" not in layout.fields

@@ -65,9 +65,10 @@ class Table(ABC):
 @contextmanager
 def parsing(file: str | None, *errors: type[BaseException]) -> Iterator[None]:
     """Turn a library's failure to parse a file into a refusal."""
+    errors += (*POLARS_ERRORS, OSError)
     try:
         yield
-    except (*POLARS_ERRORS, OSError, *errors) as error:
+    except errors as error:
         if file is None or isinstance(error, InputError):
             raise
         cause = str(error).strip().partition("\n")[0][:200]

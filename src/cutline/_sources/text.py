@@ -5,6 +5,7 @@ import gzip
 import re
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from pathlib import Path
 
 import numpy as np
@@ -14,7 +15,8 @@ from cutline._sources.fields import Spot, shown
 from cutline._sources.tables import parsing, remark
 
 LONGEST_LINE = 16 << 20
-_UNICODE = ["utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32"]
+_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
 _WINDOWS = [*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)), "gb18030"]
 
 
@@ -40,8 +42,8 @@ class Text:
         ):
             while raw := stream.read(size):
                 if not self.encoding and (not raw.isascii() or (first and b"\0" in raw[:4])):
-                    raw += stream.read(1 << 16)
-                    self.encoding = self._detect(raw)
+                    raw += (more := stream.read(1 << 16))
+                    self.encoding = self._detect(raw, cut=len(more) == 1 << 16)
                 if self.encoding:
                     decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
                     raw = self._decode(decoder, raw)
@@ -66,17 +68,21 @@ class Text:
         if rest := rest.rstrip(b"\x1a"):
             yield _line_feeds(rest + b"\n"), line
 
-    def _detect(self, raw: bytes) -> str:
+    def _detect(self, raw: bytes, cut: bool) -> str:
+        # charset-normalizer takes some valid UTF-8 for a code page, so it is asked only about the rest.
+        wide = b"\0" in raw[:64] and raw.count(b"\0", 0, 1024) > len(raw[:1024]) // 8
+        with suppress(UnicodeError):
+            if not wide and codecs.getincrementaldecoder("utf_8")().decode(raw, final=not cut):
+                return "utf_8"
         from charset_normalizer import from_bytes
 
         # Long stretches of digits say nothing. UTF-16 has no lines until it is decoded.
-        lines = [raw[: 1 << 16]] if b"\0" in raw[:64] else [s for s in raw.splitlines() if not s.isascii()]
-        sample = b"\n".join(lines[: min(max(len(lines) - 1, 1), 1000)] if len(lines) > 100 else lines)
+        lines = [line for line in raw.splitlines()[: -1 if cut else None] if not line.isascii()]
+        sample = raw[: 1 << 16] if wide or raw[:2] in _MARKS or not lines else b"\n".join(lines[:1000])
         best = from_bytes(sample, cp_isolation=_UNICODE + _WINDOWS, preemptive_behaviour=False).best()
         if best is None:
             raise self._undecodable("is not text in any encoding that could be detected")
-        if best.encoding != "utf_8":
-            remark(f"Read {self.file} as {best.encoding}. If that is wrong, pass encoding (--encoding).")
+        remark(f"Read {self.file} as {best.encoding}. If that is wrong, pass encoding (--encoding).")
         return best.encoding
 
     def _decode(self, decoder: codecs.IncrementalDecoder, raw: bytes) -> bytes:
