@@ -62,6 +62,11 @@ def channel(batch: Batch, name: str) -> Array | None:
     return square / batch["count"] if "count" in batch else square
 
 
+def dot(left: Array, right: Array) -> float:
+    """The sum of products. BLAS is avoided, since its sums vary with its threads."""
+    return float(np.einsum("i,i->", left, right))
+
+
 def sum_by(batch: Batch, codes: Array, size: int) -> Array:
     """Every channel summed within each code, as (channels, size)."""
     if not masses(batch):

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, length
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, length
 from cutline._tally.block import distinct, sum_between, widen
 from cutline._tally.ranking import Mirror, Ranking
 from cutline._tally.rows import MemoryRows, Rows
 from cutline._tally.sorting import Sides
-from cutline._tally.table import Table, cell_sums, cluster_products
+from cutline._tally.table import FN, TN, Table, cell_sums, cluster_products
 from cutline._tally.view import View
 
 
@@ -29,6 +29,20 @@ class Design:
     # The factors on the cost channel for a false alarm and a miss, or None without costs.
     prices: tuple[float, float] | None = None
     row_costs: bool = False
+
+    @property
+    def is_weighted(self) -> bool:
+        """Whether the rows have weights, the user's own or for the prevalence."""
+        return self.weighted or self.prevalence is not None
+
+    @property
+    def is_plain(self) -> bool:
+        """Whether the rows are independent and all count the same."""
+        return not self.is_weighted and not self.clustered
+
+    def of_slice(self) -> "Design":
+        """A slice keeps the whole's weights, but its own share of positives is not known."""
+        return replace(self, weighted=self.is_weighted, prevalence=None)
 
 
 @dataclass(frozen=True, eq=False)
@@ -48,6 +62,20 @@ class Binary:
             return Mirror(self.original.ranking)
         assert self.rows is not None
         return self.rows.rank(self.view)
+
+    @cached_property
+    def margins(self) -> Table:
+        """The table that flags nothing, which has each class's size."""
+        if self.design.clustered or not self.has_scores:
+            return self.table_of(lambda seen: np.zeros(length(seen), bool))
+        sums = np.zeros((len(CHANNELS), 4))
+        sums[:, [TN, FN]] = self.ranking.total.T
+        return Table(sums)
+
+    @cached_property
+    def memo(self) -> dict[str, Any]:
+        """Sums that took a pass over the rows and that hold at every threshold."""
+        return {}
 
     def without_rows(self) -> "Binary":
         """The problem with its scores sorted now, holding nothing of the caller's."""
@@ -94,9 +122,11 @@ class Binary:
 
     def table_at(self, key: Any) -> Table:
         """The table that flags scores from this key up, or nothing if it is None."""
-        if self.design.clustered and key is not None:
+        if key is None:
+            return self.margins
+        if self.design.clustered:
             return self.table_of(lambda seen: seen["score"] >= key)
-        return self.tables(np.array([] if key is None else [key], self.view.dtype))[-1]
+        return self.tables(np.array([key], self.view.dtype))[-1]
 
     def bands(self, keys: Array) -> Array:
         """Sums of (class, channel, band), each band reaching down to one descending key, then the rest."""
@@ -138,21 +168,3 @@ def whole(rows: Rows | None) -> Batch:
     """Every row at once, for work on clusters, whose rows are always in memory."""
     assert isinstance(rows, MemoryRows)
     return rows.batch
-
-
-def weighted_sum(values: Array, batch: Batch, name: str = "weight") -> float:
-    """The sum of values times one channel. BLAS is avoided, since its sums vary with its threads."""
-    mass = channel(batch, name)
-    return float(values.sum() if mass is None else np.einsum("i,i->", values, mass))
-
-
-def variance(rows: Rows | None, clustered: bool, influence: Callable[[Batch], Array]) -> float:
-    """The sum over independent units of the square of their total influence."""
-    assert rows is not None
-    if not clustered:
-        return float(
-            rows.add_up(lambda batch: np.array(weighted_sum(influence(batch) ** 2, batch, "square")))
-        )
-    batch = whole(rows)
-    weight, each = channel(batch, "weight"), np.concatenate(list(rows.map(influence)))
-    return float(np.square(np.bincount(batch["cluster"], each if weight is None else each * weight)).sum())

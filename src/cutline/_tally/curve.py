@@ -23,6 +23,13 @@ class Curve:
     positives: float
     negatives: float
 
+    @property
+    def flagged(self) -> Array:
+        """The weight down to each group's end, kept above 0 so that it can divide."""
+        flagged = self.tp + self.fp
+        flagged[: flagged.searchsorted(0, "right")] = 1
+        return flagged
+
     @classmethod
     def of_block(cls, block: Block) -> "Curve":
         """The exact stretch of the curve in one block, with a group for each distinct positive score."""

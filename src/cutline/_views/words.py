@@ -2,7 +2,7 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 # A number in a document: None is undefined, and the infinities are "inf" and "-inf".
@@ -66,6 +66,17 @@ def safe(text: object, limit: int | None = None) -> str:
     # Long names tend to differ at their ends.
     tail = (limit - 3) // 2
     return f"{shown[: limit - 3 - tail]}...{shown[len(shown) - tail :]}"
+
+
+def listed(items: Sequence[str]) -> str:
+    """a, b and c."""
+    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
+
+
+def some(names: Sequence[str], limit: int = 32) -> str:
+    """The first few names, and how many more there are."""
+    shown = [safe(name, limit) for name in names[:5]]
+    return listed([*shown, f"{len(names) - 5:,} more"] if len(names) > 5 else shown)
 
 
 def _is_unsafe(letter: str) -> bool:

@@ -2,9 +2,16 @@
 
 from collections.abc import Sequence
 
-from cutline._views.outline import binary, classes, comparison
+from cutline._views.outline import binary, classes, comparison, parts, slices
 from cutline._views.outline.parts import Section
 from cutline._views.words import Document
+
+# The metrics that a summary can show, and that it or a report can show for a slice. No other is worked out.
+IN_SUMMARY = {
+    *" ".join(parts._USUAL.values()).split(),
+    *(f"{name}_{kind}" for name in classes._REPORTED for kind in ("macro", "weighted")),
+}
+IN_SLICES = set(slices._USUAL)
 
 
 def outline(doc: Document, metrics: Sequence[str] = ()) -> list[Section]:

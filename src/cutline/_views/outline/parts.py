@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cutline._measures.registry import lookup
-from cutline._views.words import Document, Number, counted, number, percent, safe, total
+from cutline._views.words import Document, Number, counted, listed as listed, number, percent, safe, total
 
 _NAME_LIMIT = 32
 _USUAL = {
@@ -45,11 +45,6 @@ Section = list[str | Table | Point]
 def name(text: object) -> str:
     """A class, column, model or slice, short enough for a table."""
     return "(empty)" if text is None or text == "" else safe(text, _NAME_LIMIT)
-
-
-def listed(items: Sequence[str]) -> str:
-    """a, b and c."""
-    return " and ".join(filter(None, [", ".join(items[:-1]), *items[-1:]]))
 
 
 def value(metric: str, amount: Number) -> str:

@@ -1,0 +1,209 @@
+"""The entry points."""
+
+from collections.abc import Mapping, Sequence
+from numbers import Real
+from typing import Any
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._measures.registry import lookup
+from cutline._results import arguments
+from cutline._results.building import Settings, evaluations, intervals
+from cutline._results.comparison import Comparison
+from cutline._results.evaluation import Evaluation
+from cutline._sources.load import load
+from cutline._sources.request import Request
+
+_MODEL = "model"
+_LARGEST_COUNT = 2**53
+
+
+def evaluate(
+    y_true: Any = None,
+    y_score: Any = None,
+    *,
+    y_pred: Any = None,
+    data: Any = None,
+    pos_label: Any = None,
+    classes: Sequence[Any] | None = None,
+    class_names: Mapping[Any, str] | Sequence[str] | None = None,
+    threshold: float | None = None,
+    lower_is_positive: bool = False,
+    sample_weight: Any = None,
+    frequency: Any = None,
+    prevalence: float | None = None,
+    cluster: Any = None,
+    by: Any = None,
+    fp_cost: Any = None,
+    fn_cost: Any = None,
+    drop_missing: bool = False,
+    interval_level: float | None = 0.95,
+    interval_method: Mapping[str, str] | str | None = None,
+    seed: int = 0,
+    missing: str | Sequence[str] = (),
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    truth_file: Any = None,
+    key: str | None = None,
+    memory_budget: int | str | None = None,
+) -> Evaluation:
+    """Evaluate a classifier from its scores, its predictions or both.
+
+    Row-wise arguments take lists, arrays, columns or CPU tensors, or with `data` the names of its columns.
+
+    Args:
+        y_true: The true labels, or for multilabel data a column for each label.
+        y_score: The score of the positive class, or a column for each of `classes`.
+        y_pred: Hard predictions. They set the confusion table until a threshold is given or chosen.
+        data: A path, several paths, a folder of parts, or a pandas, Polars, Arrow, DuckDB or Spark table.
+        pos_label: The class to be caught. 1, true and yes need no naming.
+        classes: The labels, in the order of the score columns. By default they are sorted.
+        class_names: Names to show: by label, or in the order of `classes`.
+        threshold: Flag the scores at or above this. By default it is 0.5 if all lie from 0 to 1.
+        lower_is_positive: Flag the scores at or below the threshold.
+        sample_weight: Sampling or importance weights. Intervals follow the rows, not the weights' scale.
+        frequency: How many times each row occurred.
+        prevalence: The positives' share in production. The negatives are reweighted to match.
+        cluster: An id shared by rows that are not independent, such as a patient's.
+        by: One column or several, whose values make the `slices`.
+        fp_cost: What a false alarm costs: a number or a column.
+        fn_cost: What a miss costs: a number or a column.
+        drop_missing: Drop the rows with a missing value and report how many, instead of refusing.
+        interval_level: The level of the intervals, or None for none.
+        interval_method: Textbook methods by metric: "delong", "wilson" or "clopper-pearson".
+        seed: The seed of the intervals that are simulated.
+        missing: More text to read as a missing value.
+        sheet: The sheet of an xlsx workbook.
+        encoding: The encoding of a text file, if it is not to be detected.
+        truth_file: A second file that holds the truth, joined on `key`.
+        key: The id that both files share.
+        memory_budget: Stream data that would need more than this: bytes, or text such as "2GB".
+
+    Raises:
+        InputError: The input is broken or ambiguous.
+    """
+    given = locals()
+    models = {_MODEL: (given.pop("y_score"), given.pop("y_pred"))}
+    return _evaluate(models, {_MODEL: given.pop("threshold")}, **given)[_MODEL]
+
+
+def from_counts(
+    *,
+    tp: int,
+    fp: int,
+    fn: int,
+    tn: int,
+    class_names: Mapping[Any, str] | Sequence[str] | None = None,
+    prevalence: float | None = None,
+    fp_cost: float | None = None,
+    fn_cost: float | None = None,
+    interval_level: float | None = 0.95,
+    interval_method: Mapping[str, str] | str | None = None,
+    seed: int = 0,
+) -> Evaluation:
+    """Evaluate a two-by-two table. The labels are 0 and 1, and the other arguments are `evaluate`'s."""
+    given = locals()
+    counts = {cell: arguments.number(cell, given.pop(cell)) for cell in ("tn", "fp", "fn", "tp")}
+    for cell, count in counts.items():
+        if not 0 <= count <= _LARGEST_COUNT or count != int(count):
+            raise arguments.bad_argument(cell, f"must be a whole number from 0 to 2^53, and not {count!r}.")
+    if not any(counts.values()):
+        raise InputError("no-rows", "All four counts are 0, so there is nothing to evaluate.")
+    for cost in ("fp_cost", "fn_cost"):
+        given[cost] = None if given[cost] is None else arguments.number(cost, given[cost])
+    given["class_names"] = ["negative", "positive"] if class_names is None else class_names
+    given = {name: value for name, value in given.items() if name != "given"}
+    return evaluate([0, 0, 1, 1], y_pred=[0, 1, 0, 1], frequency=list(counts.values()), pos_label=1, **given)
+
+
+def compare(
+    y_true: Any = None, y_score: Any = None, *, y_pred: Any = None, threshold: Any = None, **options: Any
+) -> Comparison:
+    """Compare models on the same rows. The first is the reference.
+
+    `y_score`, `y_pred` and `threshold` each map a model's name to its own, or list them in order. A single
+    `threshold` serves every model that has scores. The other arguments are `evaluate`'s.
+    """
+    _check_options("compare", options)
+    scores = _by_model("y_score", y_score, [])
+    predictions = _by_model("y_pred", y_pred, list(scores))
+    models = {name: (scores.get(name), predictions.get(name)) for name in (*scores, *predictions)}
+    if len(models) < 2:
+        raise InputError(
+            "bad-argument", "compare takes two models or more, as in y_score={'a': ..., 'b': ...}."
+        )
+    is_shared = threshold is None or isinstance(threshold, Real)
+    thresholds = (
+        dict.fromkeys(scores, threshold) if is_shared else _by_model("threshold", threshold, list(models))
+    )
+    for name in thresholds.keys() - models.keys():
+        raise arguments.bad_argument("threshold", f"names {name!r}, which is none of the models.")
+    return Comparison(_evaluate(models, thresholds, y_true=y_true, **options))
+
+
+def metric_value(
+    name: str,
+    y_true: Any,
+    y_score: Any = None,
+    *,
+    y_pred: Any = None,
+    threshold: float | None = None,
+    **options: Any,
+) -> float:
+    """One metric with no interval, for hot loops. NaN if undefined. The other arguments are `evaluate`'s."""
+    metric = lookup(name)
+    _check_options("metric_value", options)
+    found = _evaluate({_MODEL: (y_score, y_pred)}, {_MODEL: threshold}, False, y_true=y_true, **options)
+    return found[_MODEL]._required(metric).value
+
+
+def _evaluate(
+    models: Mapping[str, tuple[Any, Any]],
+    thresholds: Mapping[str, float | None],
+    kept: bool = True,
+    *,
+    class_names: Any = None,
+    lower_is_positive: bool = False,
+    prevalence: float | None = None,
+    interval_level: float | None = 0.95,
+    interval_method: Any = None,
+    seed: int = 0,
+    **of_rows: Any,
+) -> dict[str, Evaluation]:
+    if not isinstance(lower_is_positive, bool | np.bool_):
+        raise arguments.bad_argument("lower_is_positive", f"is True or False, and not {lower_is_positive!r}.")
+    settings = Settings(
+        intervals(interval_level, interval_method, seed),
+        {name: arguments.number("threshold", each) for name, each in thresholds.items() if each is not None},
+        bool(lower_is_positive),
+        None if prevalence is None else arguments.share("prevalence", prevalence),
+        class_names,
+        of_rows.get("classes"),
+    )
+    return evaluations(load(Request(models=models, **of_rows)), settings, kept)
+
+
+def _check_options(function: str, options: Mapping[str, Any]) -> None:
+    for name in options.keys() - (evaluate.__kwdefaults__ or {}).keys():
+        raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+
+
+def _by_model(argument: str, given: Any, names: Sequence[str]) -> dict[str, Any]:
+    """A mapping or a frame by its own names. A list takes `names`, or else those of its columns."""
+    if given is None:
+        return {}
+    if isinstance(given, Mapping) or hasattr(given, "columns"):
+        pairs = [(str(name), given[name]) for name in getattr(given, "columns", given)]
+    elif isinstance(given, list | tuple) and (not names or len(names) == len(given)):
+        own = [each if isinstance(each, str) else getattr(each, "name", None) for each in given]
+        if not all(own) or (len(set(own)) < len(own) and not isinstance(given[0], str)):
+            own = [f"model {number}" for number in range(1, len(given) + 1)]
+        pairs = list(zip(names or map(str, own), given, strict=True))
+    else:
+        raise InputError(
+            "bad-argument", f"{argument} maps each model's name to its own, or lists one for each."
+        )
+    if len(dict(pairs)) < len(pairs):
+        raise InputError("bad-argument", f"{argument} names a model twice.")
+    return dict(pairs)

@@ -1,0 +1,166 @@
+"""Averages over several classes, with intervals from each row's influence on all the classes at once."""
+
+import math
+from abc import abstractmethod
+from collections.abc import Callable
+from dataclasses import replace
+
+import numpy as np
+
+from cutline._inference.cells import UNSEEN_ROWS
+from cutline._inference.estimate import Interval, Measurement, Slope, undefined
+from cutline._inference.formulas import modified_wilson
+from cutline._inference.ranks import OfRanks, ends
+from cutline._inference.variance import variance
+from cutline._measures.classes import Average
+from cutline._measures.metric import Metric
+from cutline._measures.ranking import AVERAGE_PRECISION, OfRanking
+from cutline._measures.threshold import Counts, quotient
+from cutline._tally.batch import Array, Batch, length
+from cutline._tally.point import Several
+from cutline._tally.table import FN, FP, TN, TP
+
+Influence = Callable[[Batch], Array]
+
+
+class OverClasses(Measurement):
+    """`left_out` and `zeroed` are the classes without a value, and those whose precision counts as 0."""
+
+    def __init__(self, metric: Metric, average: Average, several: Several) -> None:
+        self.metric, self._average, self._several = metric, average, several
+        self._support = several.cells[TP] + several.cells[FN]
+        self.left_out = self.zeroed = np.zeros(len(self._support), bool)
+
+    @abstractmethod
+    def _influence(self) -> Influence: ...
+
+    def _shares(self) -> Array:
+        """What each class counts for."""
+        shares = np.where(self.left_out, 0, self._support if self._average.kind == "weighted" else 1)
+        return np.asarray(shares / shares.sum())
+
+    def _bias(self) -> float:
+        """A ratio of few rows is biased, and adding classes shrinks the noise but not that."""
+        if self._average.kind == "micro":
+            return 0.0
+        one_row = self._several.units[1] / np.where(self._support > 0, self._support, np.inf)
+        return float((self._shares() * one_row).sum()) * self.value * (1 - self.value)
+
+    def _rows(self) -> float:
+        """The effective number of rows."""
+        table = self._several.tables[0]
+        return float(table.mass().sum() ** 2 / table.gram().sum())
+
+
+class OfTables(OverClasses):
+    def __init__(self, metric: Metric, average: Average, several: Several) -> None:
+        super().__init__(metric, average, several)
+        self._summed, counts = average.summed(), Counts(*several.cells)
+        value = float(quotient(*(np.sum(term) for term in self._summed.terms(counts))))
+        self.value = min(max(value, metric.low), metric.high)
+        if math.isnan(value):
+            self.note = undefined("too few classes occur or are predicted")
+        elif average.kind != "micro":
+            has_none = np.isnan(replace(average, kind="micro").summed().value(several.cells))
+            self.left_out, self.zeroed = has_none & (self._support == 0), has_none & (self._support > 0)
+
+    def _influence(self) -> Influence:
+        several = self._several
+        slope, view, rule = self._summed.gradient(several.cells), several.view, several.rule
+        assert rule is not None
+
+        def of_labels(batch: Batch) -> Array:
+            seen = view(batch)
+            cells = 2 * seen["truth"].view(np.uint8) + rule(seen)
+            return np.asarray(np.take_along_axis(slope.T, cells, axis=1).sum(axis=0))
+
+        def of_classes(batch: Batch) -> Array:
+            # A row is a true negative of every class but two. What all rows share has no variance.
+            truth, predicted = batch["truth"], batch[f"pred{view.model}"]
+            beyond = slope - slope[TN]
+            wrong = beyond[FN, truth] + beyond[FP, predicted]
+            return np.asarray(np.where(truth == predicted, beyond[TP, truth], wrong))
+
+        return of_labels if several.multilabel else of_classes
+
+    def _step(self) -> float:
+        """The most that one effective row could change the value by getting another answer."""
+        slope = self._summed.gradient(self._several.cells)
+        false_alarm, miss = (np.abs(slope[1::2] - slope[::2]) * self._several.units).max(axis=1)
+        step = float(max(false_alarm, miss) if self._several.multilabel else false_alarm + miss)
+        return step or 1 / self._rows()
+
+    def interval(self, level: float, seed: int) -> Interval:
+        floor, width = self.metric.low, 1 - self.metric.low
+        spread = variance(self._several.answers(), self._several.design, self._influence())
+        low, high = modified_wilson(
+            (self.value - floor) / width, width / self._step(), level, spread / width**2
+        )
+        unknown = float(self._shares()[self.zeroed].sum()) if self.zeroed.any() else 0.0
+        return floor + width * low - self._bias(), floor + width * high + self._bias() + unknown, "score"
+
+    def slope(self) -> Slope:
+        return Slope(self._influence(), UNSEEN_ROWS * self._step())
+
+
+class OfRankings(OverClasses):
+    def __init__(self, metric: Average, several: Several) -> None:
+        super().__init__(metric, metric, several)
+        assert isinstance(metric.base, OfRanking)
+        self._base, self._balance = metric.base, None
+        problems = several.problems
+        if metric.kind == "ovo":
+            # Against a rest in which every class weighs the same, AUC is the mean of the pairs' own.
+            self._balance = self._support.max() / np.where(self._support > 0, self._support, np.inf)
+            problems = several.balanced(tuple(self._balance.tolist()))
+        self._parts = [
+            OfRanks(self._base, each) for each in ([several.pooled] if metric.kind == "micro" else problems)
+        ]
+        self._values = np.array([part.value for part in self._parts])
+        if np.isnan(self._values).all():
+            self.value, self.note = math.nan, undefined("no class has both rows of its own and others")
+        elif metric.kind == "micro":
+            self.value = self._parts[0].value
+        else:
+            self.left_out = np.isnan(self._values)
+            self.value = min(float((self._shares() * np.nan_to_num(self._values)).sum()), 1.0)
+
+    def _counted(self) -> list[tuple[float, OfRanks]]:
+        shares = np.ones(1) if self._average.kind == "micro" else self._shares()
+        return [(float(share), part) for share, part in zip(shares, self._parts, strict=True) if share]
+
+    def _influence(self) -> Influence:
+        parts, balance = [part.influence(share) for share, part in self._counted()], self._balance
+        # In a weighted average a row also raises the share of its own class.
+        own = np.zeros(len(self._support))
+        if self._average.kind == "weighted":
+            own = np.nan_to_num(self._values - self.value) / self._support[~self.left_out].sum()
+
+        def of_rows(batch: Batch) -> Array:
+            truth = batch["truth"]
+            total = sum(part(batch).reshape(-1, length(batch)).sum(axis=0) for part in parts)
+            total = total + (own[truth] if truth.ndim == 1 else np.einsum("k,kr->r", own, truth))
+            return np.asarray(total if balance is None else total * balance[truth])
+
+        return of_rows
+
+    def _size(self) -> float:
+        size = min(part.size / share for share, part in self._counted())
+        return min(size, self._rows()) if self._average.kind == "micro" else size
+
+    def interval(self, level: float, seed: int) -> Interval:
+        classes = 0 if self._balance is None else len(self._balance)
+        spread = variance(self._several.rows, self._several.design, self._influence(), classes)
+        loss = max(share * part.unseen_loss() for share, part in self._counted())
+        low, high = ends(self._base, self.value, self._size(), spread, loss, level)
+        # The average precision of a few positives is too high, since each counts itself as a hit.
+        return (
+            low - self._bias() * (3 if self._base is AVERAGE_PRECISION else 1),
+            high + self._bias(),
+            "score",
+        )
+
+    def slope(self) -> Slope:
+        return Slope(
+            self._influence(), 1 / self._size(), classes=0 if self._balance is None else len(self._balance)
+        )

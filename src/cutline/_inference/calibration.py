@@ -1,0 +1,147 @@
+"""How far the scores are from being probabilities, bin by bin, and how much of that is noise."""
+
+import math
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutline._inference.cells import OfCells
+from cutline._inference.estimate import Estimate, Interval, Measurement, normal_quantile
+from cutline._inference.variance import variance
+from cutline._measures.probability import BIN_EDGES, ECE
+from cutline._measures.registry import lookup
+from cutline._measures.threshold import AtThreshold
+from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot, length
+from cutline._tally.binary import Binary
+from cutline._tally.block import sum_between
+from cutline._tally.point import Point, Rule
+from cutline._tally.sorting import Sides
+from cutline._tally.table import FP, TP, Table
+from cutline._tally.view import View
+
+_BINS = len(BIN_EDGES) - 1
+# After the channels, a bin has the sums of w p, w² p and w² p², p being the probability of a positive.
+_MEAN, _CROSS, _SECOND = range(len(CHANNELS), len(CHANNELS) + 3)
+# A bin is clearly off at this level, which allows for looking at ten.
+_CLEAR = 1 - 0.01 / _BINS
+
+
+@dataclass(frozen=True)
+class Bin:
+    """One row of the reliability table."""
+
+    low: float
+    high: float
+    rows: int
+    mean_score: float
+    observed: Estimate
+
+
+class Calibration(Measurement):
+    def __init__(self, problem: Binary) -> None:
+        self.metric, self._problem, view = ECE, problem, problem.view
+        if ECE.name not in problem.memo:
+            problem.memo[ECE.name] = problem.ranking.add_up(lambda sides: _bin_sums(view, sides))
+        self._sums: Array = problem.memo[ECE.name]
+        self._weight = float(self._sums[:, WEIGHT].sum())
+        self._gaps = self._sums[1, WEIGHT] - self._sums[:, _MEAN].sum(axis=0)
+        self.value = min(ECE.value(self._gaps, self._weight), 1.0)
+
+    def _noise(self) -> tuple[Array, float]:
+        """The variance of each bin's gap, and of their sum."""
+        problem, view, signs = self._problem, self._problem.view, np.sign(self._gaps)
+        if "ece noise" not in problem.memo:
+            cross, second = self._sums[:, _CROSS], self._sums[:, _SECOND].sum(axis=0)
+            observed = self._sums[1, SQUARE] - 2 * cross[1] + second
+            # A bin with no positive would look free of noise, but for what its probabilities promise.
+            noise = np.maximum(observed, cross.sum(axis=0) - second).clip(0)
+            total = noise.sum()
+            if problem.design.clustered:
+
+                def between_clusters(factors: Array) -> float:
+                    return variance(problem.rows, problem.design, lambda batch: _gaps(view, batch, factors))
+
+                noise = np.maximum(noise, [between_clusters(one) for one in np.eye(_BINS)])
+                total = max(noise.sum(), between_clusters(signs))
+            problem.memo["ece noise"] = noise, float(total)
+        found: tuple[Array, float] = problem.memo["ece noise"]
+        return found
+
+    def _is_clear(self) -> Array:
+        return np.asarray(np.abs(self._gaps) > normal_quantile(_CLEAR) * np.sqrt(self._noise()[0]))
+
+    def interval(self, level: float, seed: int) -> Interval:
+        noise, total = self._noise()
+        z, step = normal_quantile(level), self._problem.margins.unit_mass().max()
+        # Noise adds its mean size to every bin whose own gap it may be hiding.
+        excess = math.sqrt(2 / math.pi) * np.sqrt(noise[~self._is_clear()]).sum()
+        below, above = excess + z * math.sqrt(total), z * math.sqrt(total + step**2)
+        return self.value - below / self._weight, self.value + above / self._weight, "noise-adjusted"
+
+    def slope(self) -> None:
+        return None
+
+    def is_off(self) -> bool:
+        """Whether one bin's gap, or all of them together, is more than noise."""
+        return bool(self._is_clear().any() or self.interval(0.99, 0)[0] > 0)
+
+    def table(self, level: float | None, seed: int) -> Iterator[Bin]:
+        """The bins that hold rows. The share of positives in one is the precision of flagging it."""
+        precision = lookup("precision")
+        assert isinstance(precision, AtThreshold)
+        for index in np.flatnonzero(self._sums[:, COUNT].sum(axis=0)).tolist():
+            own = self._sums[..., index].sum(axis=0)
+            observed = OfCells(precision, Point(self._problem, Rule(), self._table_of(index)))
+            low, high = BIN_EDGES[index : index + 2].tolist()
+            yield Bin(
+                low, high, int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed.estimate(level, seed)
+            )
+
+    def _table_of(self, index: int) -> Table:
+        problem, view = self._problem, self._problem.view
+        if problem.design.clustered:
+            return problem.table_of(lambda seen: _bin_of(view, seen["score"]) == index)
+        sums = self._sums[:, : len(CHANNELS)]
+        table = np.repeat(np.delete(sums, index, axis=2).sum(axis=2).T, 2, axis=1)
+        table[:, [FP, TP]] = sums[..., index].T
+        return Table(table)
+
+
+def _edges(view: View) -> Array:
+    """The lowest key of each bin but the first. A score on an edge goes to the bin of higher scores."""
+    scores = np.array([replace(view, reverse=False).cutoff(edge) for edge in BIN_EDGES[1:-1].tolist()])
+    return np.nextafter(-scores[::-1], np.inf, dtype=view.dtype) if view.reverse else scores
+
+
+def _bin_of(view: View, keys: Array) -> Array:
+    return np.searchsorted(_edges(view), keys, "right")
+
+
+def _probability(view: View, keys: Array) -> Array:
+    keys = keys.astype(float, copy=False)
+    return 1 + keys if view.reverse else keys
+
+
+def _gaps(view: View, batch: Batch, factors: Array) -> Array:
+    seen = view(batch)
+    return np.asarray(
+        factors[_bin_of(view, seen["score"])] * (seen["truth"] - _probability(view, seen["score"]))
+    )
+
+
+def _bin_sums(view: View, sides: Sides) -> Array:
+    """Sums of (class, channel, bin)."""
+    sums, edges = np.zeros((2, _SECOND + 1, _BINS)), _edges(view)
+    for own, side in zip(sums, sides, strict=True):
+        cuts = np.concatenate([[0], side["score"].searchsorted(edges), [length(side)]])
+        own[:_MEAN] = sum_between(side, cuts)
+        probability = _probability(view, side["score"])
+        mean, cross = (
+            probability if (mass := channel(side, name)) is None else mass * probability
+            for name in ("weight", "square")
+        )
+        for index in np.flatnonzero(np.diff(cuts)):
+            rows = slice(cuts[index], cuts[index + 1])
+            own[_MEAN:, index] = mean[rows].sum(), cross[rows].sum(), dot(cross[rows], probability[rows])
+    return sums

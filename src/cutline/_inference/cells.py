@@ -1,0 +1,111 @@
+"""The metrics of a two-by-two table, with their intervals."""
+
+import math
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._inference.draws import gamma_ends
+from cutline._inference.estimate import Interval, Measurement, Slope, undefined
+from cutline._inference.formulas import modified_wilson, wilson
+from cutline._measures.classes import Average
+from cutline._measures.metric import Metric
+from cutline._measures.threshold import AtThreshold
+from cutline._tally.batch import Array, Batch, channel
+from cutline._tally.binary import Design
+from cutline._tally.point import Point
+from cutline._tally.table import CLASS_OF_CELL, TN, TP
+
+# With no row on which two models differ, this many steps reach as far as the rule of three.
+UNSEEN_ROWS = 1.5
+
+
+def of_table(metric: Metric, design: Design) -> AtThreshold | None:
+    """The metric as a formula of the four cells, if it is one."""
+    if isinstance(metric, Average) and isinstance(metric.base, AtThreshold):
+        return metric.of_two_classes()
+    if not isinstance(metric, AtThreshold):
+        return None
+    if metric.priced and design.prices is None:
+        raise InputError("needs-costs", "cost needs fp_cost (--fp-cost) and fn_cost (--fn-cost).")
+    return metric
+
+
+class OfCells(Measurement):
+    """`optimism` is how much better the metric looks for having picked its own threshold."""
+
+    metric: AtThreshold
+
+    def __init__(self, metric: AtThreshold, point: Point, optimism: float = 0.0) -> None:
+        self.metric, self._point, self._optimism = metric, point, optimism
+        self._table, self._design = point.table, point.problem.design
+        self._factors = metric.factors(self._design)
+        self._cells = self._table.mass(metric.priced) * self._factors
+        self.value = min(max(float(metric.value(self._cells)), metric.low), metric.high)
+        if math.isnan(self.value):
+            self.note = undefined(metric.why_undefined(self._cells))
+
+    def interval(self, level: float, seed: int) -> Interval:
+        low, high, method = self._plain_interval(level, seed)
+        if not self._optimism:
+            return low, high, method
+        return low - max(self._optimism, 0), high - min(self._optimism, 0), f"{method}+optimism"
+
+    def _plain_interval(self, level: float, seed: int) -> Interval:
+        table, rate = self._table, self.metric.rate
+        if rate is not None:
+            cells = rate[0] + rate[1]
+            labels = set(CLASS_OF_CELL[cells])
+            if table.is_even(cells) and (len(labels) == 1 or self._design.prevalence is None):
+                return *modified_wilson(self.value, table.count[cells].sum(), level), "modified-wilson"
+            if len(labels) == 1 and table.unit_mass()[label := labels.pop()] > 0:
+                slope = self.metric.gradient(self._cells)
+                spread = max(float((np.outer(slope, slope) * table.gram()).sum()), 0)
+                return *modified_wilson(self.value, table.sizes()[label], level, spread), "score"
+        return *gamma_ends(self.metric, table, self._design, level, seed), "gamma-draws"
+
+    def textbook(self, level: float, method: str) -> Interval:
+        assert self.metric.rate is not None
+        successes, failures = (self._table.count[cells].sum() for cells in self.metric.rate)
+        return *proportion(successes, failures, level, method), method
+
+    def slope(self) -> Slope | None:
+        if not math.isfinite(self.value):
+            return None
+        metric, cell_of_rows = self.metric, self._point.cell_of_rows()
+        slope = metric.gradient(self._cells) * self._factors
+        by_cost = metric.priced and self._design.row_costs
+
+        def of_rows(batch: Batch) -> Array:
+            each = slope[cell_of_rows(batch)]
+            if not by_cost:
+                return each
+            weight = channel(batch, "weight")
+            return np.asarray(each * batch["cost"] / (1 if weight is None else weight))
+
+        step = UNSEEN_ROWS * float(
+            (np.abs(slope[1::2] - slope[::2]) * self._table.unit_mass(metric.priced)).max()
+        )
+        if metric.rate is None or not _is_fixed(metric.rate):
+            return Slope(of_rows, step)
+        successes = metric.rate[0]
+        return Slope(of_rows, step, lambda batch: np.isin(cell_of_rows(batch), successes))
+
+
+def _is_fixed(rate: tuple[list[int], list[int]]) -> bool:
+    """Whether a rate is of the same rows whatever the model answers: of one class, or of all."""
+    cells = sorted(rate[0] + rate[1])
+    return cells in ([TN, TN + 1], [TP - 1, TP], list(range(4)))
+
+
+def proportion(successes: float, failures: float, level: float, method: str) -> tuple[float, float]:
+    """A textbook interval: "wilson" or "clopper-pearson"."""
+    if method == "wilson":
+        return wilson(successes / (successes + failures), successes + failures, level)
+    from scipy.special import betaincinv
+
+    tail = (1 - level) / 2
+    return (
+        betaincinv(successes, failures + 1, tail) if successes else 0.0,
+        1 - betaincinv(failures, successes + 1, tail) if failures else 1.0,
+    )

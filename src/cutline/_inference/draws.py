@@ -1,0 +1,75 @@
+"""Tables and curves as they might have come out, drawn cell by cell and never row by row."""
+
+import math
+from functools import lru_cache
+
+import numpy as np
+
+from cutline._measures.threshold import AtThreshold
+from cutline._tally.batch import Array
+from cutline._tally.binary import Design
+from cutline._tally.table import CLASS_OF_CELL, Table
+
+_DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 25
+RESAMPLES = 100
+
+
+def gamma_ends(
+    metric: AtThreshold, table: Table, design: Design, level: float, seed: int
+) -> tuple[float, float]:
+    """Draw each cell from Gamma(count), with one more row in the cells that move the metric to each end."""
+    tail = (1 - level) / 2
+    size = min(_DRAWS * math.ceil(_IN_A_TAIL / tail / _DRAWS), _MOST_DRAWS)
+    draw = _gamma if size == _DRAWS else _gamma.__wrapped__
+    mass, factors = table.mass(metric.priced), metric.factors(design)
+    unit = table.gram(metric.priced).diagonal() / np.where(mass > 0, mass, 1)
+    of_class = table.unit_mass(metric.priced)
+    extra = np.maximum(np.where(of_class > 0, of_class, of_class.max())[CLASS_OF_CELL], unit)
+    if table.products is not None:
+        unit = unit * _design_effect(metric, table, factors)
+    if np.any((table.count > 0) & (mass > 0) & (unit <= 0)):
+        return math.nan, math.nan
+    # Rounded, so that the scale of the weights cannot change a draw.
+    shapes = [float(f"{each:.9g}") for each in mass / np.where(unit > 0, unit, 1)]
+    cells = np.array([draw(seed, cell, shapes[cell], size) * unit[cell] for cell in range(4)])
+
+    def end(raised: bool) -> float:
+        moved = cells.copy()
+        for cell in range(4):
+            if (cell in metric.rising_cells()) == raised:
+                moved[cell] += extra[cell] * draw(seed, 4 + cell, 1.0, size)
+        if not (metric.priced and design.row_costs):
+            _hold_totals(moved, mass, metric.is_total, design.prevalence is not None)
+        values = metric.value(moved * factors[:, None])
+        rank = int(tail * size)
+        rank = size - 1 - rank if raised else rank
+        return float(np.partition(values, rank)[rank])
+
+    return end(False), end(True)
+
+
+@lru_cache(maxsize=256)
+def _gamma(seed: int, stream: int, shape: float, size: int) -> Array:
+    return np.random.default_rng([seed, stream]).standard_gamma(shape, size)
+
+
+def _design_effect(metric: AtThreshold, table: Table, factors: Array) -> float:
+    """The cells are drawn apart, but a cluster's rows fall in several. This is the factor on the variance."""
+    gram = table.gram(metric.priced)
+    with np.errstate(all="ignore"):
+        slope = metric.gradient(table.mass(metric.priced) * factors) * factors
+        effect = float((np.outer(slope, slope) * gram).sum() / (slope**2 * gram.diagonal()).sum())
+    return max(effect, 1e-6) if math.isfinite(effect) else 1.0
+
+
+def _hold_totals(cells: Array, mass: Array, is_total: bool, by_class: bool) -> None:
+    """Give every draw the rows' own total weight, or where the prevalence is known, each class's."""
+    for group in (np.s_[:2], np.s_[2:]) if by_class else (np.s_[:],) if is_total else ():
+        cells[group] *= mass[group].sum() / np.maximum(cells[group].sum(axis=0), np.finfo(float).tiny)
+
+
+def resampled(weights: Array, margins: Table, seed: int) -> Array:
+    """Poisson resamples of (class, band) weights, as (resample, class, band)."""
+    unit = np.where(margins.unit_mass() > 0, margins.unit_mass(), 1)[:, None]
+    rows = np.minimum(np.round(weights / unit, 9), 1e18)
+    return np.asarray(np.random.default_rng([seed, 8]).poisson(rows, (RESAMPLES, *rows.shape)) * unit)

@@ -1,0 +1,108 @@
+"""A value with its interval, and the steps by which every family of metrics arrives at one."""
+
+import math
+from abc import ABC, abstractmethod
+from collections.abc import Callable
+from dataclasses import dataclass
+from statistics import NormalDist
+
+from cutline._measures.metric import Metric
+from cutline._tally.batch import Array, Batch
+
+
+@dataclass(frozen=True)
+class Estimate:
+    """A metric's `value`, and its interval from `low` to `high` at `level` by `method`.
+
+    An undefined value is NaN, with the reason in `note`. Without an interval, its four fields are None.
+    """
+
+    value: float
+    low: float | None = None
+    high: float | None = None
+    level: float | None = None
+    method: str | None = None
+    note: str | None = None
+
+    def __float__(self) -> float:
+        return self.value
+
+
+@dataclass(frozen=True)
+class Difference(Estimate):
+    """A model's metric less the reference's on the same rows, with a two-sided `p_value`."""
+
+    p_value: float | None = None
+
+
+@dataclass(frozen=True)
+class Slope:
+    """How a value moves with the rows: by each one's weight, and by `step` for one that was not seen."""
+
+    of_rows: Callable[[Batch], Array]
+    step: float
+    # For a proportion of rows that both models share: whether each row is one of its successes.
+    successes: Callable[[Batch], Array] | None = None
+    # The number of classes, if each one's share of the weight is fixed.
+    classes: int = 0
+
+
+Interval = tuple[float, float, str]
+
+
+class Measurement(ABC):
+    """One metric on one set of rows. The value comes first, and the rest only when it is asked for."""
+
+    metric: Metric
+    value: float
+    note: str | None = None
+
+    @abstractmethod
+    def interval(self, level: float, seed: int) -> Interval:
+        """The ends and the method's name, for a value that is defined."""
+
+    @abstractmethod
+    def slope(self) -> Slope | None:
+        """None if differences in this metric have no sound interval."""
+
+    def textbook(self, level: float, method: str) -> Interval | None:
+        """The interval that other tools give under this name, if these rows have one."""
+        return None
+
+    def estimate(self, level: float | None, seed: int = 0, method: str | None = None) -> Estimate:
+        if level is None or math.isnan(self.value):
+            return Estimate(self.value, note=self.note)
+        found = self.textbook(level, method) if method else self.interval(level, seed)
+        if found is None or math.isnan(found[0]) or math.isnan(found[1]):
+            reason = f"These rows have no {method or 'sound'} interval."
+            return Estimate(self.value, note=joined(self.note, reason))
+        low, high, name = found
+        low, high = min(max(low, self.metric.low), self.value), max(min(high, self.metric.high), self.value)
+        return Estimate(self.value, float(low), float(high), level, name, self.note)
+
+
+class Undefined(Measurement):
+    """A metric that these rows do not have. `code` is set where no rows of this kind would have it."""
+
+    def __init__(self, metric: Metric, reason: str, code: str | None = None) -> None:
+        self.metric, self.value, self.reason, self.code = metric, math.nan, reason, code
+        self.note = undefined(reason)
+
+    def interval(self, level: float, seed: int) -> Interval:
+        return math.nan, math.nan, ""
+
+    def slope(self) -> None:
+        return None
+
+
+def undefined(reason: str) -> str:
+    return f"Undefined, since {reason}."
+
+
+def joined(*notes: str | None) -> str | None:
+    return " ".join(dict.fromkeys(filter(None, notes))) or None
+
+
+def normal_quantile(level: float) -> float:
+    """z: 1.96 for a two-sided level of 0.95."""
+    return -NormalDist().inv_cdf((1 - level) / 2)

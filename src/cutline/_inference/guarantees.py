@@ -1,0 +1,186 @@
+"""Bounds that hold in the population. Each becomes a condition on these rows that the search can apply."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutline._inference.draws import gamma_ends
+from cutline._inference.search import Bound, Candidates, Condition
+from cutline._tally.batch import COUNT, Array, Batch, channel
+from cutline._tally.binary import Binary
+from cutline._tally.block import Block
+from cutline._tally.table import CLASS_OF_CELL, FP, TP, Table
+
+# The thresholds that are tested, sharing the risk, for a metric that is no proportion.
+_GRID = 20
+
+
+@dataclass(frozen=True)
+class Proportion:
+    """A bound as `successes` making up at least `share` of themselves and `failures`."""
+
+    successes: list[int]
+    failures: list[int]
+    share: float
+
+    @classmethod
+    def of(cls, bound: Bound) -> "Proportion | None":
+        if bound.metric.rate is None:
+            return None
+        hits, misses = bound.metric.rate
+        return cls(hits, misses, bound.value) if bound.at_least else cls(misses, hits, 1 - bound.value)
+
+    @property
+    def is_monotone(self) -> bool:
+        """Whether loosening the threshold moves rows from failures to successes, or the reverse, only."""
+        sides = [{cell in (TP, FP) for cell in cells} for cells in (self.successes, self.failures)]
+        return not sides[0] & sides[1]
+
+    @property
+    def labels(self) -> list[int]:
+        return sorted(set(CLASS_OF_CELL[self.successes + self.failures].tolist()))
+
+
+@dataclass(frozen=True)
+class Promiser:
+    """Tests on one problem. `units` is what one effective row of each class weighs."""
+
+    problem: Binary
+    units: Array
+    seed: int
+    # As if there were this many times the rows.
+    scale: float = 1.0
+
+    @classmethod
+    def of(cls, problem: Binary, seed: int) -> "Promiser":
+        units = problem.margins.unit_mass()
+        return cls(problem, np.where(units > 0, units, 1), seed)
+
+    def is_exact(self, bound: Bound) -> bool:
+        """Whether its guarantee is proved, and not only simulated."""
+        rate, design = Proportion.of(bound), self.problem.design
+        if rate is None or not rate.is_monotone or design.weighted or design.clustered:
+            return False
+        return design.prevalence is None or len(rate.labels) == 1
+
+    def conditions(self, bounds: Sequence[Bound], confidence: float) -> list[Condition]:
+        """What a threshold must meet for the bounds to hold together. They share the risk equally."""
+        return [self._condition(bound, (1 - confidence) / len(bounds)) for bound in bounds]
+
+    def _condition(self, bound: Bound, risk: float) -> Condition:
+        rate = Proportion.of(bound)
+        if rate is not None and rate.share <= 0:
+            return bound
+        if rate is not None and rate.is_monotone:
+            share = _passing_share(self.size(rate), rate.share, risk)
+            return replace(bound, value=share if bound.at_least else 1 - share)
+        if rate is not None and len(rate.successes) == 1:
+            return self._sequences(rate, risk)
+        return self._grid(bound, risk)
+
+    def size(self, rate: Proportion) -> float:
+        """The effective rows of a monotone rate. Weighted, each counts as if it were the heaviest."""
+        problem, margins = self.problem, self.problem.margins
+        units = self.units
+        if problem.design.weighted:
+            assert problem.rows is not None
+            if "heaviest" not in problem.memo:
+                view = problem.view
+                problem.memo["heaviest"] = np.max(
+                    list(problem.rows.map(lambda b: _heaviest(view(b)))), axis=0
+                )
+            units = np.maximum(units, problem.memo["heaviest"])
+        unit = units[rate.labels].max()
+        if len(rate.labels) == 2:
+            unit = max(unit, margins.gram().sum() / margins.mass().sum())
+        return round(float(self.scale * margins.mass()[::2][rate.labels].sum() / unit), 6)
+
+    def _sequences(self, rate: Proportion, risk: float) -> Condition:
+        """Precision is not monotone. From a few starting counts, loosen until the first test that fails."""
+        (success,), (failure,) = rate.successes, rate.failures
+        units, design = self.units[CLASS_OF_CELL] / self.scale, self.problem.design
+        odds = units[failure] / units[success]
+        share = rate.share * odds / (rate.share * odds + 1 - rate.share)
+        if share >= 1:
+            return lambda candidates: np.zeros(len(candidates.keys), bool)
+        available = self.problem.margins.mass()[::2][CLASS_OF_CELL[success]] / units[success]
+        first = 2 * rows_needed(share, risk)
+        doublings = math.floor(math.log2(max(available / share / first, 1)))
+        starts = np.array([first * 2.0**step for step in range(doublings + 1)])
+        starts = starts if first <= available / share else np.array([max(available, 1)])
+
+        def trials(candidates: Candidates) -> Array:
+            return np.asarray(
+                np.round(candidates.weight[[success, failure]] / units[[success, failure], None], 6)
+            )
+
+        def first_failures(block: Block) -> Array:
+            counts = trials(Candidates.of_block(block, design))
+            failed = np.sort(counts.sum(axis=0)[~_passes(counts, share, risk / len(starts))])
+            return np.asarray(np.append(failed, np.inf)[failed.searchsorted(starts)])
+
+        stops = np.min(list(self.problem.ranking.ranges(first_failures)), axis=0)
+
+        def in_a_sequence(candidates: Candidates) -> Array:
+            counts = trials(candidates)
+            size = counts.sum(axis=0)
+            inside = ((size >= starts[:, None]) & (size < stops[:, None])).any(axis=0)
+            # Flagging nothing is in no block, and so has not been tested yet.
+            nothing = candidates.flagged == 0
+            inside[nothing] &= _passes(counts[:, nothing], share, risk / len(starts))
+            return np.asarray(inside)
+
+        return in_a_sequence
+
+    def _grid(self, bound: Bound, risk: float) -> Condition:
+        problem, passing = self.problem, []
+        tables = problem.tables(problem.stops(_GRID))
+        for table in tables:
+            if np.isnan(bound.metric.value(table.mass())):
+                continue
+            more = Table(
+                table.sums * self.scale, None if table.products is None else table.products * self.scale
+            )
+            low, high = gamma_ends(bound.metric, more, problem.design, 1 - 2 * risk / len(tables), self.seed)
+            if low >= bound.value if bound.at_least else high <= bound.value:
+                passing.append(table.sums[COUNT, [FP, TP]].sum())
+        return lambda candidates: np.isin(candidates.flagged, passing)
+
+
+def rows_needed(share: float, risk: float) -> int:
+    """The fewest rows that can promise a share, which takes every one of them being a success."""
+    return max(math.ceil(math.log(risk) / math.log(share) - 1e-9), 1)
+
+
+def _passes(counts: Array, share: float, risk: float) -> Array:
+    """The one-sided exact binomial test. Hoeffding's bound spares it the clear passes."""
+    from scipy.special import betainc
+
+    successes, failures = counts
+    size = successes + failures
+    excess = successes - share * size
+    passed = (excess > 0) & (2 * excess**2 >= -math.log(risk) * size)
+    close = (excess > 0) & ~passed
+    passed[close] = betainc(successes[close], failures[close] + 1, share) <= risk
+    return np.asarray(passed)
+
+
+def _passing_share(size: float, share: float, risk: float) -> float:
+    """The lowest share of these rows that passes the test, or infinity if none does."""
+    if size <= 0 or share**size > risk:
+        return math.inf
+    low, high = share, 1.0
+    for _ in range(55):
+        middle = (low + high) / 2
+        passed = _passes(size * np.array([[middle], [1 - middle]]), share, risk)[0]
+        low, high = (low, middle) if passed else (middle, high)
+    return high
+
+
+def _heaviest(seen: Batch) -> Array:
+    """The largest weight of one observation in each class."""
+    count = channel(seen, "count")
+    weight = seen["weight"] if count is None else seen["weight"] / count
+    return np.array([weight.max(where=seen["truth"] == label, initial=0) for label in (False, True)])

@@ -1,0 +1,78 @@
+"""The difference between two models on the same rows."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+
+from cutline._inference.estimate import Difference, Measurement, joined, normal_quantile
+from cutline._inference.ranks import OfRanks
+from cutline._inference.variance import variance
+from cutline._measures.ranking import ROC_AUC
+from cutline._tally.batch import Array, Batch, channel
+from cutline._tally.binary import Design
+from cutline._tally.rows import Rows
+
+OfRows = Callable[[Batch], Array]
+
+
+def difference(
+    model: Measurement,
+    reference: Measurement,
+    rows: Rows,
+    design: Design,
+    level: float | None,
+    method: str | None,
+) -> Difference:
+    """The model's value less the reference's. Only "delong" changes the `method` of a difference."""
+    value = model.value - reference.value
+    if math.isnan(value):
+        notes = [each.note for each in (model, reference) if math.isnan(each.value)]
+        return Difference(value, note=joined(*notes) or "Undefined, since both values are infinite.")
+    if level is None:
+        return Difference(value)
+    ours, theirs = model.slope(), reference.slope()
+    if ours is None or theirs is None:
+        return Difference(value, note="This difference has no sound interval.")
+    spread = variance(rows, design, _less(ours.of_rows, theirs.of_rows), ours.classes)
+    error, name = math.sqrt(spread + max(ours.step, theirs.step) ** 2), "paired"
+    p_value, test = _two_sided(value, error), None
+    if design.is_plain and ours.successes is not None and theirs.successes is not None:
+        p_value, test = _mcnemar(rows, ours.successes, theirs.successes), "McNemar's"
+    elif design.is_plain and model.metric is ROC_AUC:
+        assert isinstance(model, OfRanks)
+        assert isinstance(reference, OfRanks)
+        if (scale := model.delong_scale()) is not None:
+            delong = math.sqrt(
+                variance(rows, design, _less(model.influence(scale), reference.influence(scale)))
+            )
+            p_value, test = _two_sided(value, delong), "DeLong's"
+            error, name = (delong, method) if method == "delong" else (error, name)
+    if not math.isfinite(error):
+        return Difference(value, note="This difference has no sound interval.")
+    half, widest = normal_quantile(level) * error, model.metric.high - model.metric.low
+    note = None
+    if test and (p_value < 1 - level) != (abs(value) > half):
+        note = f"The interval and {test} p-value disagree about zero. Verdicts follow the interval."
+    return Difference(
+        value, max(value - half, -widest), min(value + half, widest), level, name, note, p_value
+    )
+
+
+def _less(ours: OfRows, theirs: OfRows) -> OfRows:
+    return lambda batch: ours(batch) - theirs(batch)
+
+
+def _two_sided(value: float, error: float) -> float:
+    return math.erfc(abs(value) / error / math.sqrt(2)) if error else float(value == 0)
+
+
+def _mcnemar(rows: Rows, ours: OfRows, theirs: OfRows) -> float:
+    """The exact binomial test on the rows where only one model succeeds."""
+    from scipy.special import betainc
+
+    def discordant(batch: Batch) -> Array:
+        return np.bincount(2 * ours(batch) + theirs(batch), channel(batch, "count"), 4)[1:3]
+
+    fewer, more = np.sort(rows.add_up(discordant)).tolist()
+    return min(2 * float(betainc(more, fewer + 1, 0.5)), 1.0) if more else 1.0

@@ -1,0 +1,68 @@
+"""The variance of a value, from each row's influence on it: the sum over independent units of its square."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cutline._tally.batch import Array, Batch, channel, dot, length
+from cutline._tally.binary import Design, whole
+from cutline._tally.rows import Rows
+
+
+def moments(values: Array, batch: Batch) -> Array:
+    """The sums of w, w v, w², w² v and w² v² over the rows."""
+    weight, square = channel(batch, "weight"), channel(batch, "square")
+    if weight is None or square is None:
+        size, total = len(values), values.sum()
+        return np.array([size, total, size, total, dot(values, values)])
+    scaled = square * values
+    return np.array([weight.sum(), dot(weight, values), square.sum(), scaled.sum(), dot(scaled, values)])
+
+
+def cell_moments(values: Array, weight: Array, square: Array) -> Array:
+    """The same sums for each class, from (class, cell) arrays: (5, class)."""
+    terms = [weight, weight * values, square, square * values, square * values**2]
+    return np.array([term.sum(axis=-1) for term in terms])
+
+
+def centred(sums: Array, by_class: bool) -> float:
+    """The variance from (5, class) moments. Influence counts from its mean, overall or in the class."""
+    weight, first, square, cross, second = sums if by_class else sums.sum(axis=1, keepdims=True)
+    mean = first / np.where(weight > 0, weight, 1)
+    return max(float((second - 2 * mean * cross + mean**2 * square).sum()), 0.0)
+
+
+def variance(
+    rows: Rows | None, design: Design, influence: Callable[[Batch], Array], classes: int = 0
+) -> float:
+    """The variance by a pass over the rows. With `classes`, each one's share of the weight is fixed."""
+    assert rows is not None
+    classes = classes or (0 if design.prevalence is None else 2)
+    if design.clustered:
+        return _between_clusters(whole(rows), np.concatenate(list(rows.map(influence))), classes)
+    if not classes:
+        return centred(rows.add_up(lambda batch: moments(influence(batch), batch))[:, None], False)
+
+    def by_class(batch: Batch) -> Array:
+        values, weight, square = influence(batch), _filled(batch, "weight"), _filled(batch, "square")
+        terms = [weight, weight * values, square, square * values, square * values**2]
+        return np.array([np.bincount(batch["truth"], term, classes) for term in terms])
+
+    return centred(rows.add_up(by_class), True)
+
+
+def _between_clusters(batch: Batch, values: Array, classes: int) -> float:
+    weight = _filled(batch, "weight")
+    if classes:
+        group = batch["truth"].astype(np.intp)
+        totals = np.bincount(group, weight)
+        mean = (np.bincount(group, weight * values) / np.where(totals > 0, totals, 1))[group]
+    else:
+        mean = np.array(dot(weight, values) / weight.sum())
+    totals = np.bincount(batch["cluster"], weight * (values - mean))
+    return dot(totals, totals)
+
+
+def _filled(batch: Batch, name: str) -> Array:
+    mass = channel(batch, name)
+    return np.ones(length(batch)) if mass is None else mass

@@ -1,0 +1,83 @@
+"""The metrics of several classes: a binary metric of each against the rest, put together."""
+
+from dataclasses import dataclass, replace
+from typing import Any, ClassVar
+
+import numpy as np
+
+from cutline._measures.metric import Metric
+from cutline._measures.probability import own_score
+from cutline._measures.ranking import OfRanking
+from cutline._measures.threshold import AtThreshold, Counts
+from cutline._tally.batch import Array
+
+KINDS = {
+    "macro": "averaged over the classes, each counting the same",
+    "micro": "of all the classes' rows pooled together",
+    "weighted": "averaged over the classes, each counting by its size",
+    "ovo": "averaged over every pair of classes",
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Average(Metric):
+    family: ClassVar[str] = "classes"
+
+    base: AtThreshold | OfRanking
+    kind: str
+
+    def summed(self) -> AtThreshold:
+        """A threshold metric whose terms, added over the classes' tables, give this average."""
+        base, kind = self.base, self.kind
+        assert isinstance(base, AtThreshold)
+
+        def terms(c: Counts) -> tuple[Any, Any]:
+            numerator, denominator = base.terms(c)
+            defined = np.real(denominator) > 0
+            # A class that occurs but is never predicted counts, with a precision of 0.
+            value = np.where(defined, numerator / np.where(defined, denominator, 1), 0)
+            share = c.positives if kind == "weighted" else 1.0 * (defined | (np.real(c.positives) > 0))
+            return share * value, share
+
+        return replace(base, name=self.name, rate=None, terms=base.terms if kind == "micro" else terms)
+
+    def of_two_classes(self) -> AtThreshold:
+        """The average as a metric of one table, which holds both classes' own."""
+        summed = self.summed()
+
+        def terms(c: Counts) -> tuple[Any, ...]:
+            return tuple(a + b for a, b in zip(summed.terms(c), summed.terms(Counts(*c[::-1])), strict=True))
+
+        return replace(summed, terms=terms)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TopAccuracy(Metric):
+    family: ClassVar[str] = "classes"
+
+    top: int
+
+    def of_classes(self, truth: Array, keys: Array) -> Array:
+        """Whether each row's class is among its top, a tie across the edge being shared in proportion."""
+        own = own_score(truth, keys)
+        return np.asarray(np.clip((self.top - (keys > own).sum(axis=0)) / (keys == own).sum(axis=0), 0, 1))
+
+
+def average(base: AtThreshold | OfRanking, kind: str) -> Average:
+    return Average(
+        name=f"{base.name}_{kind}",
+        title=f"{base.title}, {'one against one' if kind == 'ovo' else kind}",
+        meaning=f"{base.title} {KINDS[kind]}.",
+        low=base.low,
+        base=base,
+        kind=kind,
+    )
+
+
+def top_accuracy(top: int) -> TopAccuracy:
+    return TopAccuracy(
+        name=f"top{top}_accuracy",
+        title=f"Top-{top} accuracy",
+        meaning=f"The share of rows whose true class is among their {top} highest scores.",
+        top=top,
+    )

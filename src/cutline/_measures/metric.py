@@ -1,0 +1,21 @@
+"""What every metric says about itself."""
+
+from dataclasses import dataclass
+from typing import ClassVar
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Metric:
+    """A name, a range, a direction and one plain sentence. Each family adds its formula."""
+
+    family: ClassVar[str]
+
+    name: str
+    title: str
+    meaning: str
+    low: float = 0.0
+    high: float = 1.0
+    higher_is_better: bool = True
+    aliases: tuple[str, ...] = ()
+    # A total grows with the rows and follows the weights' scale. Everything else is a rate.
+    is_total: bool = False

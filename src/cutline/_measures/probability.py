@@ -1,0 +1,82 @@
+"""The metrics that read scores as probabilities."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import ClassVar
+
+import numpy as np
+
+from cutline._measures.metric import Metric
+from cutline._tally.batch import Array
+
+EPSILON = float(np.finfo(float).eps)
+BIN_EDGES = np.arange(11) / 10
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class Loss(Metric):
+    """The mean of a loss for each row."""
+
+    family: ClassVar[str] = "probability"
+
+    # From the probabilities of one event, and whether it happened to all of these rows or to none.
+    of_event: Callable[[Array, bool], Array]
+    # From class codes and the probabilities of (class, row).
+    of_classes: Callable[[Array, Array], Array]
+    # The loss of a row so bad that this many effective rows may well hold none.
+    surprise: Callable[[float], float]
+
+
+class CalibrationError(Metric):
+    family = "probability"
+
+    def value(self, gaps: Array, weight: float) -> float:
+        """From each bin's weighted sum of outcome less probability."""
+        return float(np.abs(gaps).sum() / weight)
+
+
+def own_score(truth: Array, scores: Array) -> Array:
+    """Each row's score for its true class."""
+    return np.asarray(np.take_along_axis(scores, truth[None].astype(np.intp), axis=0)[0])
+
+
+def _log_loss(probability: Array) -> Array:
+    loss: Array = np.clip(probability, EPSILON, 1 - EPSILON)
+    np.negative(np.log(loss, out=loss), out=loss)
+    return loss
+
+
+def _brier_of_classes(truth: Array, scores: Array) -> Array:
+    errors = scores.astype(float)
+    errors[truth, np.arange(len(truth))] -= 1
+    return np.asarray(np.einsum("kr,kr->r", errors, errors))
+
+
+BRIER = Loss(
+    name="brier",
+    title="Brier score",
+    meaning="The mean squared error of the probabilities, summed over the classes from three up.",
+    high=2,
+    higher_is_better=False,
+    of_event=lambda probability, happened: np.square(1 - probability if happened else probability),
+    of_classes=_brier_of_classes,
+    surprise=lambda size: 1,
+)
+LOG_LOSS = Loss(
+    name="log_loss",
+    title="Log loss",
+    meaning="The mean of minus the logarithm of the probability given to the true class.",
+    high=math.inf,
+    higher_is_better=False,
+    of_event=lambda probability, happened: _log_loss(probability if happened else 1 - probability),
+    of_classes=lambda truth, scores: _log_loss(own_score(truth, scores).astype(float)),
+    surprise=lambda size: math.log(2 + size),
+)
+ECE = CalibrationError(
+    name="ece",
+    title="Calibration error",
+    meaning="The mean gap between the probability and the share of positives, over ten equal-width bins.",
+    higher_is_better=False,
+)
+METRICS = (BRIER, LOG_LOSS, ECE)

@@ -1,0 +1,223 @@
+"""The metrics of the order of the scores, whatever the threshold."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import ClassVar
+
+import numpy as np
+
+from cutline._measures.metric import Metric
+from cutline._tally.batch import Array, dot
+from cutline._tally.curve import Curve
+
+_TINY = np.finfo(float).tiny
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class OfRanking(Metric, ABC):
+    """A metric that is put together from stretches of the curve."""
+
+    family: ClassVar[str] = "ranking"
+    needs_positives: ClassVar[bool] = True
+    needs_negatives: ClassVar[bool] = True
+
+    @abstractmethod
+    def part(self, curve: Curve) -> float:
+        """What one stretch contributes."""
+
+    @abstractmethod
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        """The value, from every stretch's part and the weight of each class."""
+
+    @abstractmethod
+    def gradient(self, curve: Curve) -> Array:
+        """The derivative by the weight in each (class, cell) of a whole curve."""
+
+    def size(self, sizes: Array, weights: Array) -> float:
+        """The effective rows that it rests on, from each class's effective size and weight."""
+        return float(sizes.min())
+
+    def in_units(self, unit: float) -> "OfRanking":
+        """The metric for weights that were divided by `unit`."""
+        return self
+
+    def of_curve(self, curve: Curve) -> float:
+        return self.whole([self.part(curve)], curve.negatives, curve.positives)
+
+
+class RocAuc(OfRanking):
+    def part(self, curve: Curve) -> float:
+        """Twice the weight of the pairs that are in the wrong order, a tie counting half."""
+        below = dot(curve.hits, curve.fp)
+        return below + (below if curve.fp_before is curve.fp else dot(curve.hits, curve.fp_before))
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        pairs = 2 * negatives * positives
+        return (pairs - sum(parts)) / pairs
+
+    def gradient(self, curve: Curve) -> Array:
+        auc = self.of_curve(curve)
+        positives_above = (curve.tp - curve.hits / 2) / curve.positives
+        negatives_below = 1 - (curve.fp + curve.fp_before) / (2 * curve.negatives)
+        return np.array(
+            [(positives_above - auc) / curve.negatives, (negatives_below - auc) / curve.positives]
+        )
+
+
+class AveragePrecision(OfRanking):
+    needs_negatives = False
+
+    def part(self, curve: Curve) -> float:
+        return dot(curve.hits, curve.tp / curve.flagged)
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        return sum(parts) / positives
+
+    def gradient(self, curve: Curve) -> Array:
+        precision, dilution = curve.tp / curve.flagged, curve.hits / curve.flagged
+        # A row changes the precision of every positive at or below it.
+        lost, gained = (np.cumsum((dilution * each)[::-1])[::-1] for each in (precision, 1 - precision))
+        return np.array([-lost, precision + gained - self.of_curve(curve)]) / curve.positives
+
+    def size(self, sizes: Array, weights: Array) -> float:
+        return float(sizes[1])
+
+
+class KolmogorovSmirnov(OfRanking):
+    def part(self, curve: Curve) -> float:
+        ahead = curve.tp * curve.negatives - curve.fp * curve.positives
+        behind = curve.fp_before * curve.positives - (curve.tp - curve.hits) * curve.negatives
+        return float(max(ahead.max(initial=0), behind.max(initial=0)))
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        return max(parts) / (negatives * positives)
+
+    def gradient(self, curve: Curve) -> Array:
+        fpr, tpr = curve.fp / curve.negatives, curve.tp / curve.positives
+        best = np.argmax(np.abs(tpr - fpr))
+        flagged = np.arange(len(tpr)) <= best
+        slopes = np.array([(fpr[best] - flagged) / curve.negatives, (flagged - tpr[best]) / curve.positives])
+        return slopes if tpr[best] >= fpr[best] else -slopes
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class PartialAuc(OfRanking):
+    limit: float
+
+    def part(self, curve: Curve) -> float:
+        return dot(curve.hits, self._room(curve))
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        return self.low + (1 - self.low) * sum(parts) / positives
+
+    def gradient(self, curve: Curve) -> Array:
+        edge, area = self.limit * curve.negatives, self.part(curve) / curve.positives
+        own = np.maximum(curve.fp - curve.fp_before, _TINY)
+        inside = np.clip(edge - curve.fp_before, 0, own) / own
+        caught = dot(curve.hits, inside)
+        # A negative moves the edge out, and pushes the positives below it towards that edge.
+        pushed = caught - np.cumsum(curve.hits * inside) + curve.hits * inside * (1 - inside / 2)
+        by_negative = (self.limit * caught - pushed) / (edge * curve.positives) - area / curve.negatives
+        return (1 - self.low) * np.array([by_negative, (self._room(curve) - area) / curve.positives])
+
+    def size(self, sizes: Array, weights: Array) -> float:
+        return float(min(self.limit * sizes[0], sizes[1]))
+
+    def _room(self, curve: Curve) -> Array:
+        """The share of the range that lies below each group's positives, which are spread through a tie."""
+        edge, own = self.limit * curve.negatives, curve.fp - curve.fp_before
+        left = np.maximum(edge - curve.fp_before, 0)
+        inside = np.minimum(left, own)
+        share = np.divide(inside, own, out=np.ones(len(own)), where=own > 0)
+        return np.asarray(share * (left - inside / 2) / edge)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class TopPrecision(OfRanking):
+    needs_positives: ClassVar[bool] = False
+    needs_negatives: ClassVar[bool] = False
+
+    top: float
+
+    def part(self, curve: Curve) -> float:
+        return dot(curve.hits, _share_in_top(curve, self.top))
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        return sum(parts) / min(self.top, negatives + positives)
+
+    def gradient(self, curve: Curve) -> Array:
+        return self._gained(curve) / min(self.top, curve.negatives + curve.positives)
+
+    def size(self, sizes: Array, weights: Array) -> float:
+        return float(min(self.top, weights.sum()) / (weights[sizes > 0] / sizes[sizes > 0]).max())
+
+    def in_units(self, unit: float) -> "TopPrecision":
+        return replace(self, top=self.top / unit)
+
+    def _gained(self, curve: Curve) -> Array:
+        """The hits that a row adds to the top, less those of the row that it pushes out."""
+        total = curve.negatives + curve.positives
+        near, far = min(self.top, total) / 1.5, min(self.top * 1.5, total)
+        at_edge = dot(curve.hits, _share_in_top(curve, far) - _share_in_top(curve, near)) / (far - near)
+        return np.outer([-at_edge, 1 - at_edge], _share_in_top(curve, self.top))
+
+
+class TopRecall(TopPrecision):
+    needs_positives = True
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        return sum(parts) / positives
+
+    def gradient(self, curve: Curve) -> Array:
+        return np.asarray((self._gained(curve) - [[0], [self.of_curve(curve)]]) / curve.positives)
+
+    def size(self, sizes: Array, weights: Array) -> float:
+        return float(sizes[1])
+
+
+def _share_in_top(curve: Curve, top: float) -> Array:
+    own = np.maximum(curve.hits + (curve.fp - curve.fp_before), _TINY)
+    return np.asarray(np.clip(top - (curve.tp - curve.hits + curve.fp_before), 0, own) / own)
+
+
+def partial_auc(limit: float) -> PartialAuc:
+    return PartialAuc(
+        name=f"partial_auc@{limit:.15g}",
+        title=f"Partial AUC to {limit:g}",
+        meaning=f"ROC AUC up to a false-positive rate of {limit:g}, rescaled so that guessing gives 0.5.",
+        low=(1 - limit) / (2 - limit),
+        limit=limit,
+    )
+
+
+def top_precision(top: int) -> TopPrecision:
+    meaning = f"The share of the top {top:,} rows that are positive."
+    return TopPrecision(
+        name=f"precision@{top}", title=f"Precision in the top {top:,}", meaning=meaning, top=top
+    )
+
+
+def top_recall(top: int) -> TopRecall:
+    meaning = f"The share of positives that are in the top {top:,} rows."
+    return TopRecall(name=f"recall@{top}", title=f"Recall in the top {top:,}", meaning=meaning, top=top)
+
+
+ROC_AUC = RocAuc(
+    name="roc_auc",
+    title="ROC AUC",
+    meaning="The chance that a positive is ranked above a negative. Guessing gives 0.5.",
+    aliases=("auc",),
+)
+AVERAGE_PRECISION = AveragePrecision(
+    name="average_precision",
+    title="Average precision",
+    meaning="Precision averaged over the positives as each is caught. Guessing gives the share of positives.",
+    aliases=("ap",),
+)
+KS = KolmogorovSmirnov(
+    name="ks",
+    title="Kolmogorov-Smirnov",
+    meaning="The widest gap between recall and the false-positive rate at any threshold.",
+)
+METRICS = (ROC_AUC, AVERAGE_PRECISION, KS)

@@ -1,0 +1,77 @@
+"""Every metric by name. The library, the flags, the help and the manual all read this."""
+
+import re
+from collections.abc import Callable
+from functools import lru_cache
+
+from cutline._errors import InputError
+from cutline._measures import classes, probability, ranking, threshold
+from cutline._measures.metric import Metric
+
+_AVERAGED: list[threshold.AtThreshold | ranking.OfRanking] = [
+    *(metric for metric in threshold.METRICS if metric.name in ("precision", "recall", "f1")),
+    ranking.ROC_AUC,
+    ranking.AVERAGE_PRECISION,
+]
+_AVERAGES = [
+    *(classes.average(base, kind) for base in _AVERAGED for kind in ("macro", "micro", "weighted")),
+    classes.average(ranking.ROC_AUC, "ovo"),
+]
+# The metrics that take no number. These are what a document holds by default.
+FIXED: tuple[Metric, ...] = (*threshold.METRICS, *ranking.METRICS, *probability.METRICS, *_AVERAGES)
+
+_NUMBER, _WHOLE = r"(\d{0,9}\.?\d{1,15}(?:e-\d\d?)?)", r"(\d{1,18})"
+# A name with a number in it: its pattern, the largest number, an example, and what makes the metric.
+_NUMBERED: tuple[tuple[str, float, str, Callable[[str], Metric]], ...] = (
+    (f"f{_NUMBER}", 1e6, "f2", lambda text: threshold.f_beta(float(text))),
+    (f"partial_auc@{_NUMBER}", 1, "partial_auc@0.1", lambda text: ranking.partial_auc(float(text))),
+    (f"precision@{_WHOLE}", 1e18, "precision@200", lambda text: ranking.top_precision(int(text))),
+    (f"recall@{_WHOLE}", 1e18, "recall@200", lambda text: ranking.top_recall(int(text))),
+    (f"top{_WHOLE}_accuracy", 1e18, "top2_accuracy", lambda text: classes.top_accuracy(int(text))),
+)
+_NAMED = {name: metric for metric in FIXED for name in (metric.name, *metric.aliases)} | {
+    f"{alias}_{metric.kind}": metric for metric in _AVERAGES for alias in metric.base.aliases
+}
+# What other tools call them, where the spelling alone would not lead there.
+_ELSEWHERE = {
+    "pr_auc": "average_precision",
+    "auprc": "average_precision",
+    "aucpr": "average_precision",
+    "auroc": "roc_auc",
+    "roc_auc_ovr": "roc_auc_macro",
+    "matthews_corrcoef": "mcc",
+    "cross_entropy": "log_loss",
+    "f1_score": "f1",
+}
+
+
+def catalogue() -> list[Metric]:
+    """Every metric, with one example of each that takes a number."""
+    return [*FIXED, *(lookup(example) for _, _, example, _ in _NUMBERED)]
+
+
+def lookup(name: str) -> Metric:
+    """The metric of a name or an alias, in any case."""
+    if not isinstance(name, str):
+        raise InputError(
+            "unknown-metric", f"A metric is named by text such as 'recall', and not by {name!r}."
+        )
+    return _NAMED.get(name) or _spelled(name)
+
+
+@lru_cache(maxsize=256)
+def _spelled(given: str) -> Metric:
+    name = given.strip().lower().replace(" ", "_")
+    if name.replace("-", "_") in _NAMED:
+        return _NAMED[name.replace("-", "_")]
+    for pattern, largest, _, make in _NUMBERED:
+        if (match := re.fullmatch(pattern, name)) and 0 < float(match[1]) <= largest:
+            metric = make(match[1])
+            return _NAMED.get(metric.name, metric)
+    import difflib
+
+    known = {each.name: each.name for each in catalogue()} | _ELSEWHERE
+    close = [name] if name in known else difflib.get_close_matches(name, known, cutoff=0.5)
+    nearest = list(dict.fromkeys(known[each] for each in close))
+    hint = f"Did you mean {' or '.join(nearest)}?" if nearest else "`cutline --help` lists them all."
+    raise InputError("unknown-metric", f"There is no metric {given!r}. {hint}", nearest=nearest)

@@ -1,0 +1,174 @@
+"""The metrics of a two-by-two table."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any, ClassVar, NamedTuple
+
+import numpy as np
+
+from cutline._measures.metric import Metric
+from cutline._tally.batch import Array
+from cutline._tally.binary import Design
+from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP
+
+
+class Counts(NamedTuple):
+    """The four cells, as numbers or as arrays of them."""
+
+    tn: Any
+    fp: Any
+    fn: Any
+    tp: Any
+
+    @property
+    def positives(self) -> Any:
+        return self.tp + self.fn
+
+    @property
+    def negatives(self) -> Any:
+        return self.tn + self.fp
+
+    @property
+    def flagged(self) -> Any:
+        return self.tp + self.fp
+
+    @property
+    def passed(self) -> Any:
+        return self.tn + self.fn
+
+    @property
+    def agreement(self) -> Any:
+        return self.tp * self.tn - self.fp * self.fn
+
+
+# A numerator and a denominator, or two denominators whose geometric mean divides it. Keeping them apart
+# rounds once, and lets the terms of several classes be added.
+Terms = Callable[[Counts], tuple[Any, ...]]
+
+_EMPTY_MARGINS = {
+    "there are no positives": [TP, FN],
+    "there are no negatives": [TN, FP],
+    "no row is flagged": [TP, FP],
+    "every row is flagged": [TN, FN],
+}
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class AtThreshold(Metric):
+    """A metric of the four cells. Arrays of cells have them on the first axis."""
+
+    family: ClassVar[str] = "threshold"
+
+    terms: Terms
+    # For a plain proportion, the cells of its successes and of its failures.
+    rate: tuple[list[int], list[int]] | None = None
+    # The cells that raise it, if not the right answers or, where lower is better, the wrong ones.
+    rises_with: tuple[int, int] | None = None
+    # Whether it reads what the cells cost, and not what they weigh.
+    priced: bool = False
+
+    def value(self, cells: Array) -> Array:
+        """NaN where it is undefined."""
+        return quotient(*self.terms(Counts(*cells)))
+
+    def gradient(self, cells: Array) -> Array:
+        """The derivative by each cell. Cells of (4, classes) are taken as terms to add over the classes."""
+        terms = [np.sum(term) for term in self.terms(Counts(*cells))]
+        # A tiny imaginary step gives a derivative to full precision, since nothing is subtracted.
+        step = 1e-30 * cells.max()
+        nudges = 1j * step * np.eye(4).reshape(4, 4, *[1] * (cells.ndim - 1))
+        by_term = [np.imag(term) / step for term in self.terms(Counts(*(cells[:, None] + nudges)))]
+        by_denominators = sum(slope / term for slope, term in zip(by_term[1:], terms[1:], strict=True))
+        return quotient(by_term[0] - terms[0] * by_denominators / (len(terms) - 1), *terms[1:])
+
+    def factors(self, design: Design) -> Array:
+        """What turns each cell's stored sum into the user's units."""
+        prices = np.array(design.prices)[CLASS_OF_CELL] if self.priced else np.ones(4)
+        return np.asarray(prices * design.unit if self.is_total else prices)
+
+    def rising_cells(self) -> tuple[int, int]:
+        return self.rises_with or ((TP, TN) if self.higher_is_better else (FP, FN))
+
+    def why_undefined(self, cells: Array) -> str:
+        """The empty rows and columns that are to blame."""
+        empty = [reason for reason, margin in _EMPTY_MARGINS.items() if not cells[margin].any()]
+        enough = [
+            reason
+            for reason in empty
+            if np.isnan(self.value(np.where(np.isin(range(4), _EMPTY_MARGINS[reason]), 0.0, 1.0)))
+        ]
+        return " and ".join(enough or empty) or "the weights span too wide a range"
+
+
+def quotient(numerator: Any, denominator: Any, second: Any = None) -> Array:
+    """The value of terms: x / 0 is infinite, and 0 / 0 is NaN."""
+    with np.errstate(all="ignore"):
+        if second is not None:
+            denominator = denominator * np.sqrt(np.divide(second, denominator))
+        return np.asarray(np.divide(numerator, denominator))
+
+
+def _rate(
+    name: str, title: str, meaning: str, hits: list[int], misses: list[int], **more: Any
+) -> AtThreshold:
+    def terms(c: Counts) -> tuple[Any, Any]:
+        successes = sum(c[cell] for cell in hits)
+        return successes, successes + sum(c[cell] for cell in misses)
+
+    return AtThreshold(name=name, title=title, meaning=meaning, terms=terms, rate=(hits, misses), **more)
+
+
+def _ratio(name: str, title: str, meaning: str, terms: Terms, **more: Any) -> AtThreshold:
+    return AtThreshold(name=name, title=title, meaning=meaning, terms=terms, **more)
+
+
+def f_beta(beta: float) -> AtThreshold:
+    weight = beta**2
+    leaning = "" if beta == 1 else f", with recall counting {beta:g} times as much"
+    return _ratio(
+        f"f{beta:.15g}",
+        f"F{beta:g}",
+        f"The harmonic mean of precision and recall{leaning}.",
+        lambda c: ((1 + weight) * c.tp, (1 + weight) * c.tp + weight * c.fn + c.fp),
+    )
+
+
+# fmt: off
+METRICS = (
+    _rate("accuracy", "Accuracy", "The share of rows that get the right answer.", [TP, TN], [FP, FN]),
+    _ratio("balanced_accuracy", "Balanced accuracy", "The mean of each class's recall, whatever its size.",
+           lambda c: (c.tp * c.negatives + c.tn * c.positives, 2 * c.positives * c.negatives)),
+    _rate("precision", "Precision", "The share of flagged rows that are positive.", [TP], [FP],
+          aliases=("ppv",)),
+    _rate("recall", "Recall", "The share of positives that are caught.", [TP], [FN],
+          aliases=("sensitivity", "tpr")),
+    _rate("specificity", "Specificity", "The share of negatives that are rightly passed.", [TN], [FP],
+          aliases=("tnr",)),
+    _rate("npv", "Negative predictive value", "The share of passed rows that are negative.", [TN], [FN]),
+    _rate("fpr", "False-positive rate", "The share of negatives that raise a false alarm.", [FP], [TN],
+          higher_is_better=False),
+    _rate("fnr", "False-negative rate", "The share of positives that are missed.", [FN], [TP],
+          higher_is_better=False),
+    f_beta(1),
+    _ratio("mcc", "Matthews correlation", "The correlation of the answers with the truth. Guessing gives 0.",
+           lambda c: (c.agreement, c.positives * c.negatives, c.flagged * c.passed), low=-1),
+    _ratio("kappa", "Cohen's kappa", "How far agreement with the truth goes from chance (0) to perfect (1).",
+           lambda c: (2 * c.agreement, c.positives * c.passed + c.negatives * c.flagged), low=-1),
+    _ratio("youden", "Youden's J", "Recall less the false-positive rate. Guessing gives 0.",
+           lambda c: (c.agreement, c.positives * c.negatives), low=-1),
+    _ratio("lift", "Lift", "How many times commoner positives are among flagged rows than among all.",
+           lambda c: (c.tp * (c.positives + c.negatives), c.flagged * c.positives), high=math.inf),
+    _ratio("lr_positive", "Positive likelihood ratio", "The factor by which a flag changes a row's odds.",
+           lambda c: (c.tp * c.negatives, c.fp * c.positives), high=math.inf),
+    _ratio("lr_negative", "Negative likelihood ratio", "The factor by which a pass changes a row's odds.",
+           lambda c: (c.fn * c.negatives, c.tn * c.positives), high=math.inf, higher_is_better=False),
+    _ratio("alerts", "Alerts", "The number of rows that are flagged.",
+           lambda c: (c.flagged, 1), high=math.inf, higher_is_better=False, is_total=True,
+           rises_with=(TP, FP)),
+    _rate("alert_rate", "Alert rate", "The share of rows that are flagged.", [TP, FP], [TN, FN],
+          higher_is_better=False, rises_with=(TP, FP)),
+    _ratio("cost", "Cost", "The cost of all the false alarms and all the misses.",
+           lambda c: (c.fp + c.fn, 1), high=math.inf, higher_is_better=False, is_total=True, priced=True),
+)
+# fmt: on

@@ -1,0 +1,107 @@
+"""A request for a threshold, and the search that answers it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from cutline._errors import InputError
+from cutline._inference.cells import of_table
+from cutline._inference.guarantees import Promiser
+from cutline._inference.search import Bound, Condition, Goal, optimism, search
+from cutline._measures.metric import Metric
+from cutline._measures.registry import lookup
+from cutline._measures.threshold import AtThreshold
+from cutline._results import arguments, unreachable
+from cutline._results.context import Intervals
+from cutline._tally.binary import Binary, Design
+
+_ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative"}
+
+
+@dataclass(frozen=True)
+class Choice:
+    """What `choose` was asked for, with its objective filled in.
+
+    Under a guarantee, `method` is "exact" where that is proved and "approximate" where it is simulated.
+    """
+
+    at_least: Mapping[str, float]
+    at_most: Mapping[str, float]
+    maximize: str | None
+    minimize: str | None
+    confidence: float | None
+    method: str | None
+
+
+def choose(
+    problem: Binary,
+    intervals: Intervals,
+    at_least: Mapping[str, float] | None,
+    at_most: Mapping[str, float] | None,
+    maximize: str | None,
+    minimize: str | None,
+    confidence: float | None,
+) -> tuple[Choice, Any, tuple[str, float] | None]:
+    """The request, the key of its threshold or None to flag nothing, and the objective's optimism."""
+    bounds = [
+        Bound(_movable(metric, problem.design), side == "at_least", value)
+        for side, given in (("at_least", at_least), ("at_most", at_most))
+        for metric, value in arguments.bounds(side, given)
+    ]
+    goal, method = _goal(bounds, maximize, minimize, problem.design), None
+    conditions: Sequence[Condition] = bounds
+    if confidence is not None:
+        confidence = arguments.share("confidence", confidence, 0.5, 0.999999)
+        _check_promisable(bounds)
+        promiser = Promiser.of(problem, intervals.seed)
+        conditions = promiser.conditions(bounds, confidence)
+        method = "exact" if all(map(promiser.is_exact, bounds)) else "approximate"
+    best = search(problem, conditions, goal)
+    if best is None:
+        if confidence is None or search(problem, conditions, unreachable.ANY) is not None:
+            raise unreachable.on_these_rows(problem, bounds, goal)
+        raise unreachable.in_the_population(promiser, bounds, confidence)
+    key, name = best.keys[0] if best.flagged[0] else None, goal.metric.name if goal.metric else "threshold"
+    least, most = ({b.metric.name: b.value for b in bounds if b.at_least == side} for side in (True, False))
+    maximize, minimize = (name, None) if goal.highest else (None, name)
+    choice = Choice(least, most, maximize, minimize, confidence, method)
+    if goal.metric is None or intervals.level is None:
+        return choice, key, None
+    return choice, key, (name, optimism(problem, conditions, goal, key, intervals.seed))
+
+
+def _movable(metric: Metric, design: Design) -> AtThreshold:
+    """The metric, if a threshold can move it."""
+    found = of_table(metric, design)
+    if found is None:
+        raise InputError(
+            "bad-argument", f"{metric.name} is the same at every threshold, so it cannot choose one."
+        )
+    return found
+
+
+def _goal(bounds: Sequence[Bound], maximize: str | None, minimize: str | None, design: Design) -> Goal:
+    if maximize is not None and minimize is not None:
+        raise arguments.bad_argument("maximize", "cannot be given with minimize (--minimize).")
+    if maximize is None and minimize is None:
+        if design.prices is not None:
+            minimize = "cost"
+        elif bounds and {bound.metric.name for bound in bounds} <= _ABOUT_MISSES:
+            minimize = "fpr"
+        else:
+            maximize = "recall" if bounds else "f1"
+    name = minimize if maximize is None else maximize
+    assert name is not None
+    return Goal(None if name == "threshold" else _movable(lookup(name), design), maximize is not None)
+
+
+def _check_promisable(bounds: Sequence[Bound]) -> None:
+    if not bounds:
+        raise arguments.bad_argument("confidence", "guarantees bounds, so give at_least or at_most too.")
+    for bound in bounds:
+        if bound.metric.is_total:
+            raise InputError(
+                "unsupported",
+                f"{bound.metric.name} is a total, which depends on the size of the batch and cannot be "
+                "guaranteed. Bound a rate such as alert_rate, or leave out confidence (--confidence).",
+            )

@@ -1,0 +1,95 @@
+"""Results as Polars tables."""
+
+from collections.abc import Iterator, Sequence
+from typing import Any
+
+import numpy as np
+import polars as pl
+from numpy.typing import ArrayLike
+
+from cutline._errors import InputError
+from cutline._inference.calibration import Bin
+from cutline._inference.search import Candidates, flagging_nothing
+from cutline._measures.threshold import METRICS
+from cutline._results import arguments
+from cutline._results.confusion import in_user_units
+from cutline._results.documents import class_metrics, metric_names
+from cutline._results.evaluation import Evaluation
+from cutline._tally.binary import Binary
+from cutline._tally.block import distinct
+from cutline._tally.rows import MemoryRows
+
+_ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
+    "method": pl.String,
+    "note": pl.String,
+}
+_MOST_STREAMED_THRESHOLDS = 1_000_000
+
+
+def long_table(ev: Evaluation, asked: Sequence[str]) -> pl.DataFrame:
+    own = {**({} if ev.task == "binary" else {"class": pl.String}), "metric": pl.String, **_ESTIMATE}
+    by = [f"by_{name}" if name in (*own, "model") else name for name in ev._context.by]
+    rows = [dict.fromkeys(by) | row for row in _rows(ev, asked)]
+    for key, part in ev.slices.items():
+        # The whole has nulls here, so an empty slice is told apart as empty text.
+        values = ["" if value is None else str(value) for value in (key if len(by) > 1 else [key])]
+        rows += [dict(zip(by, values, strict=True)) | row for row in _rows(part, asked)]
+    return pl.DataFrame(rows, schema=dict.fromkeys(by, pl.String) | own)
+
+
+def _rows(ev: Evaluation, asked: Sequence[str]) -> Iterator[dict[str, Any]]:
+    yield from ({"metric": name, **vars(ev.metric(name))} for name in metric_names(ev, asked))
+    for label, part in ev.per_class.items() if ev.task != "binary" else ():
+        for name in class_metrics(ev, part):
+            yield {"class": str(label), "metric": name, **vars(part.metric(name))}
+
+
+def reliability(bins: Sequence[Bin]) -> pl.DataFrame:
+    rows = [
+        (
+            each.low,
+            each.high,
+            each.rows,
+            each.mean_score,
+            each.observed.value,
+            each.observed.low,
+            each.observed.high,
+        )
+        for each in bins
+    ]
+    shares = dict.fromkeys(("mean_score", "observed", "observed_low", "observed_high"), pl.Float64)
+    return pl.DataFrame(
+        rows, {"low": pl.Float64, "high": pl.Float64, "rows": pl.Int64, **shares}, orient="row"
+    )
+
+
+def sweep(problem: Binary, thresholds: ArrayLike | None) -> pl.DataFrame:
+    design, view = problem.design, problem.view
+    if thresholds is None:
+        found = _every_score(problem)
+        shown = view.keys(found.keys)
+        column = pl.Series(shown.astype(float) + 0.0 if shown.dtype.kind == "f" else shown)
+    else:
+        given = [arguments.number("threshold", each) for each in np.asarray(thresholds, object).reshape(-1)]
+        cutoffs = [view.cutoff(each) for each in given]
+        keys = distinct(np.array([key for key in cutoffs if key is not None], view.dtype))
+        places = [0 if key is None else len(keys) - int(keys.searchsorted(key)) for key in cutoffs]
+        found = Candidates.of_keys(problem, keys[::-1]).take(places)
+        column = pl.Series(given, dtype=pl.Float64 if view.dtype.kind == "f" else None, strict=False)
+    tn, fp, fn, tp = in_user_units(found.weight, design)
+    metrics = {each.name: found.values(each) for each in METRICS if design.prices or not each.priced}
+    return pl.DataFrame({"threshold": column, "tp": tp, "fp": fp, "fn": fn, "tn": tn, **metrics})
+
+
+def _every_score(problem: Binary) -> Candidates:
+    ranking, design = problem.ranking, problem.design
+    if problem.rows is not None and not isinstance(problem.rows, MemoryRows):
+        size = sum(ranking.ranges(lambda block: len(block.distinct())))
+        if size > _MOST_STREAMED_THRESHOLDS:
+            raise InputError(
+                "unsupported",
+                f"A sweep of all {size:,} distinct scores of data that is not held in memory would "
+                "not fit there. In Python, pass the thresholds that you want to sweep.",
+            )
+    parts = ranking.ranges(lambda block: Candidates.of_block(block, design))
+    return flagging_nothing(problem).take([]).joined(list(parts))

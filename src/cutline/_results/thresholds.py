@@ -1,0 +1,54 @@
+"""A threshold away from the rows that it was set on: as text, and applied to new scores."""
+
+import math
+from decimal import ROUND_FLOOR, Context, Decimal
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from cutline._errors import InputError
+from cutline._tally.batch import Array
+from cutline._tally.view import View
+
+
+def shortest_decimal(threshold: float, unflagged: float | None, reverse: bool = False) -> str:
+    """The shortest number from a threshold down to, but not at, the nearest score that it leaves."""
+    if isinstance(threshold, int) or math.isinf(threshold):
+        return str(threshold)
+    sign = -1 if reverse else 1
+    top, bottom = sign * threshold, -math.inf if unflagged is None else sign * unflagged
+    rounded = (Context(digits, ROUND_FLOOR).plus(Decimal(repr(top))) for digits in range(1, 18))
+    shortest = 0.0 if bottom < 0 <= top else next(each for each in map(float, rounded) if each > bottom)
+    return repr(sign * shortest + 0.0).removesuffix(".0")
+
+
+def new_scores(given: ArrayLike, columns: int | None = None) -> Array:
+    """One column of scores, or so many columns, with none missing."""
+    given = given.detach() if hasattr(given, "detach") else given
+    try:
+        scores = np.asarray(given)
+        scores = scores if scores.dtype.kind in "fiu" else scores.astype(float)
+    except (TypeError, ValueError) as error:
+        raise InputError("bad-argument", f"The scores to predict from must be numbers: {error}.") from None
+    if columns is None and scores.shape[1:] == (1,):
+        scores = scores[:, 0]
+    if scores.shape[1:] != (() if columns is None else (columns,)):
+        wanted = "one column" if columns is None else f"{columns} columns"
+        raise InputError(
+            "bad-shape", f"The scores to predict from need {wanted}, and have shape {scores.shape}."
+        )
+    if (missing := np.isnan(scores)).any():
+        raise InputError(
+            "missing-values",
+            f"{missing.sum():,} of the scores to predict from are missing, the first at index "
+            f"{np.argwhere(np.atleast_1d(missing))[0, 0]}.",
+        )
+    return scores
+
+
+def flags(given: ArrayLike, threshold: float | None, reverse: bool, columns: int | None = None) -> Array:
+    """Which scores a threshold flags, compared exactly whatever their type."""
+    scores = new_scores(given, columns)
+    view = View(0, scores.dtype, reverse=reverse)
+    key = None if threshold is None else view.cutoff(threshold)
+    return np.zeros(scores.shape, bool) if key is None else np.asarray(view.keys(scores) >= key)

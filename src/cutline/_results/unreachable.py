@@ -1,0 +1,118 @@
+"""When no threshold will do: what can be had, and how much more data it would take."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import replace
+from typing import Any
+
+from cutline._errors import UnreachableError
+from cutline._inference.guarantees import Promiser, Proportion, rows_needed
+from cutline._inference.search import Bound, Goal, search
+from cutline._tally.binary import Binary
+from cutline._views.words import counted, listed, number, percent
+
+ANY = Goal(None, True)
+_PLACES = 1000
+_MOST_DATA = 2**12
+_ROWS_OF = {(0,): "negative", (1,): "positive", (0, 1): "row"}
+
+
+def on_these_rows(problem: Binary, bounds: Sequence[Bound], goal: Goal) -> UnreachableError:
+    if goal.metric is not None and search(problem, bounds, ANY) is not None:
+        message = f"{goal.metric.name} is undefined at every threshold that qualifies, so none is best."
+        return UnreachableError("unreachable", message)
+    message = f"No threshold gives {listed(list(map(str, bounds)))} on these rows."
+    for bound in bounds:
+        others = [each for each in bounds if each is not bound]
+        if (best := search(problem, others, Goal(bound.metric, bound.at_least))) is not None:
+            lead = f"With {listed(list(map(str, others)))}, the" if others else "The"
+            extreme = f"{'highest' if bound.at_least else 'lowest'} {bound.metric.name}"
+            message += f" {lead} {extreme} is {number(float(best.values(bound.metric)[0]))}."
+    return UnreachableError("unreachable", message)
+
+
+def in_the_population(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -> UnreachableError:
+    wanted = listed(list(map(str, bounds)))
+    sentences = [f"No threshold can promise {wanted} with {percent(confidence)} confidence."]
+    details: dict[str, Any] = {"positives_needed": None}
+    if search(promiser.problem, bounds, ANY) is None:
+        sentences.append("None meets that even on these rows.")
+    else:
+        more, needed = _too_few(promiser, bounds, confidence) or _more_data(promiser, bounds, confidence)
+        sentences.append(more)
+        details |= needed
+    for bound in bounds:
+        if (weaker := _weakened(promiser, bounds, bound, confidence)) is not None:
+            others = listed([str(each) for each in bounds if each is not bound])
+            sentences.append(f"These rows can promise {weaker}{f' with {others}' if others else ''}.")
+    return UnreachableError("cannot-guarantee", " ".join(sentences), **details)
+
+
+def _too_few(
+    promiser: Promiser, bounds: Sequence[Bound], confidence: float
+) -> tuple[str, dict[str, Any]] | None:
+    """A rate that would fail its test even if every row were a success."""
+    risk = (1 - confidence) / len(bounds)
+    for rate in filter(None, map(Proportion.of, bounds)):
+        if not rate.is_monotone or rate.share <= 0 or rate.share ** (size := promiser.size(rate)) <= risk:
+            continue
+        if rate.share >= 1:
+            return "No amount of data can promise a perfect rate.", {}
+        noun, rows = _ROWS_OF[tuple(rate.labels)], int(promiser.problem.margins.count[::2][rate.labels].sum())
+        needed = math.ceil(rows_needed(rate.share, risk) * rows / size - 1e-6)
+        supported = max(1 - len(bounds) * rate.share**size, 0)
+        sentence = (
+            f"That takes {counted(needed, noun)}, and these {rows:,} support "
+            f"{percent(math.floor(supported * 1000) / 1000)} confidence."
+        )
+        return sentence, {f"{noun}s_needed": needed, "confidence_supported": supported}
+    return None
+
+
+def _more_data(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -> tuple[str, dict[str, Any]]:
+    def is_enough(scale: float) -> bool:
+        return _can_promise(replace(promiser, scale=scale), bounds, confidence)
+
+    if not is_enough(_MOST_DATA):
+        return "These rows barely meet that, so more like them would not do it.", {}
+    steps = 16
+    scale = 2 ** (
+        _first(lambda step: is_enough(2 ** (step / steps)), steps * int(math.log2(_MOST_DATA))) / steps
+    )
+    positives = int(promiser.problem.margins.count[2])
+    needed = math.ceil(positives * scale)
+    sentence = (
+        f"At the same rates it would take about {counted(needed, 'positive')}, and there are {positives:,}."
+    )
+    return sentence, {"positives_needed": needed}
+
+
+def _weakened(promiser: Promiser, bounds: Sequence[Bound], bound: Bound, confidence: float) -> Bound | None:
+    """The nearest bound, to three places, that can be promised with the others as they are."""
+    start, end = bound.value, bound.metric.low if bound.at_least else bound.metric.high
+    sign = -1 if bound.at_least else 1
+    first = math.ceil(sign * start * _PLACES)
+    steps = int(min(sign * end * _PLACES - first, 100 * _PLACES)) - 1
+
+    def weaker(step: int) -> Bound:
+        return replace(bound, value=sign * (first + step) / _PLACES)
+
+    def holds(step: int) -> bool:
+        return _can_promise(
+            promiser, [weaker(step) if each is bound else each for each in bounds], confidence
+        )
+
+    return weaker(_first(holds, steps)) if steps >= 0 and holds(steps) else None
+
+
+def _can_promise(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -> bool:
+    return search(promiser.problem, promiser.conditions(bounds, confidence), ANY) is not None
+
+
+def _first(holds: Callable[[int], bool], last: int) -> int:
+    """By bisection, the first step that holds, given that the last does."""
+    low = -1
+    while last - low > 1:
+        middle = (low + last) // 2
+        low, last = (low, middle) if holds(middle) else (middle, last)
+    return last

@@ -1,0 +1,119 @@
+"""A problem with its answers settled: by a threshold, or by the model's own predictions."""
+
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cutline._tally.batch import Array, Batch
+from cutline._tally.binary import Binary, Design, whole
+from cutline._tally.classes import against_rest, count_pairs, products_against_rest
+from cutline._tally.rows import MemoryRows, Rows
+from cutline._tally.table import Table
+from cutline._tally.view import View
+
+
+@dataclass(frozen=True)
+class Rule:
+    """Flag what was predicted, or else the scores from `key` up, or with no key nothing."""
+
+    key: Any = None
+    predicted: bool = False
+
+    def __call__(self, seen: Batch) -> Array:
+        if self.predicted:
+            return seen["pred"]
+        return np.zeros_like(seen["truth"]) if self.key is None else seen["score"] >= self.key
+
+
+@dataclass(frozen=True, eq=False)
+class Point:
+    """One yes-or-no problem under a rule. `counted` is its table, where that is known already."""
+
+    problem: Binary
+    rule: Rule
+    counted: Table | None = None
+
+    @cached_property
+    def table(self) -> Table:
+        if self.counted is not None:
+            return self.counted
+        return (
+            self.problem.table_of(self.rule) if self.rule.predicted else self.problem.table_at(self.rule.key)
+        )
+
+    def cell_of_rows(self) -> Callable[[Batch], Array]:
+        view, rule = self.problem.view, self.rule
+        return lambda batch: 2 * (seen := view(batch))["truth"].view(np.uint8) + rule(seen)
+
+
+@dataclass(frozen=True, eq=False)
+class Several:
+    """Several classes or labels, each a problem against the rest. With no rule there are no answers."""
+
+    rows: Rows
+    view: View
+    design: Design
+    problems: tuple[Binary, ...]
+    multilabel: bool
+    rule: Rule | None
+
+    @classmethod
+    def of(cls, whole: Binary, size: int, multilabel: bool, rule: Rule | None) -> "Several":
+        """The classes of a problem whose view has no label yet."""
+        assert whole.rows is not None
+        problems = tuple(replace(whole, view=replace(whole.view, label=label)) for label in range(size))
+        return cls(whole.rows, whole.view, whole.design, problems, multilabel, rule)
+
+    @property
+    def has_scores(self) -> bool:
+        return self.problems[0].has_scores
+
+    @cached_property
+    def pairs(self) -> Batch:
+        """The multiclass table, as one row for each pair of truth and prediction that occurs."""
+        return count_pairs(self.rows, self.view.model, len(self.problems))
+
+    @cached_property
+    def tables(self) -> list[Table]:
+        """Each class's table against the rest."""
+        if self.multilabel:
+            return [Point(problem, self.rule or Rule()).table for problem in self.problems]
+        model, size = self.view.model, len(self.problems)
+        sums = against_rest(self.pairs, model, size)
+        if not self.design.clustered:
+            return [Table(each) for each in sums]
+        return list(map(Table, sums, products_against_rest(whole(self.rows), model, size)))
+
+    @cached_property
+    def cells(self) -> Array:
+        """The weight of (cell, class)."""
+        return np.array([table.mass() for table in self.tables]).T
+
+    @cached_property
+    def units(self) -> Array:
+        """The weight of one effective row of the rest and of the class itself, as (2, class)."""
+        return np.array([table.unit_mass() for table in self.tables]).T
+
+    @cached_property
+    def pooled(self) -> Binary:
+        """Every class's problem end to end."""
+        return Binary(self.rows, replace(self.view, pooled=True), replace(self.design, clustered=False), True)
+
+    def balanced(self, factors: tuple[float, ...]) -> tuple[Binary, ...]:
+        """The problems with each class's weight multiplied by its factor."""
+        return tuple(replace(each, view=replace(each.view, balance=factors)) for each in self.problems)
+
+    def answers(self) -> Rows:
+        """As few rows as hold every truth and prediction, with their clusters."""
+        return self.rows if self.multilabel or self.design.clustered else MemoryRows(self.pairs)
+
+    def is_right(self) -> Callable[[Batch], Array]:
+        """Whether each row's class, or every one of its labels, is right."""
+        view, rule = self.view, self.rule
+        assert rule is not None
+        if not self.multilabel:
+            return lambda batch: batch["truth"] == batch[f"pred{view.model}"]
+        return lambda batch: ((seen := view(batch))["truth"] == rule(seen)).all(axis=0)
