@@ -1,1 +1,65 @@
 """Flags become one library call, a view and an exit status."""
+
+import io
+import logging
+import os
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import Any
+
+from cutline._cli.run import execute, strict_json, tell
+from cutline._errors import InputError, UnreachableError
+
+_UNREACHABLE, _BAD_INPUT, _OUR_FAULT = 1, 2, 70
+_INTERRUPTED, _PIPE_CLOSED = 130, 141  # as a shell reports SIGINT and SIGPIPE
+
+
+class _Warnings(logging.Handler):
+    def emit(self, record: logging.LogRecord) -> None:
+        tell(f"cutline: {record.getMessage()}")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run the command line, and return its exit status."""
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        # Users' labels may hold letters that the terminal's encoding lacks.
+        sys.stdout.reconfigure(errors="backslashreplace")
+    logger, warnings = logging.getLogger("cutline"), _Warnings(logging.WARNING)
+    logger.addHandler(warnings)
+    try:
+        text, status = _answer(sys.argv[1:] if argv is None else argv)
+        print(text, end="\n" if text else "", flush=True)
+    except KeyboardInterrupt:
+        return _INTERRUPTED
+    except OSError as error:
+        # Python flushes again at exit, and would fail again.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        if isinstance(error, BrokenPipeError):
+            return _PIPE_CLOSED
+        tell(f"cutline: Cannot write to standard output: {error.strerror}.")
+        return _BAD_INPUT
+    finally:
+        logger.removeHandler(warnings)
+    return status
+
+
+def _answer(words: Sequence[str]) -> tuple[str, int]:
+    details: dict[str, Any] = {}
+    try:
+        return execute(words)
+    except SystemExit:  # argparse has printed the help or the version
+        return "", 0
+    except (KeyboardInterrupt, BrokenPipeError):
+        raise
+    except (InputError, UnreachableError) as error:
+        status = _BAD_INPUT if isinstance(error, InputError) else _UNREACHABLE
+        code, message, details = error.code, error.message, error.details
+    # Python's own status would be 1, a failed check. A panic in Polars is not an Exception.
+    except BaseException as error:
+        tell(traceback.format_exc())
+        status, code = _OUR_FAULT, "internal-error"
+        message = f"This is a fault in cutline, and not in your input: {error!r}"
+    tell(f"cutline: {message}")
+    refusal = {"format": 1, "error": {"code": code, "message": message, **details}}
+    return strict_json(refusal) if "--json" in words else "", status

@@ -1,0 +1,5 @@
+"""`python -m cutline`."""
+
+from cutline._cli import main
+
+raise SystemExit(main())

@@ -1,0 +1,111 @@
+"""The commands: their flags, their help, and the library call that each one makes."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import cutline
+from cutline._cli import flags
+from cutline._cli.models import one_model, several_models
+from cutline._cli.values import usage_error
+
+Arguments = dict[str, Any]
+
+
+@dataclass(frozen=True)
+class Outcome:
+    """What a command found."""
+
+    result: cutline.Evaluation | cutline.Comparison
+    verdict: cutline.Verdict | None = None
+
+
+@dataclass(frozen=True)
+class Command:
+    """`run` takes the flags that were given, apart from those for output."""
+
+    run: Callable[[Arguments], Outcome]
+    purpose: str
+    flags: Sequence[flags.Flag]
+    examples: Sequence[str]
+    reads_files: bool = True
+
+
+def _evaluation(given: Arguments) -> cutline.Evaluation:
+    model = one_model(given.pop("models", ()))
+    return cutline.evaluate(**model, **given)
+
+
+def _comparison(given: Arguments) -> cutline.Comparison:
+    models = several_models(given.pop("models", ()), given.pop("thresholds", {}), given.pop("against", None))
+    return cutline.compare(**models, **given)
+
+
+def _choose(given: Arguments) -> Outcome:
+    request = _take(given, "at_least", "at_most", "maximize", "minimize", "confidence")
+    return Outcome(_evaluation(given).choose(**request))
+
+
+def _check(given: Arguments) -> Outcome:
+    request = _take(given, "at_least", "at_most", "no_worse", "point_estimates")
+    if not request.keys() - {"point_estimates"}:
+        raise usage_error("There is nothing to check: give --at-least, --at-most or --no-worse.")
+    result: cutline.Evaluation | cutline.Comparison
+    if "against" in given:
+        result = _comparison(given)
+    else:
+        thresholds = given.pop("thresholds", {})
+        if "no_worse" in request or thresholds.keys() - {None} or "--model" in dict(given.get("models", ())):
+            raise usage_error("Checking one model against another takes --against, to name the reference.")
+        result = _evaluation(given | {"threshold": thresholds.get(None)})
+    return Outcome(result, cutline.check(result, **request))
+
+
+def _take(given: Arguments, *names: str) -> Arguments:
+    return {name: given.pop(name) for name in names if name in given}
+
+
+COMMANDS = {
+    "evaluate": Command(
+        lambda given: Outcome(_evaluation(given)),
+        "Show how good a classifier is, with intervals and a baseline.",
+        (*flags.OF_FILES, *flags.THRESHOLD, *flags.SWEEP),
+        (
+            "examples/breast_cancer.csv --truth diagnosis --score p_malignant --positive malignant",
+            "examples/fraud.parquet --truth is_fraud --score champion --by country --cluster card_id",
+        ),
+    ),
+    "choose": Command(
+        _choose,
+        "Find the best threshold under your bounds or costs.",
+        (*flags.BOUNDS, *flags.GOAL, *flags.OF_FILES, *flags.SWEEP),
+        (
+            "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.8 --confidence 0.9",
+            "examples/fraud.parquet --truth is_fraud --score champion --at-most alerts=200",
+            "examples/fraud.parquet --truth is_fraud --score champion --fp-cost 5 --fn-cost amount",
+        ),
+    ),
+    "compare": Command(
+        lambda given: Outcome(_comparison(given)),
+        "Tell whether models differ on the same rows. The first is the reference.",
+        (*flags.MODELS, *flags.OF_FILES),
+        ("examples/fraud.parquet --truth is_fraud --score champion --score challenger",),
+    ),
+    "check": Command(
+        _check,
+        "Pass or fail a build on bounds that a whole interval must meet.",
+        (*flags.BOUNDS, *flags.GATE, *flags.MODELS, *flags.OF_FILES),
+        (
+            "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.6",
+            "examples/fraud.parquet --truth is_fraud --score challenger --against champion "
+            "--no-worse ap=0.02",
+        ),
+    ),
+    "counts": Command(
+        lambda given: Outcome(cutline.from_counts(**given)),
+        "Evaluate a table of four counts.",
+        (*flags.CELLS, *flags.MEANING, *flags.FIXED_COSTS, *flags.INTERVALS, *flags.OUTPUT),
+        ("--tp 5 --fp 15 --fn 0 --tn 80",),
+        reads_files=False,
+    ),
+}

@@ -1,0 +1,129 @@
+"""Every flag, once. A flag's `dest` is the argument of the library that it sets."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from cutline._cli import values
+from cutline._cli.values import InOrder, Mapped, Once
+
+
+@dataclass(frozen=True)
+class Flag:
+    """A flag, the heading that help lists it under, and its settings for argparse."""
+
+    name: str
+    heading: str
+    settings: dict[str, Any]
+
+
+def _under(heading: str, *rows: tuple[str, str | None, str, dict[str, Any]]) -> tuple[Flag, ...]:
+    """Rows of (name, placeholder or None for a switch, help, other settings)."""
+    return tuple(
+        Flag(
+            name, heading, {"help": text} | ({"metavar": shown, "action": Once} if shown else _SWITCH) | more
+        )
+        for name, shown, text, more in rows
+    )
+
+
+_SWITCH: dict[str, Any] = {"action": "store_true"}
+_MANY = {"action": "append"}
+_NUMBER = {"type": values.number}
+_BOUNDS = {"type": values.bound, "action": Mapped}
+_OF_A_MODEL = {"dest": "models", "action": InOrder}
+
+# fmt: off
+COLUMNS = _under(
+    "columns, by name or by position as @1",
+    ("--truth", "COLUMN", "the true labels; repeat it for multilabel data", {"dest": "y_true", **_MANY}),
+    ("--score", "COLUMN", "the scores; repeat it for each class, label or model", _OF_A_MODEL),
+    ("--pred", "COLUMN", "hard predictions, with or without scores", _OF_A_MODEL),
+    ("--weight", "COLUMN", "sampling or importance weights", {"dest": "sample_weight"}),
+    ("--frequency", "COLUMN", "how many times each row occurred", {}),
+    ("--cluster", "COLUMN", "an id shared by rows that are not independent, such as a patient's", {}),
+    ("--by", "COLUMN", "also evaluate each value of this column; repeat it to cross columns", _MANY),
+)
+LABELS = _under(
+    "meaning",
+    ("--positive", "LABEL", "the class to be caught; 1, true and yes need no naming", {"dest": "pos_label"}),
+    ("--classes", "A,B,C", "the classes, in the order of the --score columns", {"type": values.labels}),
+    ("--lower-is-positive", None, "flag the scores at or below the threshold", {}),
+)
+MEANING = _under(
+    "meaning",
+    ("--class-names", "NAMES", "names to show: 0=legitimate,1=fraud, or in order with the negative first",
+     {"type": values.class_names}),
+    ("--prevalence", "SHARE", "the positives' share in production, if it is not as in this data", _NUMBER),
+)
+COSTS = _under(
+    "meaning",
+    ("--fp-cost", "COST", "what a false alarm costs: a number or a column", {}),
+    ("--fn-cost", "COST", "what a miss costs: a number or a column", {}),
+)
+READING = _under(
+    "reading",
+    ("--truth-file", "FILE", "take the truth from this file, joined on --key", {}),
+    ("--key", "COLUMN", "the id that both files share", {}),
+    ("--missing", "TEXT", "also read this text as a missing value; may be repeated", _MANY),
+    ("--drop-missing", None, "drop the rows with a missing value, and say how many", {}),
+    ("--sheet", "NAME", "the sheet of an xlsx workbook", {}),
+    ("--encoding", "NAME", "the encoding of a text file, such as cp1252 (default: detected)", {}),
+    ("--memory-budget", "SIZE", "stream data that would need more than this, such as 2GB", {}),
+)
+INTERVALS = _under(
+    "intervals",
+    ("--interval-level", "LEVEL", "their level (default: 0.95), or none", {"type": values.level}),
+    ("--interval-method", "M=METHOD", "a textbook method for one metric, such as roc_auc=delong",
+     {"type": values.setting, "action": Mapped}),
+    ("--seed", "N", "the seed of the intervals that are simulated (default: 0)", {"type": int}),
+)
+OUTPUT = _under(
+    "output",
+    ("--metric", "M", "show this metric as well; may be repeated", {"dest": "metrics", **_MANY}),
+    ("--json", None, "print JSON in place of the summary", {}),
+    ("--html", "PATH", "also write a report that works offline", {}),
+)
+SWEEP = _under("output", ("--sweep", "PATH", "also write a CSV file with a row for every threshold", {}))
+THRESHOLD = _under(
+    "meaning",
+    ("--threshold", "T", "flag the scores at or above this (default: 0.5 for probabilities)", _NUMBER),
+)
+MODELS = _under(
+    "models",
+    ("--threshold", "[MODEL=]T", "the threshold of all models, or of the one named; may be repeated",
+     {"dest": "thresholds", "type": values.threshold, "action": Mapped}),
+    ("--model", "NAME", "name the model of the --score and --pred flags that follow", _OF_A_MODEL),
+)
+BOUNDS = _under(
+    "request",
+    ("--at-least", "M=V", "a lower bound on a metric, such as recall=0.95; may be repeated", _BOUNDS),
+    ("--at-most", "M=V", "an upper bound on a metric, such as alerts=200; may be repeated", _BOUNDS),
+)
+GOAL = _under(
+    "request",
+    ("--maximize", "M", "the metric to make highest, or threshold for the strictest one", {}),
+    ("--minimize", "M", "the metric to make lowest", {}),
+    ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _NUMBER),
+)
+GATE = _under(
+    "request",
+    ("--against", "COLUMN", "the reference model: its column, or its --model name", {}),
+    ("--no-worse", "M=MARGIN", "the most that a metric may lose against the reference", _BOUNDS),
+    ("--point-estimates", None, "judge the values alone, not their intervals", {}),
+)
+_CELL = {"required": True, **_NUMBER}
+CELLS = _under(
+    "the table",
+    ("--tp", "N", "positives that were caught", _CELL),
+    ("--fp", "N", "false alarms", _CELL),
+    ("--fn", "N", "positives that were missed", _CELL),
+    ("--tn", "N", "negatives that were rightly passed", _CELL),
+)
+FIXED_COSTS = _under(
+    "meaning",
+    ("--fp-cost", "COST", "what a false alarm costs", _NUMBER),
+    ("--fn-cost", "COST", "what a miss costs", _NUMBER),
+)
+# fmt: on
+
+OF_FILES = (*COLUMNS, *LABELS, *MEANING, *COSTS, *READING, *INTERVALS, *OUTPUT)

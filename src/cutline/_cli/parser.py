@@ -1,0 +1,121 @@
+"""The command line's grammar and help. It is argparse because start-up time counts."""
+
+import argparse
+import difflib
+import re
+import textwrap
+from collections.abc import Iterable, Sequence
+from typing import Any, NoReturn
+
+import cutline
+from cutline._cli.commands import COMMANDS, Arguments, Command
+from cutline._cli.values import usage_error
+from cutline._measures.registry import catalogue
+
+_NEGATIVE = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+_FAMILIES = {
+    "threshold": "at a threshold",
+    "ranking": "ranking",
+    "probability": "probability",
+    "classes": "several classes",
+}
+_STATUSES = (
+    "exit status:\n  0 done or passed, 1 check failed or threshold unreachable, 2 bad input or usage, "
+    "3 check inconclusive, 70 a fault in cutline"
+)
+
+
+class _Help(argparse.HelpFormatter):
+    """Wraps each line of a description on its own, and leaves example commands whole for copying."""
+
+    def _fill_text(self, text: str, width: int, indent: str) -> str:
+        return "\n".join(
+            line if line.startswith("  cutline ") else textwrap.fill(line, width, subsequent_indent="    ")
+            for line in text.splitlines()
+        )
+
+
+class _Parser(argparse.ArgumentParser):
+    def __init__(self, **settings: Any) -> None:
+        # A flag that is left out is absent, so that only the library holds defaults.
+        super().__init__(
+            **settings, allow_abbrev=False, argument_default=argparse.SUPPRESS, formatter_class=_Help
+        )
+
+    def error(self, message: str) -> NoReturn:
+        raise usage_error(f"{message.removeprefix('argument ')}. See {self.prog} --help.")
+
+
+def parse(words: Sequence[str]) -> tuple[Command, Arguments]:
+    """The command, and the flags that were given. --help and --version print and exit."""
+    if not words or words[0] not in COMMANDS:
+        overview = _overview()
+        overview.parse_args(words[:1] or ["--help"])
+        overview.error("a command comes first")
+    name, command = words[0], COMMANDS[words[0]]
+    parser = _command_parser(name, command)
+    given, unknown = parser.parse_known_args(_with_negatives_attached(words[1:]))
+    if unknown:
+        near = difflib.get_close_matches(
+            unknown[0].partition("=")[0], [flag.name for flag in command.flags], 1
+        )
+        parser.error(
+            f"{name} does not take {unknown[0]}" + (f" (the nearest flag is {near[0]})" if near else "")
+        )
+    return command, vars(given)
+
+
+def _overview() -> _Parser:
+    examples = [f"{name} {command.examples[0]}" for name, command in COMMANDS.items()]
+    parser = _Parser(
+        prog="cutline",
+        description="How good a classifier really is, and where to set its threshold.",
+        epilog="\n\n".join(
+            [_examples(examples), _STATUSES, "cutline COMMAND --help lists a command's flags."]
+        ),
+    )
+    parser.add_argument("--version", action="version", version=f"cutline {cutline.__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND")
+    for name, command in COMMANDS.items():
+        commands.add_parser(name, help=command.purpose)
+    return parser
+
+
+def _command_parser(name: str, command: Command) -> _Parser:
+    examples = _examples(f"{name} {example}" for example in command.examples)
+    parser = _Parser(
+        prog=f"cutline {name}",
+        usage=f"%(prog)s {'FILE...' if command.reads_files else '--tp N --fp N --fn N --tn N'} [flags]",
+        description=f"{command.purpose}\n\n{examples}",
+        epilog=f"{_metric_list()}\n\n{_STATUSES}",
+    )
+    if command.reads_files:
+        formats = "CSV, TSV, Parquet, Arrow, JSON or xlsx; a folder of parts; or - for standard input"
+        parser.add_argument("data", nargs="+", metavar="FILE", help=formats)
+    headings = dict.fromkeys(flag.heading for flag in command.flags)
+    groups = {heading: parser.add_argument_group(heading) for heading in headings}
+    for flag in command.flags:
+        groups[flag.heading].add_argument(flag.name, **flag.settings)
+    return parser
+
+
+def _examples(commands: Iterable[str]) -> str:
+    return "examples:" + "".join(f"\n  cutline {command}" for command in commands)
+
+
+def _metric_list() -> str:
+    return "metrics (M):" + "".join(
+        f"\n  {title}: {' '.join(metric.name for metric in catalogue() if metric.family == family)}"
+        for family, title in _FAMILIES.items()
+    )
+
+
+def _with_negatives_attached(words: Sequence[str]) -> list[str]:
+    """Write `--threshold -1e-3` with an equals sign, or argparse would take the number for a flag."""
+    attached: list[str] = []
+    for word in words:
+        if attached and re.fullmatch(r"--[a-z-]+", attached[-1]) and _NEGATIVE.match(word):
+            attached[-1] += f"={word}"
+        else:
+            attached.append(word)
+    return attached

@@ -1,0 +1,76 @@
+"""One run: check what can be checked at once, call the library, write the files and print the answer."""
+
+import json
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+
+import cutline
+from cutline._cli.commands import Arguments, Outcome
+from cutline._cli.models import one_or_many
+from cutline._cli.parser import parse
+from cutline._cli.values import usage_error
+from cutline._measures.registry import lookup
+from cutline._views.output import check_writable, write_whole
+from cutline._views.progress import progress_bar
+from cutline._views.text import summary
+from cutline._views.words import Document, safe
+
+_STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
+
+
+def execute(words: Sequence[str]) -> tuple[str, int]:
+    """The text for standard output, and the exit status."""
+    command, given = parse(words)
+    as_json, metrics = given.pop("json", False), given.pop("metrics", [])
+    html, sweep = given.pop("html", None), given.pop("sweep", None)
+    outputs = [path for path in (html, sweep) if path is not None]
+    bounded = [name for bounds in ("at_least", "at_most", "no_worse") for name in given.get(bounds, ())]
+    for name in (*metrics, *bounded):
+        lookup(name)
+    _check_outputs(outputs, given)
+    given |= {name: one_or_many(given[name]) for name in ("data", "y_true", "by") if name in given}
+
+    with progress_bar():
+        outcome = command.run(given)
+        result = outcome.result
+        text = _json(outcome, metrics) if as_json else _text(outcome, [*metrics, *bounded])
+        if sweep is not None and isinstance(result, cutline.Evaluation):
+            write_whole(sweep, result.sweep().write_csv, result._paths)
+        if html is not None:
+            result.to_html(html, metrics=metrics)
+    for path in outputs:
+        tell(f"Wrote {path}")
+    return text, 0 if outcome.verdict is None else _STATUSES[outcome.verdict.verdict]
+
+
+def tell(message: str) -> None:
+    """Say something on standard error."""
+    print(*map(safe, message.split("\n")), sep="\n", file=sys.stderr)
+
+
+def strict_json(doc: Document) -> str:
+    return json.dumps(doc, indent=2, allow_nan=False)
+
+
+def _check_outputs(outputs: Sequence[str], given: Arguments) -> None:
+    inputs = [*given.get("data", ()), *filter(None, [given.get("truth_file")])]
+    # Standard input may be a file that the shell opened.
+    inputs = ["/dev/stdin" if path == "-" else path for path in inputs]
+    for path in outputs:
+        if path == "-":
+            raise usage_error("--html and --sweep write files, and not to standard output: give a path.")
+        check_writable(path, inputs)
+    if len({Path(path).resolve() for path in outputs}) < len(outputs):
+        raise usage_error("--html and --sweep name the same file.")
+
+
+def _json(outcome: Outcome, metrics: Sequence[str]) -> str:
+    if outcome.verdict is not None:
+        return strict_json(outcome.verdict.to_dict())
+    return strict_json(outcome.result.to_dict(metrics=metrics))
+
+
+def _text(outcome: Outcome, metrics: Sequence[str]) -> str:
+    text = outcome.result._summary([lookup(name).name for name in metrics])
+    return text if outcome.verdict is None else f"{text}\n\n{summary(outcome.verdict.to_dict())}"
