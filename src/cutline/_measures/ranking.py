@@ -117,7 +117,7 @@ class PartialAuc(OfRanking):
         inside = np.clip(edge - curve.fp_before, 0, own) / own
         caught = dot(curve.hits, inside)
         # A negative moves the edge out, and pushes the positives below it towards that edge.
-        pushed = caught - np.cumsum(curve.hits * inside) + curve.hits * inside * (1 - inside / 2)
+        pushed = caught - np.cumsum(curve.hits * inside) + curve.hits * inside**2 / 2
         by_negative = (self.limit * caught - pushed) / (edge * curve.positives) - area / curve.negatives
         return (1 - self.low) * np.array([by_negative, (self._room(curve) - area) / curve.positives])
 
