@@ -62,7 +62,8 @@ class Calibration(Measurement):
                 def between_clusters(factors: Array) -> float:
                     return variance(problem.rows, problem.design, lambda batch: _gaps(view, batch, factors))
 
-                noise = np.maximum(noise, [between_clusters(one) for one in np.eye(_BINS)])
+                clustered = np.array([between_clusters(one) for one in np.eye(_BINS)])
+                noise *= np.maximum(clustered / np.where(observed > 0, observed, np.inf), 1)
                 total = max(noise.sum(), between_clusters(signs))
             problem.memo["ece noise"] = noise, float(total)
         found: tuple[Array, float] = problem.memo["ece noise"]

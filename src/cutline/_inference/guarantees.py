@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import lru_cache
 
 import numpy as np
 
@@ -167,6 +168,7 @@ def _passes(counts: Array, share: float, risk: float) -> Array:
     return np.asarray(passed)
 
 
+@lru_cache(maxsize=256)
 def _passing_share(size: float, share: float, risk: float) -> float:
     """The lowest share of these rows that passes the test, or infinity if none does."""
     if size <= 0 or share**size > risk:

@@ -85,9 +85,7 @@ class OfRanks(Measurement):
         return float(self.metric.of_curve(curve) - self.metric.of_curve(worse)) * (1 - positive / negative)
 
     def interval(self, level: float, seed: int) -> Interval:
-        margins, memo, key = self._problem.margins, self._problem.memo, f"{self.metric.name} {seed}"
-        if np.any((margins.mass()[::2] > 0) & (margins.unit_mass() < 1e-100)):
-            return math.nan, math.nan, ""
+        memo, key = self._problem.memo, f"{self.metric.name} {seed}"
         if key not in memo:
             memo[key] = self._variance(), self._ks_optimism(seed) if self.metric is KS else self.unseen_loss()
         spread, loss = memo[key]

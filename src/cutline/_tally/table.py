@@ -62,7 +62,7 @@ class Table:
     def is_even(self, cells: list[int] | slice = slice(None)) -> bool:
         """Whether the rows in these cells are independent and weigh the same, so that counts say it all."""
         count, weight, square = self.sums[:3, cells].sum(axis=1)
-        return self.products is None and bool(square * count <= weight**2 * (1 + 1e-10))
+        return self.products is None and bool(0 < square * count <= weight**2 * (1 + 1e-10))
 
     def mirrored(self) -> "Table":
         """The table of the other class."""

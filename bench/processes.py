@@ -1,0 +1,42 @@
+"""Whole processes, from start to exit."""
+
+import json
+import tempfile
+from pathlib import Path
+
+import polars as pl
+
+from bench.tools import check_equal, header, python, row, scored, seconds, timed
+
+_CANCER = Path(__file__).parent.parent / "examples" / "breast_cancer.csv"
+_BY_HAND = """
+import sys
+import pandas as pd
+from sklearn.metrics import average_precision_score, classification_report, roc_auc_score
+table = pd.read_csv(sys.argv[1])
+classification_report(table.label, (table.score >= 0.5).astype(int))
+print([roc_auc_score(table.label, table.score), average_precision_score(table.label, table.score)])
+"""
+
+
+def _race(case, ours, peer, theirs):
+    (mine, answer), (other, expected) = timed(lambda: python(*ours)), timed(lambda: python(*theirs))
+    row(case, seconds(mine), peer, seconds(other), f"{mine / other:.2f}")
+    return answer, expected
+
+
+def run():
+    header("process", "takes", "against", "which takes", "ratio")
+    _race("`import cutline`", ["-c", "import cutline"], "`import numpy`", ["-c", "import numpy"])
+    evaluate = ["-m", "cutline", "evaluate"]
+    cancer = [*evaluate, _CANCER, "--truth", "diagnosis", "--score", "p_malignant", "--positive", "malignant"]
+    _race("the cancer CSV", cancer, "`import sklearn.metrics`", ["-c", "import sklearn.metrics"])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder) / "scored.csv"
+        pl.DataFrame(scored(10_000_000, "rare"), ["label", "score"]).write_csv(path)
+        ours = [*evaluate, path, "--truth", "label", "--score", "score", "--json"]
+        answer, expected = _race(
+            "a CSV of 10 million rows", ours, "pandas and scikit-learn", ["-c", _BY_HAND, path]
+        )
+    found = json.loads(answer)["metrics"]
+    check_equal([found[name]["value"] for name in ("roc_auc", "average_precision")], json.loads(expected))

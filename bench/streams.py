@@ -1,0 +1,60 @@
+"""Parquet files larger than the memory budget. Peak memory is read as Linux and macOS report it."""
+
+import json
+import sys
+import tempfile
+import time
+from pathlib import Path
+
+import pyarrow as pa
+from pyarrow import parquet
+
+from bench.tools import SHARES, check_equal, header, python, row, scored, seconds
+
+_GROUP = 1_000_000
+_FITS_IN_MEMORY = 100_000_000
+# A small process starts the command, since a child inherits its parent's peak.
+_MEASURED = """
+import resource, subprocess, sys
+subprocess.run([sys.executable, *sys.argv[1:]], check=True)
+print(resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss)
+"""
+
+
+def _write(path, rows, share):
+    schema = pa.schema({"label": pa.int64(), "score": pa.float64()})
+    with parquet.ParquetWriter(path, schema, use_dictionary=["label"]) as writer:
+        for seed in range(rows // _GROUP):
+            writer.write_table(pa.table(list(scored(_GROUP, share, seed)), schema=schema))
+
+
+def _evaluate(path, *flags):
+    """Seconds, peak bytes, the confusion table and the metrics."""
+    start = time.perf_counter()
+    command = ["-m", "cutline", "evaluate", path, "--truth", "label", "--score", "score", "--json", *flags]
+    document, _, peak = python("-c", _MEASURED, *command).strip().rpartition(b"\n")
+    duration, found = time.perf_counter() - start, json.loads(document)
+    values = [estimate["value"] for estimate in found["metrics"].values()]
+    return duration, int(peak) * (1 if sys.platform == "darwin" else 1024), found["confusion"], values
+
+
+def run(sizes=(10_000_000, 100_000_000), shares=SHARES):
+    header("`cutline evaluate` on Parquet", "takes", "times the first", "peak memory")
+    for share in shares:
+        first = None
+        for rows in sizes:
+            with tempfile.TemporaryDirectory() as folder:
+                _write(path := Path(folder) / "scored.parquet", rows, share)
+                duration, peak, confusion, values = _evaluate(path)
+                assert sum(confusion.values()) == rows
+                if rows <= _FITS_IN_MEMORY:
+                    *_, in_memory, expected = _evaluate(path, "--memory-budget", "64GB")
+                    assert confusion == in_memory
+                    check_equal(values, expected, 1e-12)
+            first = first or duration
+            row(
+                f"{rows:,} rows, {share}",
+                seconds(duration),
+                f"{duration / first:.1f}",
+                f"{peak / 1e6:.0f} MB",
+            )

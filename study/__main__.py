@@ -1,0 +1,96 @@
+"""`python -m study [PART ...]` prints the tables of docs/intervals.md."""
+
+import argparse
+import math
+from concurrent.futures import ProcessPoolExecutor
+from itertools import count, repeat
+
+from study import classes, guarantees, intervals
+from study.worlds import CELLS, DESIGNS, GRID
+
+_SOUND = DESIGNS[:-1]
+
+
+def _over(simulate, worlds, design, replicates):
+    """Each figure in every cell, by name."""
+    with ProcessPoolExecutor() as pool:
+        cells = list(pool.map(simulate, worlds, repeat(design), repeat(replicates), count()))
+    return {name: [cell.get(name, math.nan) for cell in cells] for cell in cells for name in cell}
+
+
+def _worlds(design):
+    """Plain rows get the whole grid. The other designs get each of its cells once, the shapes taking turns."""
+    return GRID if design == "plain" else [GRID[cell + cell % 3 * len(CELLS)] for cell in range(len(CELLS))]
+
+
+def _worst(cells, pick=min):
+    return {
+        name: f"{100 * pick(each for each in values if each == each):.1f}" for name, values in cells.items()
+    }
+
+
+def _show(columns, names=None):
+    print("", "| | " + " | ".join(columns) + " |", "|---" + "|--:" * len(columns) + "|", sep="\n")
+    for name in names or next(iter(columns.values())):
+        print(
+            f"| {name} | " + " | ".join(column.get(name, "") for column in columns.values()) + " |",
+            flush=True,
+        )
+
+
+def of_intervals(replicates):
+    columns = {
+        design: _worst(_over(intervals.coverage, _worlds(design), design, replicates)) for design in DESIGNS
+    }
+    peer = _over(intervals.bootstrap, GRID, "plain", replicates // 5)
+    large = [index for index, world in enumerate(GRID) if world.share == 0.5]
+    widths = {
+        name.removeprefix("width "): f"{max(values[index] for index in large):.2f}"
+        for name, values in peer.items()
+        if name.startswith("width ")
+    }
+    _show(columns | {"bootstrap": _worst(peer), "width": widths})
+
+
+def of_differences(replicates):
+    _show(
+        {
+            design: _worst(_over(intervals.differences, _worlds(design), design, replicates))
+            for design in _SOUND
+        }
+    )
+
+
+def of_guarantees(replicates):
+    found = {design: _over(guarantees.misses, _worlds(design), design, replicates) for design in DESIGNS}
+    plain = _worst(found["plain"], max)
+    names = [name for name in plain if f"plain {name}" in plain]
+    issued = {name: f"{100 * sum(found['plain'][f'issued {name}']) / len(GRID):.0f}" for name in names}
+    columns = {design: _worst(cells, max) for design, cells in found.items()}
+    _show(
+        columns | {"no guarantee": {name: plain[f"plain {name}"] for name in names}, "issued": issued}, names
+    )
+    print(f"\nThresholdClassifier missed in {100 * guarantees.classifier_misses(replicates):.1f}% of fits.")
+
+
+def of_classes(replicates):
+    _show(
+        {design: _worst(_over(classes.coverage, classes.GRID, design, replicates)) for design in DESIGNS[:3]}
+    )
+
+
+PARTS = {
+    "intervals": of_intervals,
+    "differences": of_differences,
+    "guarantees": of_guarantees,
+    "classes": of_classes,
+}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(prog="python -m study", description=__doc__)
+    parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
+    parser.add_argument("--replicates", type=int, default=1000)
+    arguments = parser.parse_args()
+    for part in arguments.parts or PARTS:
+        print(f"\n## {part}: the worst cell, in percent, of {arguments.replicates:,} draws a cell")
+        PARTS[part](arguments.replicates)

@@ -1,0 +1,65 @@
+"""How often the intervals of several classes or labels hold the population's value."""
+
+from collections import defaultdict
+from dataclasses import dataclass
+from functools import cached_property
+
+import numpy as np
+from scipy.special import expit, softmax
+
+import cutline as cl
+from cutline._measures.registry import lookup
+
+_POPULATION_CELLS = 4_000_000
+
+
+@dataclass(frozen=True)
+class Classes:
+    """The true class's score leads by `lead`. The commonest class is `skew` times as common as the rarest."""
+
+    rows: int
+    classes: int
+    skew: float
+    lead: float
+    multilabel: bool = False
+
+    def _draw(self, rows, design, rng):
+        shares = np.geomspace(1, 1 / self.skew, self.classes)
+        shares /= shares.sum()
+        unit = np.sort(rng.integers(rows // 2, size=rows)) if design == "clustered" else np.arange(rows)
+        if self.multilabel:
+            truth = members = (rng.random((rows, self.classes)) < shares)[unit]
+        else:
+            truth = rng.choice(self.classes, rows, p=shares)[unit]
+            members = truth[:, None] == np.arange(self.classes)
+        noise = (rng.normal(size=members.shape)[unit] + rng.normal(size=members.shape)) / np.sqrt(2)
+        logits = self.lead * (noise + self.lead * members) + np.log(shares)
+        options = {"weighted": {"sample_weight": rng.lognormal(0, 0.7, rows)}, "clustered": {"cluster": unit}}
+        scores = expit(logits - self.lead**2 / 2) if self.multilabel else softmax(logits, axis=1)
+        return cl.evaluate(truth, scores, classes=range(self.classes), **options.get(design, {}))
+
+    @cached_property
+    def truth(self):
+        """The values on a sample so large that its own error does not matter."""
+        found = self._draw(_POPULATION_CELLS // self.classes, "plain", np.random.default_rng(1))
+        names = [*found._usual(), *([] if self.multilabel else ["top2_accuracy"])]
+        return {name: found._measure(lookup(name)).value for name in names}
+
+
+GRID = [
+    Classes(150, 3, 1, 3.0),
+    Classes(300, 4, 10, 1.5),
+    Classes(1000, 10, 10, 3.0),
+    Classes(400, 20, 1, 2.0),
+    Classes(300, 5, 5, 2.0, multilabel=True),
+]
+
+
+def coverage(world, design, replicates, seed=0):
+    rng, covered = np.random.default_rng(seed), defaultdict(list)
+    for _ in range(replicates):
+        found = world._draw(world.rows, design, rng)
+        for name, truth in world.truth.items():
+            if (estimate := found.metric(name)).low is not None:
+                covered[name].append(estimate.low <= truth <= estimate.high)
+    return {name: float(np.mean(values)) for name, values in covered.items()}

@@ -1,0 +1,59 @@
+"""Every interval rests on each row's influence. Here it is held to nudging that row's weight."""
+
+import numpy as np
+import pytest
+from scipy.special import softmax
+
+import cutline as cl
+from cutline._inference.variance import variance
+from cutline._measures.registry import catalogue, lookup
+
+ROWS = 40
+RNG = np.random.default_rng(5)
+WEIGHTS, AMOUNTS = RNG.uniform(0.5, 1, (2, ROWS))
+CLUSTERS = RNG.integers(12, size=ROWS)
+CLASSES, LABELS = RNG.integers(3, size=ROWS), RNG.random((ROWS, 3)) < 0.4
+TASKS = {
+    "binary": (CLASSES > 0, (RNG.random(ROWS) * 0.7 + 0.3 * (CLASSES > 0)).round(1)),
+    "multiclass": (CLASSES, softmax(RNG.normal(size=(ROWS, 3)) + np.eye(3)[CLASSES], axis=1)),
+    "multilabel": (LABELS, RNG.random((ROWS, 3)) * 0.7 + 0.3 * LABELS),
+}
+# The top of a ranking is smoothed on purpose, and calibration error has no slope.
+SMOOTH = [each.name for each in catalogue() if not each.name.endswith("@200") and each.name != "ece"]
+
+
+def evaluated(task, weights, **options):
+    costs = {"fp_cost": 2, "fn_cost": AMOUNTS} if task == "binary" else {}
+    return cl.evaluate(*TASKS[task], sample_weight=weights, **costs, **options)
+
+
+def names_of(task):
+    found = evaluated(task, WEIGHTS)
+    for name in SMOOTH:
+        try:
+            found.metric(name)
+        except cl.InputError:
+            continue
+        yield name
+
+
+@pytest.mark.parametrize(
+    ("task", "options"), [*((task, {}) for task in TASKS), ("binary", {"prevalence": 0.1})], ids=str
+)
+def test_variance_is_that_of_the_numerical_derivatives(task, options):
+    # Where a class's share is known its total is too, which nudging one row does not respect.
+    names = [name for name in names_of(task) if not (options and lookup(name).is_total)]
+
+    def values(row, step):
+        weights = WEIGHTS * np.where(np.arange(ROWS) == row, 1 + step, 1)
+        found = evaluated(task, weights * WEIGHTS.sum() / weights.sum(), interval_level=None, **options)
+        return np.array([found.metric(name).value for name in names])
+
+    influence = np.array([values(row, 1e-6) - values(row, -1e-6) for row in range(ROWS)]) / 2e-6
+    for clusters in (None, CLUSTERS):
+        found = evaluated(task, WEIGHTS, cluster=clusters, **options)
+        units = np.arange(ROWS) if clusters is None else clusters
+        for name, each in zip(names, influence.T, strict=True):
+            slope = found._measure(lookup(name)).slope()
+            ours = variance(found._rows, found._design, slope.of_rows, slope.classes)
+            assert ours == pytest.approx(np.square(np.bincount(units, each)).sum(), rel=1e-4), name

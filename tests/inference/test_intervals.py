@@ -1,0 +1,67 @@
+import numpy as np
+import pytest
+from scipy import stats
+
+import cutline as cl
+from cutline._measures.registry import catalogue
+
+
+@pytest.fixture(scope="module")
+def cancer(examples):
+    return cl.evaluate("diagnosis", "p_malignant", data=examples / "breast_cancer.csv", pos_label="malignant")
+
+
+@pytest.mark.parametrize(
+    ("name", "low", "high", "within"),
+    [("roc_auc", 0.962233, 0.999614, 1e-6), ("ap", 0.928848, 0.999455, 1e-6), ("f1", 0.918, 0.998, 3e-3)],
+)
+def test_the_worked_values(cancer, name, low, high, within):
+    found = cancer.metric(name)
+    assert (found.low, found.high) == pytest.approx((low, high), abs=within)
+
+
+def test_a_perfect_model_on_a_few_rows_has_doubt_in_every_metric():
+    found = cl.evaluate([0] * 8 + [1] * 8, [0.0] * 8 + [1.0] * 8, fp_cost=1, fn_cost=1)
+    for metric in catalogue():
+        if metric.family != "classes":
+            estimate = found.metric(metric.name.replace("200", "8"))
+            assert estimate.high - estimate.low > 0.05, metric.name
+
+
+def test_draws_follow_the_seed():
+    first, again, other = (
+        cl.from_counts(tp=9, fp=4, fn=3, tn=70, seed=seed).metric("mcc") for seed in (1, 1, 2)
+    )
+    assert first == again != other
+    assert first.low == pytest.approx(other.low, abs=0.02)
+
+
+def test_gamma_draws_of_f1_match_the_beta_distribution_that_they_imply():
+    found = cl.from_counts(tp=30, fp=7, fn=5, tn=100).metric("f1")
+    jaccard = stats.beta.ppf(0.025, 30, 12 + 2), stats.beta.ppf(0.975, 30 + 1, 12)
+    assert (found.low, found.high) == pytest.approx([2 * each / (1 + each) for each in jaccard], abs=0.006)
+
+
+@pytest.mark.parametrize("name", ["recall", "precision", "f1", "roc_auc", "ap", "brier", "ece", "ks"])
+def test_copies_of_a_row_in_one_cluster_add_no_certainty(name):
+    rng = np.random.default_rng(0)
+    truth = rng.random(300) < 0.3
+    scores = rng.random(300) * 0.7 + 0.3 * truth
+    once = cl.evaluate(truth, scores).metric(name)
+    copied = cl.evaluate(truth.repeat(9), scores.repeat(9), cluster=np.arange(300).repeat(9)).metric(name)
+    assert (copied.low, copied.high) == pytest.approx((once.low, once.high), abs=0.012)
+
+
+def test_only_the_worse_end_of_the_objective_is_corrected(cancer):
+    chosen = cancer.choose(maximize="f1")
+    same = cancer.at(chosen.threshold)
+    assert chosen.metric("f1").low < same.metric("f1").low
+    assert chosen.metric("f1").high == same.metric("f1").high
+    assert chosen.metric("mcc") == same.metric("mcc")
+
+
+def test_weights_too_far_apart_to_square_get_a_note_and_no_interval():
+    found = cl.evaluate([0, 1, 0, 1], [0.1, 0.4, 0.6, 0.9], sample_weight=[1, 1, 1e-200, 1e-200])
+    estimate = found.metric("precision")
+    assert (estimate.value, estimate.low) == (pytest.approx(0.5), None)
+    assert "no sound interval" in estimate.note
