@@ -17,6 +17,10 @@ def load(request: Request) -> Dataset:
         raise InputError(
             "bad-argument", "truth_file (--truth-file) and key (--key) go together, and with data=."
         )
+    if any(kind.__module__.startswith("pyspark.") for kind in type(request.data).__mro__):
+        from cutline._sources.spark.reading import from_spark
+
+        return from_spark(request)
     if request.truth_file is None and is_in_memory(request.data):
         return from_memory(request)
     from cutline._sources.reading import from_tables

@@ -1,0 +1,1 @@
+"""Spark DataFrames, checked on the executors."""

@@ -1,0 +1,1 @@
+"""Rows and rankings that stay on Spark's executors."""

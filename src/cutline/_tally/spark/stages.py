@@ -1,0 +1,95 @@
+"""Python work between Spark frames of records. A record is a key and a pickle.
+
+Each partition ends with a receipt, which every later stage adds up and hands on to the driver.
+"""
+
+import pickle
+import uuid
+from collections.abc import Callable, Iterable, Iterator
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Any
+
+import pyarrow as pa
+from pyspark import TaskContext
+
+from cutline._errors import InputError
+from cutline._tally.spark.shipping import between_executors, for_executors
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+Record = tuple[int, Any]
+RECEIPT = -1
+# Small records go to the JVM together, up to about this many bytes.
+_PARCEL = 1 << 22
+
+
+@dataclass
+class Receipt:
+    """What a task met: the sum of its source rows' hashes, and the first refusal with its partition."""
+
+    checksum: int = 0
+    refusal: tuple[int, InputError] | None = None
+
+    def add(self, other: "Receipt") -> None:
+        self.checksum = (self.checksum + other.checksum) % 2**64
+        refusals = [each for each in (self.refusal, other.refusal) if each is not None]
+        self.refusal = min(refusals, key=lambda each: each[0], default=None)
+
+
+def partition() -> int:
+    """The number of the partition that this task works on."""
+    context = TaskContext.get()
+    assert context is not None
+    return context.partitionId()
+
+
+def records(batches: Iterable[Any], receipt: Receipt) -> Iterator[Record]:
+    """The records of an earlier stage, whose receipts are added to this one."""
+    for batch in batches:
+        for key, data in zip(batch["key"].to_pylist(), batch["data"], strict=True):
+            item = pickle.loads(data.as_py())
+            if key == RECEIPT:
+                receipt.add(item)
+            else:
+                yield key, item
+
+
+def stage(
+    frame: "DataFrame",
+    step: Callable[[Iterator[Any]], Iterable[Record]],
+    read: Callable[[Iterable[Any], Receipt], Iterator[Any]] = records,
+    write: Callable[[Any], bytes] = between_executors,
+) -> "DataFrame":
+    """The records that `step` makes of what is `read` from each partition."""
+    # Spark shares one cache among equal plans, so each is made unique.
+    shipped = for_executors((_run, step, read, write, uuid.uuid4().hex))
+
+    def unpack_and_run(batches):  # type: ignore[no-untyped-def]
+        # Spark pickles this function itself, so it must name nothing of ours.
+        run, *arguments, _ = pickle.loads(shipped)
+        return run(batches, *arguments)
+
+    return frame.mapInArrow(unpack_and_run, "key long, data binary")
+
+
+def _run(batches: Iterable[Any], step: Any, read: Any, write: Callable[[Any], bytes]) -> Iterator[Any]:
+    receipt = Receipt()
+    items, parcel, size = read(batches, receipt), [], 0
+    try:
+        for key, item in step(items):
+            parcel.append((key, data := write(item)))
+            if (size := size + len(data)) > _PARCEL:
+                yield _arrow(parcel)
+                parcel, size = [], 0
+    except InputError as error:
+        # Raised, it would be tried again and then reach the driver as text.
+        receipt.add(Receipt(refusal=(partition(), error)))
+        for _ in items:
+            pass
+    yield _arrow([*parcel, (RECEIPT, write(receipt))])
+
+
+def _arrow(parcel: list[tuple[int, bytes]]) -> Any:
+    keys, data = zip(*parcel, strict=True)
+    return pa.record_batch({"key": pa.array(keys, pa.int64()), "data": pa.array(data, pa.binary())})

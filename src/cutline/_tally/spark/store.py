@@ -1,0 +1,116 @@
+"""Records that are kept on the executors, and the one kind of job that reads them."""
+
+import pickle
+import threading
+import weakref
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
+from functools import partial
+from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+
+from pyspark.errors import PySparkException
+
+from cutline._errors import InputError
+from cutline._tally.spark.shipping import for_driver
+from cutline._tally.spark.stages import RECEIPT, Receipt, Record, partition, stage
+
+if TYPE_CHECKING:
+    from pyspark.sql import DataFrame
+
+T = TypeVar("T")
+Merge = Callable[[T, T], T]
+
+# The most results that one task merges.
+FAN = 64
+_SECONDS_TO_RELEASE = 5
+
+
+class Store:
+    """A frame of records, persisted for as long as this object lives."""
+
+    def __init__(self, frame: "DataFrame", partitions: int = 1, checksum: int | None = None) -> None:
+        self.frame, self.partitions, self.checksum = frame.persist(), partitions, checksum
+        self.release = weakref.finalize(self, _release, self.frame)
+
+    def __reduce__(self) -> NoReturn:
+        raise InputError(
+            "unsupported",
+            "A result on Spark data cannot be pickled or copied, since its rows stay in the Spark session. "
+            "Save its to_dict() or its threshold.",
+        )
+
+    def records(self, keys: range) -> "DataFrame":
+        """The records with these keys, and every receipt."""
+        return self.frame.where(f"key = {RECEIPT} or (key >= {keys.start} and key < {keys.stop})")
+
+    def fold(
+        self, work: Callable[[int, Any], Iterable[tuple[int, T]]], merge: Merge[T], keys: range
+    ) -> dict[int, T]:
+        """What `work` gives for the records with these keys, merged by group in a fixed order."""
+
+        def each_partition(records: Iterator[Record]) -> Iterator[Record]:
+            yield partition(), _merged((pair for record in records for pair in work(*record)), merge)
+
+        frame = stage(self.records(keys), each_partition)
+        left, combine = self.partitions, partial(_combined, merge)
+        while left > FAN:
+            left = -(-left // FAN)
+            spread = frame.repartition(left, (frame["key"] / FAN).cast("long"))
+            frame = stage(spread.sortWithinPartitions("key"), partial(combine, FAN))
+        last = frame.repartition(1).sortWithinPartitions("key")
+        found: dict[int, T] = self._collect(stage(last, partial(combine, 2**62), write=for_driver))
+        return found
+
+    def _collect(self, frame: "DataFrame") -> Any:
+        try:
+            found = {key: pickle.loads(data) for key, data in frame.collect()}
+        except PySparkException as error:
+            if self.checksum is not None and "FAILED_READ_FILE.FILE_NOT_EXIST" in str(error):
+                raise changed() from error
+            raise
+        receipt = found.get(RECEIPT, Receipt())
+        if self.checksum not in (None, receipt.checksum):
+            raise changed()
+        if receipt.refusal is not None:
+            raise receipt.refusal[1]
+        self.checksum = receipt.checksum
+        return found.get(0, {})
+
+
+def changed() -> InputError:
+    """The refusal of rows that differ from those that were first read."""
+    return InputError(
+        "source-changed",
+        "Spark read the DataFrame again, and its rows are not the same as before. Evaluate it again. "
+        "If its query is random or its tables are being written to, save it first.",
+    )
+
+
+def _merged(pairs: Iterable[tuple[int, T]], merge: Merge[T]) -> dict[int, T]:
+    found: dict[int, T] = {}
+    for group, result in pairs:
+        found[group] = merge(found[group], result) if group in found else result
+    return found
+
+
+def _combined(merge: Merge[Any], fan: int, records: Iterator[Record]) -> Iterable[Record]:
+    """The results of each `fan` neighbouring partitions, merged."""
+
+    def both(first: dict[int, Any], second: dict[int, Any]) -> dict[int, Any]:
+        return _merged([*first.items(), *second.items()], merge)
+
+    return _merged(((key // fan, results) for key, results in records), both).items()
+
+
+def _release(frame: "DataFrame") -> None:
+    """On a thread, since a collection can strike within a call to Spark, and a lost server is retried."""
+
+    def unpersist() -> None:
+        # A session that has ended raises errors of many kinds, and holds nothing that can be released.
+        with suppress(Exception):
+            frame.unpersist()
+
+    thread = threading.Thread(target=unpersist, daemon=True)
+    with suppress(RuntimeError):  # Python may refuse a thread as it exits.
+        thread.start()
+        thread.join(_SECONDS_TO_RELEASE)
