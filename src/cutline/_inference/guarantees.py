@@ -8,10 +8,9 @@ from functools import lru_cache
 import numpy as np
 
 from cutline._inference.draws import gamma_ends
-from cutline._inference.search import Bound, Candidates, Condition
+from cutline._inference.search import Bound, Candidates, Condition, flagging_nothing
 from cutline._tally.batch import COUNT, Array, Batch, channel
 from cutline._tally.binary import Binary
-from cutline._tally.block import Block
 from cutline._tally.table import CLASS_OF_CELL, FP, TP, Table
 
 # The thresholds that are tested, sharing the risk, for a metric that is no proportion.
@@ -117,21 +116,22 @@ class Promiser:
                 np.round(candidates.weight[[success, failure]] / units[[success, failure], None], 6)
             )
 
-        def first_failures(block: Block) -> Array:
-            counts = trials(Candidates.of_block(block, design))
-            failed = np.sort(counts.sum(axis=0)[~_passes(counts, share, risk / len(starts))])
-            return np.asarray(np.append(failed, np.inf)[failed.searchsorted(starts)])
+        def doubtful(candidates: Candidates) -> Array:
+            """The counts that may be a first failure. Their exact test needs SciPy, which a cluster may lack."""
+            counts = trials(candidates)
+            size, excess = counts.sum(axis=0), counts[0] - share * counts.sum(axis=0)
+            # Hoeffding's bound settles the clear passes.
+            close = (excess > 0) & (2 * excess**2 < -math.log(risk / len(starts)) * size)
+            first_clear_failure = np.isin(size, _first_from(starts, size[excess <= 0]))
+            return counts[:, close | first_clear_failure]
 
-        stops = np.min(list(self.problem.ranking.ranges(first_failures)), axis=0)
+        parts = self.problem.ranking.ranges(lambda block: doubtful(Candidates.of_block(block, design)))
+        counts = np.concatenate([doubtful(flagging_nothing(self.problem)), *parts], axis=1)
+        stops = _first_from(starts, counts.sum(axis=0)[~_passes(counts, share, risk / len(starts))])
 
         def in_a_sequence(candidates: Candidates) -> Array:
-            counts = trials(candidates)
-            size = counts.sum(axis=0)
-            inside = ((size >= starts[:, None]) & (size < stops[:, None])).any(axis=0)
-            # Flagging nothing is in no block, and so has not been tested yet.
-            nothing = candidates.flagged == 0
-            inside[nothing] &= _passes(counts[:, nothing], share, risk / len(starts))
-            return np.asarray(inside)
+            size = trials(candidates).sum(axis=0)
+            return np.asarray(((size >= starts[:, None]) & (size < stops[:, None])).any(axis=0))
 
         return in_a_sequence
 
@@ -156,16 +156,17 @@ def rows_needed(share: float, risk: float) -> int:
 
 
 def _passes(counts: Array, share: float, risk: float) -> Array:
-    """The one-sided exact binomial test. Hoeffding's bound spares it the clear passes."""
+    """The one-sided exact binomial test on (successes, failures)."""
     from scipy.special import betainc
 
     successes, failures = counts
-    size = successes + failures
-    excess = successes - share * size
-    passed = (excess > 0) & (2 * excess**2 >= -math.log(risk) * size)
-    close = (excess > 0) & ~passed
-    passed[close] = betainc(successes[close], failures[close] + 1, share) <= risk
-    return np.asarray(passed)
+    return np.asarray((successes > 0) & (betainc(np.maximum(successes, 1e-9), failures + 1, share) <= risk))
+
+
+def _first_from(starts: Array, sizes: Array) -> Array:
+    """The least of the sizes that is at least each start, or infinity."""
+    ordered = np.append(np.sort(sizes), np.inf)
+    return ordered[ordered.searchsorted(starts)]
 
 
 @lru_cache(maxsize=256)

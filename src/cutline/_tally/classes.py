@@ -32,12 +32,7 @@ def count_pairs(rows: Rows, model: int, classes: int) -> Batch:
         merged = dict(zip(CHANNELS[:3], sums, strict=False))
         return {"truth": pairs // classes, f"pred{model}": pairs % classes, **merged}
 
-    held: list[Batch] = []
-    for part in rows.map(merge):
-        held.append(part)
-        if len(held) > 256:
-            held = [merge(join(held))]
-    return merge(join(held))
+    return rows.reduce(merge, lambda first, second: merge(join([first, second])))
 
 
 def against_rest(pairs: Batch, model: int, classes: int) -> Array:

@@ -9,7 +9,7 @@ from typing import TypeVar
 import numpy as np
 
 from cutline._tally.batch import COUNT, Array
-from cutline._tally.block import Block, cells, cut_into_ranges, distinct, mirror, totals, widen
+from cutline._tally.block import Block, cells, cut_into_ranges, distinct, flip, mirror, totals, widen
 from cutline._tally.curve import Curve
 from cutline._tally.sorting import Sides
 from cutline._tally.threads import spread
@@ -122,6 +122,12 @@ class Mirror(Ranking):
 
     def parts(self, work: Callable[[Sides], T]) -> Iterable[T]:
         return self._original.parts(lambda sides: work(mirror(sides)))
+
+    def add_up(self, work: Callable[[Sides], Array]) -> Array:
+        return self._original.add_up(lambda sides: work(mirror(sides)))
+
+    def count(self, edges: Array) -> Tally:
+        return Tally(edges, self._original.count(flip(edges[::-1])).sums[::-1, :, ::-1])
 
 
 def offsets(sums: Sequence[Array]) -> tuple[Array, Array]:

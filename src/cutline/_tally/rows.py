@@ -1,8 +1,8 @@
 """Checked rows, wherever they are kept, and the rows that are kept in memory."""
 
+import functools
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable
-from functools import cached_property
 from typing import TypeVar
 
 import numpy as np
@@ -39,6 +39,15 @@ class Rows(ABC):
         """The sum of `work` over the batches."""
         return np.asarray(sum(self.map(work)))
 
+    def reduce(self, work: Callable[[Batch], T], merge: Callable[[T, T], T]) -> T:
+        """The results of `work` merged into one, in pairs of like size so that each is merged few times."""
+        held: list[T] = []
+        for index, result in enumerate(self.map(work), 1):
+            held.append(result)
+            while index % 2 == 0:
+                held[-2:], index = [merge(held[-2], held[-1])], index // 2
+        return functools.reduce(merge, held)
+
 
 class MemoryRows(Rows):
     """One batch that holds every row."""
@@ -62,7 +71,7 @@ class MemoryRows(Rows):
     def rank(self, view: Change) -> Ranking:
         return MemoryRanking(sort_by_class(view(self.batch)))
 
-    @cached_property
+    @functools.cached_property
     def _by_slice(self) -> tuple[Batch, Array]:
         return group_by_slice(self.batch)
 
