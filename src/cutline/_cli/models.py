@@ -36,16 +36,13 @@ def several_models(
     for name in thresholds.keys() - {None, *models}:
         raise usage_error(f"--threshold names {name}, which is none of the models: {', '.join(models)}.")
     columns = {name: one_model(own) for name, own in models.items()}
-    arguments: dict[str, dict[str, Any]] = {
-        argument: {name: own[argument] for name, own in columns.items() if own[argument] is not None}
-        for argument in _ARGUMENTS.values()
+    # Every model is in every mapping, since the library takes the reference from their order.
+    arguments = {
+        argument: {name: columns[name][argument] for name in models} for argument in _ARGUMENTS.values()
     }
-    arguments["threshold"] = {
-        name: thresholds.get(name, thresholds.get(None))
-        for name in models
-        if name in thresholds or (None in thresholds and name in arguments["y_score"])
-    }
-    return {argument: mapping or None for argument, mapping in arguments.items()}
+    shared = {name: thresholds[None] for name in models if None in thresholds and columns[name]["y_score"]}
+    own = {name: thresholds[name] for name in models if name in thresholds}
+    return arguments | {"threshold": shared | own}
 
 
 def _named(given: Given) -> dict[str, Given]:

@@ -8,10 +8,10 @@ from cutline._views.words import Document
 
 # The metrics that a summary can show, and that it or a report can show for a slice. No other is worked out.
 IN_SUMMARY = {
-    *" ".join(parts._USUAL.values()).split(),
-    *(f"{name}_{kind}" for name in classes._REPORTED for kind in ("macro", "weighted")),
+    *" ".join(parts.USUAL.values()).split(),
+    *(f"{name}_{kind}" for name in classes.REPORTED for kind in ("macro", "weighted")),
 }
-IN_SLICES = set(slices._USUAL)
+IN_SLICES = set(slices.USUAL)
 
 
 def outline(doc: Document, metrics: Sequence[str] = ()) -> list[Section]:

@@ -2,11 +2,10 @@
 
 from collections.abc import Sequence
 
-from cutline._views.outline import parts, slices
-from cutline._views.outline.parts import Section, Table, listed, name
-from cutline._views.words import Document, Number, number, percent, total
+from cutline._views.outline import classes, parts, slices
+from cutline._views.outline.parts import Section, Table, name, side_name
+from cutline._views.words import Document, listed, percent, total
 
-_REPORTED = ("precision", "recall", "f1")
 _GOALS = {
     ("maximize", "threshold"): "the strictest threshold",
     ("maximize", "recall"): "the most recall",
@@ -24,18 +23,17 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
         [*choice_sentences(doc["choice"]), *_cells(doc)],
         _costs(doc),
         parts.metric_table(doc, metrics),
-        # Slices take the place of the per-class report, to keep to one screen.
-        slices.of_evaluation(doc, asked) or _per_class(doc),
+        slices.of_evaluation(doc, asked),
+        # Slices and costs take the place of the per-class report, to keep to one screen.
+        [] if doc["slices"] or doc["costs"] else _per_class(doc),
         parts.findings(doc),
     ]
 
 
 def rule(doc: Document) -> str:
     """Which rows are flagged."""
-    if doc["flags_nothing"]:
-        return "nothing"
     if doc["threshold"] is None:
-        return "as predicted"
+        return "nothing" if doc["flags_nothing"] else "as predicted"
     score = doc["columns"].get("score")
     side = "<=" if doc["lower_is_positive"] else ">="
     return f"{name(score) if isinstance(score, str) else 'score'} {side} {doc['threshold_text']}"
@@ -67,14 +65,10 @@ def _cells(doc: Document) -> Section:
     count = {cell: total(amount) for cell, amount in doc["confusion"].items()}
     left, right = (max(len(count[cell]) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn")))
     alarms = "false alarm" if doc["confusion"]["fp"] == 1 else "false alarms"
-    names = doc["class_names"]
+    positive, negative = (name(side_name(doc, side)) for side in ("positive", "negative"))
     rows = [
-        [name(names["positive"]), f"{count['tp']:>{left}} caught", f"{count['fn']:>{right}} missed"],
-        [
-            name(names["negative"]),
-            f"{count['fp']:>{left}} {alarms}",
-            f"{count['tn']:>{right}} rightly passed",
-        ],
+        [positive, f"{count['tp']:>{left}} caught", f"{count['fn']:>{right}} missed"],
+        [negative, f"{count['fp']:>{left}} {alarms}", f"{count['tn']:>{right}} rightly passed"],
     ]
     return [f"Flagging {rule(doc)}:", Table([], rows, "<<<")]
 
@@ -88,34 +82,17 @@ def _costs(doc: Document) -> Section:
         for cost in (costs["fp_cost"], costs["fn_cost"])
     )
     rows = [
-        [f"flagging {what}", total(costs[f"flag_{what}"]), _saving(costs[f"saving_over_{what}"])]
+        [f"flagging {what}", total(costs[f"flag_{what}"]), total(costs[f"saving_over_{what}"])]
         for what in ("nothing", "everything")
     ]
     if "cost" in doc["metrics"]:
         rows.insert(0, ["this model", total(doc["metrics"]["cost"]["value"]), ""])
-    return [f"A false alarm costs {fp_cost} and a miss costs {fn_cost}. In all:", Table([], rows, "<><")]
-
-
-def _saving(amount: Number) -> str:
-    if not isinstance(amount, int | float):
-        return ""
-    return f"the model saves {total(amount)}" if amount >= 0 else f"the model costs {total(-amount)} more"
+    table = Table(["", "total cost", "model saves"], rows, "<>>")
+    return [f"A false alarm costs {fp_cost} and a miss costs {fn_cost}.", table]
 
 
 def _per_class(doc: Document) -> Section:
     if doc["confusion"] is None:
         return []
     entries = sorted(doc["per_class"].items(), key=lambda entry: entry[0] != str(doc["positive"]))
-    rows = [
-        [
-            name(entry["name"]),
-            *(number(entry["metrics"][m]["value"]) for m in _REPORTED),
-            total(entry["support"]),
-        ]
-        for _, entry in entries
-    ]
-    rows += [
-        [f"{kind} average", *(number(doc["averages"][f"{m}_{kind}"]["value"]) for m in _REPORTED), ""]
-        for kind in ("macro", "weighted")
-    ]
-    return [Table(["", *_REPORTED, "support"], rows, "<>>>>")]
+    return [classes.report(doc, [entry for _, entry in entries], doc["averages"])]

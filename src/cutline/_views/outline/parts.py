@@ -1,13 +1,15 @@
 """The pieces that every summary is made of."""
 
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cutline._measures.registry import lookup
-from cutline._views.words import Document, Number, counted, listed as listed, number, percent, safe, total
+from cutline._views.words import Document, Number, counted, listed, number, percent, safe, total
 
+OUTCOMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
 _NAME_LIMIT = 32
-_USUAL = {
+USUAL = {
     "binary": "cost recall precision specificity f1 accuracy roc_auc average_precision brier",
     "rare": "cost average_precision recall precision f1 alerts accuracy roc_auc brier",
     "multiclass": "accuracy balanced_accuracy f1_macro mcc roc_auc_macro average_precision_macro log_loss",
@@ -47,19 +49,47 @@ def name(text: object) -> str:
     return "(empty)" if text is None or text == "" else safe(text, _NAME_LIMIT)
 
 
+def called(label: str, truth: object) -> str:
+    """One of two classes. A bare 0 or 1 says little without its column."""
+    if not label.lstrip("-").replace(".", "").isdigit() and label.lower() not in ("true", "false"):
+        return label
+    return f"{truth if isinstance(truth, str) else 'class'}={label}"
+
+
+def side_name(doc: Document, side: str) -> str:
+    """What to call the "positive" or the "negative" class."""
+    return safe(called(doc["class_names"][side], doc["columns"].get("truth")))
+
+
+def class_name(doc: Document, label: str) -> str:
+    return called(label, doc["columns"].get("truth")) if doc["task"] == "binary" else label
+
+
 def value(metric: str, amount: Number) -> str:
     return total(amount) if lookup(metric).is_total else number(amount)
 
 
-def interval(metric: str, estimate: Document) -> str:
-    if estimate["low"] is None or estimate["high"] is None:
-        return ""
-    return f"{value(metric, estimate['low'])} to {value(metric, estimate['high'])}"
+def worded(metric: str, estimate: Document) -> list[str]:
+    """The value, and the ends of its interval if it has one, with enough places to tell those apart."""
+    middle, low, high = (estimate[key] for key in ("value", "low", "high"))
+    if low is None or high is None:
+        return [value(metric, middle)]
+    if metric == "alerts" and float(middle).is_integer():
+        low, high = math.floor(low), math.ceil(high)
+    if lookup(metric).is_total:
+        return [total(each) for each in (middle, low, high)]
+    places = next((places for places in range(3, 8) if number(low, places) != number(high, places)), 3)
+    return [number(each, places) for each in (middle, low, high)]
+
+
+def value_and_interval(metric: str, estimate: Document) -> tuple[str, str]:
+    middle, *ends = worded(metric, estimate)
+    return middle, " to ".join(ends)
 
 
 def with_interval(metric: str, estimate: Document) -> str:
-    ends = interval(metric, estimate)
-    return value(metric, estimate["value"]) + (f" ({ends})" if ends else "")
+    middle, ends = value_and_interval(metric, estimate)
+    return f"{middle} ({ends})" if ends else middle
 
 
 def interval_title(estimates: Iterable[Document]) -> str:
@@ -72,7 +102,7 @@ def shown_metrics(doc: Document, asked: Sequence[str]) -> list[str]:
     chosen = [*choice.get("at_least", ()), *choice.get("at_most", ())]
     chosen += [goal for goal in (choice.get("maximize"), choice.get("minimize")) if goal]
     rare = any(finding["code"] == "rare-positives" for finding in doc["findings"])
-    usual = _USUAL["rare" if rare and doc["task"] == "binary" else doc["task"]]
+    usual = USUAL["rare" if rare and doc["task"] == "binary" else doc["task"]]
     names = [*(lookup(each).name for each in asked), *chosen, *usual.split()]
     return [each for each in dict.fromkeys(names) if each in doc["metrics"]]
 
@@ -84,13 +114,13 @@ def metric_table(doc: Document, metrics: Sequence[str]) -> Section:
     rows = [
         [
             metric,
-            value(metric, estimate["value"]),
-            interval(metric, estimate),
+            *value_and_interval(metric, estimate),
             value(metric, baseline["metrics"][metric]["value"]) if metric in baseline["metrics"] else "",
         ]
         for metric, estimate in estimates.items()
     ]
-    always = "baseline" if baseline["predicts"] is None else f"always {name(baseline['predicts'])}"
+    answer = baseline["predicts"]
+    always = "baseline" if answer is None else f"always {name(class_name(doc, answer))}"
     return [Table(["", "model", interval_title(estimates.values()), always], rows, "<><>"), *notes(estimates)]
 
 
@@ -103,20 +133,34 @@ def notes(estimates: Mapping[str, Document]) -> Section:
     return [Point(f"{', '.join(metrics)}: {note}") for note, metrics in carriers.items()]
 
 
+def owned_findings(models: Mapping[str, Document]) -> list[tuple[str, str, str]]:
+    """Each finding once: its code, the models that have it unless all do, and its message."""
+    owners: dict[tuple[str, str], list[str]] = {}
+    for model, doc in models.items():
+        for finding in doc["findings"]:
+            owners.setdefault((finding["code"], finding["message"]), []).append(safe(model))
+    return [
+        (code, "" if len(names) == len(models) else listed(names), safe(message))
+        for (code, message), names in owners.items()
+    ]
+
+
 def findings(doc: Document) -> Section:
-    return [Point(f"{finding['message']} [{finding['code']}]") for finding in doc["findings"]]
+    """Those of an evaluation or of a comparison."""
+    owned = owned_findings(doc.get("models", {"": doc}))
+    return [Point(f"{owners and owners + ': '}{message} [{code}]") for code, owners, message in owned]
 
 
 def data(doc: Document, columns: Document) -> Section:
     """The rows, the positive class and the columns that were used."""
     rows = counted(doc["rows"], "row")
     if doc["task"] == "binary":
-        label, called = name(doc["positive"]), name(doc["class_names"]["positive"])
+        label, shown = name(doc["positive"]), name(doc["class_names"]["positive"])
         share = f" ({percent(doc['positives'] / doc['rows'])})" if doc["rows"] else ""
-        spelling = "" if called in (label, "positive") else f" ({label})"
+        spelling = "" if shown == label else f" ({label})"
         lines = [f"{rows}, {total(doc['positives'])}{share} of them positive."]
-        if called != "positive":
-            lines[0] += f" Positive class: {called}{spelling}."
+        if shown != "positive":
+            lines[0] += f" Positive class: {name(side_name(doc, 'positive'))}{spelling}."
     elif doc["task"] == "multiclass":
         lines = [f"{rows} in {counted(len(doc['classes']), 'class', 'classes')}."]
     else:

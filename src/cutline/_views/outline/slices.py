@@ -9,7 +9,7 @@ from cutline._views.outline.parts import Section, Table, name
 from cutline._views.words import Document, counted, total
 
 _MOST_SLICES = 8
-_USUAL = ("recall", "precision", "accuracy", "f1_macro", "average_precision", "roc_auc")
+USUAL = ("recall", "precision", "accuracy", "f1_macro", "average_precision", "roc_auc")
 
 
 def of_evaluation(doc: Document, asked: Sequence[str]) -> Section:
@@ -17,7 +17,7 @@ def of_evaluation(doc: Document, asked: Sequence[str]) -> Section:
     if not doc["slices"]:
         return []
     names = list(dict.fromkeys(lookup(each).name for each in asked))
-    known = [each for each in dict.fromkeys([*names, *_USUAL]) if each in doc["slices"][0]["metrics"]]
+    known = [each for each in dict.fromkeys([*names, *USUAL]) if each in doc["slices"][0]["metrics"]]
     return table({metric: (doc, metric) for metric in known[: max(2, len(names))]})
 
 
@@ -25,9 +25,7 @@ def table(columns: Mapping[str, tuple[Document, str]]) -> Section:
     """One column for each (evaluation, metric). The evaluations have the same slices."""
     sliced = [(doc["slices"], metric) for doc, metric in columns.values()]
     slices, metric = sliced[0]
-    weak = {at for each, _ in sliced for at, part in enumerate(each) if part["below_whole"]}
-    order = sorted(range(len(slices)), key=lambda at: (at not in weak, -slices[at]["rows"]))
-    order[: len(weak)] = sorted(weak, key=lambda at: (lowest_first(slices[at]["metrics"][metric]), at))
+    weak, order = ranked([each for each, _ in sliced], metric)
     counts = ["rows", "positives"] if slices[0]["task"] == "binary" else ["rows"]
     rows = [
         [
@@ -43,6 +41,19 @@ def table(columns: Mapping[str, tuple[Document, str]]) -> Section:
         _caption(by, len(slices), len(weak)),
         Table(header, rows, "<" + ">" * len(counts) + "<" * len(columns)),
     ]
+
+
+def ranked(models: Sequence[Sequence[Document]], metric: str) -> tuple[set[int], list[int]]:
+    """The places of the slices that are weak in any model, and of all: those worst first, then the largest."""
+    slices = models[0]
+    weak = {at for each in models for at, part in enumerate(each) if part["below_whole"]}
+
+    def rank(at: int) -> tuple[bool, float]:
+        return at not in weak, lowest_first(slices[at]["metrics"][metric]) if at in weak else -slices[at][
+            "rows"
+        ]
+
+    return weak, sorted(range(len(slices)), key=rank)
 
 
 def lowest_first(estimate: Document) -> float:

@@ -1,0 +1,1 @@
+"""What each chart shows. matplotlib and the report's script only draw it."""

@@ -1,0 +1,174 @@
+"""Each kind of chart, for one subject or for several overlaid."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from cutline._views.charts.axes import Axis, Floats
+from cutline._views.charts.subject import Subject
+from cutline._views.words import number, percent, safe
+
+
+@dataclass(frozen=True)
+class Series:
+    """One line. "steps" change height and then move along, and "holds" keep it until the next point."""
+
+    label: str
+    x: Floats
+    y: Floats
+    shape: Literal["line", "steps", "holds", "bins", "points", "reference"]
+    colour: int = 0  # series with one number share a colour
+    dashed: bool = False
+    metric: str | None = None
+    mark: tuple[float, float] | None = None  # the evaluation's own threshold
+    interval: tuple[Floats, Floats] | None = None
+
+
+@dataclass(frozen=True)
+class Chart:
+    """Series on two axes. `rule` is the threshold, where the x axis is the score."""
+
+    title: str
+    x: Axis
+    y: Axis
+    series: Sequence[Series]
+    rule: float | None = None
+
+
+def roc(subjects: Sequence[Subject]) -> Chart:
+    series = _traced(subjects, "fpr", "recall", ("roc_auc", "AUC"))
+    return Chart("ROC curve", Axis("False-positive rate"), Axis("Recall"), [*series, _diagonal("Chance")])
+
+
+def pr(subjects: Sequence[Subject]) -> Chart:
+    # Precision is undefined while nothing is flagged, so the first step starts at the height of the next.
+    series = [
+        replace(each, shape="steps", y=np.r_[each.y[1], each.y[1:]]) if each.shape == "line" else each
+        for each in _traced(subjects, "recall", "precision", ("average_precision", "AP"))
+    ]
+    share = subjects[0].share
+    if np.allclose([subject.share for subject in subjects], share, rtol=1e-9, atol=0):
+        series.append(Series(f"Chance ({percent(share)})", np.r_[0.0, 1.0], np.r_[share, share], "reference"))
+    return Chart("Precision and recall", Axis("Recall"), Axis("Precision"), series)
+
+
+def gains(subjects: Sequence[Subject]) -> Chart:
+    axis = Axis("Share of rows flagged")
+    share = min(subject.share for subject in subjects)
+    if share > 0 and all(subject.is_rare for subject in subjects):
+        axis = Axis("Share of rows flagged (log scale)", share / 20, 1.0, "log")
+    # A log scale has no place for flagging nothing.
+    series = [
+        replace(each, x=np.where(each.x > 0, each.x, np.nan)) if axis.scale == "log" else each
+        for each in _traced(subjects, "alert_rate", "recall")
+    ]
+    chance = axis.edges(40)
+    return Chart("Gains", axis, Axis("Recall"), [*series, Series("Chance", chance, chance, "reference")])
+
+
+def calibration(subjects: Sequence[Subject]) -> Chart:
+    series = []
+    for colour, subject in enumerate(subjects):
+        if subject.calibration is not None:
+            mean, observed, low, high = subject.calibration
+            series.append(Series(safe(subject.name), mean, observed, "points", colour, interval=(low, high)))
+    return Chart("Calibration", Axis("Mean score"), Axis("Share positive"), [*series, _diagonal("Perfect")])
+
+
+def scores(subjects: Sequence[Subject]) -> Chart:
+    series = []
+    for colour, subject in enumerate(subjects):
+        if (bins := subject.histogram) is not None:
+            prefix = f"{safe(subject.name)}: " if len(subjects) > 1 else ""
+            positive, negative = prefix + safe(subject.positive), prefix + safe(subject.negative)
+            other = colour if len(subjects) > 1 else 1
+            series.append(Series(positive, bins.edges, bins.positives, "bins", colour))
+            series.append(Series(negative, bins.edges, bins.negatives, "bins", other, dashed=True))
+    series = [each for each in series if each.y.any()]
+    peak = max(each.y.max() for each in series)
+    shares = Axis("Share of the class (root scale)", 0.0, min(1.1 * peak, 1.0), "root")
+    return Chart("Scores of each class", _score_axis(subjects), shares, series, _rule(subjects))
+
+
+def threshold(subjects: Sequence[Subject]) -> Chart:
+    axis = _threshold_axis(subjects)
+    if len(subjects) > 1:
+        return Chart("F1 by threshold", axis, Axis("F1"), _overlaid(subjects, "f1", axis))
+    series = [
+        replace(_along(subjects[0], metric, axis), label=label, colour=colour, dashed=metric == "f1")
+        for colour, (metric, label) in enumerate(
+            {"precision": "Precision", "recall": "Recall", "f1": "F1"}.items()
+        )
+    ]
+    return Chart("Metrics by threshold", axis, Axis("Value"), series, _rule(subjects))
+
+
+def cost(subjects: Sequence[Subject]) -> Chart:
+    axis = _threshold_axis(subjects)
+    series = _overlaid(subjects, "cost", axis)
+    # Flagging everything can cost a thousand times the least, which would flatten the part that matters.
+    ceiling = max(2 * min(each.y[0], each.y[-1]) for each in series)
+    highest = max(each.y.max() for each in series)
+    costs = Axis("Total cost", 0.0, min(ceiling, highest) or highest or 1.0)
+    return Chart("Cost by threshold", axis, costs, series, _rule(subjects))
+
+
+CHARTS: dict[str, Callable[[Sequence[Subject]], Chart]] = {
+    chart.__name__: chart for chart in (roc, pr, threshold, scores, calibration, cost, gains)
+}
+
+
+def _traced(subjects: Sequence[Subject], x: str, y: str, area: tuple[str, str] | None = None) -> list[Series]:
+    """One metric against another: a curve for scores, and a single point for hard predictions."""
+    series = []
+    for colour, subject in enumerate(subjects):
+        label, here = safe(subject.name), (subject.values[x], subject.values[y])
+        if not subject.curve:
+            series.append(Series(label, np.r_[here[0]], np.r_[here[1]], "points", colour))
+            continue
+        if area:
+            label += f" ({area[1]} {number(subject.values[area[0]])})"
+        series.append(Series(label, subject.curve[x], subject.curve[y], "line", colour, metric=y, mark=here))
+    return series
+
+
+def _overlaid(subjects: Sequence[Subject], metric: str, axis: Axis) -> list[Series]:
+    return [
+        replace(_along(subject, metric, axis), colour=colour)
+        for colour, subject in enumerate(subjects)
+        if subject.curve
+    ]
+
+
+def _along(subject: Subject, metric: str, axis: Axis) -> Series:
+    """A metric at each threshold, carried on to both ends of the axis, where it no longer changes."""
+    strict, loose = (axis.low, axis.high) if subject.lower_is_positive else (axis.high, axis.low)
+    thresholds, values = axis.held(subject.curve["threshold"][1:]), subject.curve[metric]
+    x, y = np.r_[strict, thresholds[0], thresholds, loose], np.r_[values[0], values, values[-1]]
+    here = _rule([subject], axis)
+    mark = None if here is None else (here, subject.values[metric])
+    return Series(safe(subject.name), x, y, "holds", metric=metric, mark=mark)
+
+
+def _rule(subjects: Sequence[Subject], axis: Axis | None = None) -> float | None:
+    at = subjects[0].threshold
+    return (
+        None if at is None or len(subjects) > 1 else float((axis or subjects[0].score_axis).held(float(at)))
+    )
+
+
+def _score_axis(subjects: Sequence[Subject]) -> Axis:
+    axes = [subject.score_axis for subject in subjects if subject.curve]
+    shared = axes[0] if all(axis.scale == axes[0].scale for axis in axes) else Axis("Score")
+    return replace(shared, low=min(axis.low for axis in axes), high=max(axis.high for axis in axes))
+
+
+def _threshold_axis(subjects: Sequence[Subject]) -> Axis:
+    axis = _score_axis(subjects)
+    return replace(axis, label=axis.label.replace("Score", "Threshold"))
+
+
+def _diagonal(label: str) -> Series:
+    return Series(label, np.r_[0.0, 1.0], np.r_[0.0, 1.0], "reference")

@@ -1,0 +1,187 @@
+"""The report's tables, with every number already worded."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+
+from cutline._measures.registry import lookup
+from cutline._views.outline import parts
+from cutline._views.outline.classes import REPORTED, nouns, shown_classes
+from cutline._views.outline.comparison import worded_difference
+from cutline._views.outline.slices import USUAL, ranked
+from cutline._views.report.opening import always
+from cutline._views.words import Document, counted, safe, total
+
+Models = Mapping[str, Document]
+
+_MOST_ROWS = 20
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A value over its interval. `bar` places the value and the two ends between 0 and 1."""
+
+    text: str
+    interval: str = ""
+    bar: Sequence[float] = ()
+    from_zero: bool = False  # the middle of the bar is no difference
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells after a name, which may have a sentence beneath it and a tag beside it."""
+
+    name: str
+    cells: Sequence[Cell]
+    about: str = ""
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """`header` also names the column of names."""
+
+    caption: str
+    header: Sequence[str]
+    rows: Sequence[Row]
+
+
+def scorecard(models: Models, asked: Sequence[str]) -> Table:
+    """The metrics that matter most, for each model and for the baseline."""
+    first = next(iter(models.values()))
+    baseline = first["baseline"]["metrics"]
+    rows = [
+        replace(row, cells=[*row.cells, Cell(_cell(metric, baseline.get(metric)).text)])
+        for metric in _main_metrics(models, asked)
+        for row in [_metric_row(metric, models)]
+    ]
+    interval = parts.interval_title(first["metrics"].values())
+    caption = f"“No model” is {always(first)}."
+    caption += f" Each value has its {interval} beneath it." if interval else ""
+    return Table(caption, ["Metric", *map(safe, models), "No model"], rows)
+
+
+def others(models: Models, asked: Sequence[str]) -> Table:
+    """The metrics that the scorecard leaves out."""
+    main = _main_metrics(models, asked)
+    names = dict.fromkeys(name for doc in models.values() for name in doc["metrics"] if name not in main)
+    return Table("", ["Metric", *map(safe, models)], [_metric_row(metric, models) for metric in names])
+
+
+def differences(difference: Document, models: Models, asked: Sequence[str]) -> Table:
+    metrics = dict.fromkeys([difference["headline"], *_main_metrics(models, asked)])
+    rows = [
+        _difference(name, difference["metrics"][name]) for name in metrics if name in difference["metrics"]
+    ]
+    caption = f"{safe(difference['model'])} minus {safe(difference['against'])}, on the same rows."
+    return Table(caption, ["Metric", "Difference", "p-value"], rows)
+
+
+def classes(models: Models) -> Table | None:
+    """The classification report. Of several models, each one's F1."""
+    first = next(iter(models.values()))
+    if first["task"] == "binary" and (len(models) > 1 or first["confusion"] is None):
+        return None
+    keys = shown_classes(first, _MOST_ROWS)
+    metrics = [
+        name
+        for name in REPORTED
+        if all(name in doc["per_class"][keys[0]]["metrics"] for doc in models.values())
+    ]
+    columns = _columns(models, metrics if len(models) == 1 else ["f1"] if "f1" in metrics else metrics[-1:])
+    rows = [
+        Row(
+            safe(parts.class_name(first, first["per_class"][key]["name"])),
+            [
+                Cell(total(first["per_class"][key]["support"])),
+                *(_cell(name, doc["per_class"][key]["metrics"][name]) for doc, name in columns.values()),
+            ],
+        )
+        for key in keys
+    ]
+    noun, plural = nouns(first)
+    hidden = len(keys) < len(first["per_class"])
+    caption = (
+        f"The {len(keys)} worst of {len(first['per_class']):,} {plural}, worst first. " if hidden else ""
+    )
+    return Table(
+        f"{caption}Each is judged against all the rest.", [noun.capitalize(), "Support", *columns], rows
+    )
+
+
+def slices(models: Models, asked: Sequence[str]) -> Table | None:
+    """The slices that fall clearly below the whole, worst first, and then the largest."""
+    first = next(iter(models.values()))
+    if not (each := first["slices"]):
+        return None
+    wanted = [lookup(name).name for name in asked]
+    known = [
+        name
+        for name in dict.fromkeys([*wanted, *USUAL])
+        if all(name in doc["slices"][0]["metrics"] for doc in models.values())
+    ]
+    if first["task"] == "binary" and "accuracy" not in wanted:
+        known = [name for name in known if name != "accuracy"]
+    columns = _columns(models, known[: max(len(wanted), 4 // len(models), 1)])
+    weak, order = ranked([doc["slices"] for doc in models.values()], known[0])
+    counts = ["rows", "positives"] if first["task"] == "binary" else ["rows"]
+    rows = [
+        Row(
+            ", ".join("(empty)" if value in (None, "") else safe(value) for value in each[at]["by"].values()),
+            [
+                *(Cell(total(each[at][count])) for count in counts),
+                *(_cell(name, doc["slices"][at]["metrics"][name]) for doc, name in columns.values()),
+            ],
+            tag="weak" if at in weak else "",
+        )
+        for at in order[:_MOST_ROWS]
+    ]
+    by = ", ".join(map(safe, each[0]["by"]))
+    caption = f"{counted(len(each), 'slice')} by {by}, at the threshold that this report was made with."
+    caption += " A weak one falls clearly below the whole." if weak else " None is clearly below the whole."
+    if len(each) > _MOST_ROWS:
+        caption += f" Here are {_MOST_ROWS}: first any that are weak, then the largest."
+    return Table(caption, [by, *map(str.capitalize, counts), *columns], rows)
+
+
+def _main_metrics(models: Models, asked: Sequence[str]) -> list[str]:
+    return list(dict.fromkeys(name for doc in models.values() for name in parts.shown_metrics(doc, asked)))
+
+
+def _columns(models: Models, metrics: Sequence[str]) -> dict[str, tuple[Document, str]]:
+    return {
+        lookup(metric).title + (f": {safe(name)}" if len(models) > 1 else ""): (doc, metric)
+        for metric in metrics
+        for name, doc in models.items()
+    }
+
+
+def _metric_row(metric: str, models: Models) -> Row:
+    estimates = [doc["metrics"].get(metric) for doc in models.values()]
+    notes = dict.fromkeys(safe(each["note"]) for each in estimates if each and each["note"])
+    cells = [_cell(metric, estimate) for estimate in estimates]
+    return Row(lookup(metric).title, cells, " ".join([lookup(metric).meaning, *notes]))
+
+
+def _cell(metric: str, estimate: Document | None) -> Cell:
+    if estimate is None:
+        return Cell("")
+    known, points = lookup(metric), _points(estimate)
+    bar = [(point - known.low) / (1 - known.low) for point in points] if known.high == 1 else ()
+    return Cell(*parts.value_and_interval(metric, estimate), bar)
+
+
+def _difference(metric: str, estimate: Document) -> Row:
+    points, better = _points(estimate), lookup(metric).higher_is_better
+    reach = max(map(abs, points), default=0) or 1
+    text, ends, p = worded_difference(metric, estimate)
+    cell = Cell(text, ends, [(point / reach + 1) / 2 for point in points], from_zero=True)
+    # Fewer alerts may as well mean more misses.
+    is_clear = bool(points) and not metric.startswith("alert") and (points[1] > 0 or points[2] < 0)
+    tag = ("better" if (points[1] > 0) == better else "worse") if is_clear else ""
+    return Row(lookup(metric).title, [cell, Cell(p)], safe(estimate["note"] or ""), tag)
+
+
+def _points(estimate: Document) -> list[float]:
+    """The value and the interval's ends, if all three are finite."""
+    points = [estimate[key] for key in ("value", "low", "high")]
+    return points if all(isinstance(point, int | float) for point in points) else []

@@ -1,0 +1,77 @@
+"""What only a real process shows: pipes, signals, locales, terminals and imports."""
+
+import importlib.metadata
+import logging
+import os
+import signal
+import subprocess
+import sys
+
+import pytest
+
+COUNTS = ["counts", "--tp", "5", "--fp", "15", "--fn", "0", "--tn", "80"]
+posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and terminals")
+
+
+def process(*words, **settings):
+    streams = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    return subprocess.run([sys.executable, "-m", "cutline", *words], **streams | settings, timeout=120)
+
+
+def test_version(cutline):
+    assert cutline("--version").out == f"cutline {importlib.metadata.version('cutline')}\n"
+
+
+def test_standard_input_in_a_narrow_ascii_terminal():
+    rows = "y,p\nbösartig,0.9\n良性,0.1\nbösartig,0.4\n良性,0.2\n".encode()
+    flags = ["--truth", "y", "--score", "p", "--positive", "bösartig", "--encoding", "utf-8"]
+    done = process(
+        "evaluate", "-", *flags, input=rows, env=os.environ | {"PYTHONIOENCODING": "ascii", "COLUMNS": "40"}
+    )
+    assert (done.returncode, done.stderr) == (0, b"")
+    assert rb"b\xf6sartig" in done.stdout
+
+
+@posix
+def test_a_closed_pipe_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = process(*COUNTS, stdout=writer)
+    os.close(writer)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_ctrl_c_is_quiet(cutline, monkeypatch):
+    monkeypatch.setattr("cutline.from_counts", lambda **_: signal.raise_signal(signal.SIGINT))
+    # A test runner in the background starts with the signal ignored.
+    before = signal.signal(signal.SIGINT, signal.default_int_handler)
+    run = cutline(" ".join(COUNTS))
+    signal.signal(signal.SIGINT, before)
+    assert (run.status, run.out, run.err) == (130, "", "")
+
+
+def test_our_own_fault_is_not_a_failed_check(cutline, monkeypatch):
+    monkeypatch.setattr("cutline.evaluate", lambda **_: 1 / 0)
+    run = cutline("check fault.csv --at-least recall=0.5 --json")
+    assert (run.status, run.doc["error"]["code"]) == (70, "internal-error")
+    assert "ZeroDivisionError" in run.err
+
+
+def test_warnings_go_to_standard_error(cutline, monkeypatch):
+    from cutline import from_counts
+
+    def warn(**counts):
+        logging.getLogger("cutline").warning("mind \x1b[2J the gap")
+        return from_counts(**counts)
+
+    monkeypatch.setattr("cutline.from_counts", warn)
+    assert cutline(" ".join([*COUNTS, "--json"])).err == "cutline: mind \\x1b[2J the gap\n"
+
+
+def test_a_plain_run_imports_nothing_that_it_does_not_need(examples):
+    words = ["evaluate", examples / "breast_cancer.csv", "--positive", "malignant"]
+    done = process(*words, env=os.environ | {"PYTHONPROFILEIMPORTTIME": "1"}, text=True)
+    assert done.returncode == 0
+    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
+    assert "numpy" in imported
+    assert not imported & {"rich", "jinja2", "plotly", "matplotlib", "pandas", "sklearn", "scipy.stats"}
