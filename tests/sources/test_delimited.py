@@ -85,6 +85,7 @@ def test_a_form_gives_the_rows_of_the_clean_file(save, budget, form):
         (each("{},{},", "y,p,note") + "1,0,5,\n", "ragged-row", 7),
         (each("{},{}", "y,p").replace(".", ","), "ragged-row", 2),
         (each("#{n},{},{}", "id,y,p") + "#9,1\n", "ragged-row", 7),
+        (each("# {n},{},{}", "id,y,p") + "# 9,1\n", "ragged-row", 7),
         (after(1, "class,probability"), "not-data", 2),
         (after(3, "p,y"), "not-data", 4),
         (each("{n},{},{}", "id,y,p") + "Total,1,2.6\n\n", "not-data", 7),
@@ -174,6 +175,7 @@ def test_a_class_called_average_is_no_total(save):
     text = "y,p\ngood,good\naverage,good\npoor,poor\naverage,poor\n"
     assert len(rows(save(text), "y", None, "p")) == 4
     refusal("not-data", save(text + "Total,4\n"), "y", None, "p")
+    refusal("not-data", save(text.replace("y,p", "y,p\n(class),(class)")), "y", None, "p")
 
 
 @pytest.mark.parametrize(

@@ -82,7 +82,7 @@ def test_a_folder_of_parts_with_partitions(save, tmp_path):
     refusal("unknown-format", tmp_path)
 
 
-@pytest.mark.parametrize("form", ["parquet", "arrow", "xlsx", "gzip", "json", "jsonl"])
+@pytest.mark.parametrize("form", ["parquet", "arrow", "arrows", "xlsx", "gzip", "json", "jsonl"])
 def test_a_truncated_file_is_refused(save, form):
     whole = gzip.compress(content("csv")) if form == "gzip" else content(form)
     refusal("bad-json" if "json" in form else "corrupt-file", save(whole[:-5]))

@@ -1,6 +1,9 @@
 import shlex
+from datetime import timedelta
 
+import duckdb
 import pandas as pd
+import polars as pl
 import pytest
 
 from tests.sources.reading import dataset, refusal, rows
@@ -81,3 +84,12 @@ def test_names(save):
     refusal("unknown-column", path, "@0")
     refusal("unknown-column", path, "@7")
     assert dataset(path, "@1", fp_cost="1", fn_cost="@6").costs == (1.0, "5")
+
+
+def test_picking_takes_any_other_column_and_uses_up_none():
+    frame = pl.DataFrame({"y": [1, 0], "p": [0.9, 0.2], "tags": [[1], [1, 2]], "wait": [timedelta(1)] * 2})
+    once = {"y": iter([1, 0]), "p": iter([0.9, 0.2]), "run": 7}
+    for data in (frame, frame.to_pandas(), duckdb.from_arrow(frame.to_arrow()), once):
+        assert rows(data, None, None) == [(1, 0.9), (0, 0.2)]
+    refusal("ambiguous-columns", frame.drop("y"), None, None)
+    refusal("no-rows", pl.DataFrame(), None, None)

@@ -179,7 +179,10 @@ def open_table(file: File, reading: Reading, stack: ExitStack) -> Table:
         stream = stack.enter_context(file.path.open("rb"))
         with parsing(file.name):
             if start.startswith(b"\xff"):
-                frame = pl.read_ipc_stream(stream).lazy()
+                # Polars takes a stream that is cut between two batches for a whole one.
+                if not (whole := stream.read()).endswith(b"\xff\xff\xff\xff\0\0\0\0"):
+                    raise OSError("the Arrow stream has no end mark")
+                frame = pl.read_ipc_stream(whole).lazy()
             else:
                 frame = pl.scan_ipc(stream) if start.startswith(b"ARROW1") else pl.scan_parquet(stream)
             own = frame.collect_schema()

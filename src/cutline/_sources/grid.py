@@ -14,6 +14,7 @@ from cutline._sources.tables import Part, remark
 MOST_COLUMNS = 100_000
 # What may surround a name in a header that comes again, as when files are joined end to end.
 PADDING = ' \t\xa0\ufeff"#'
+_UNIT = re.compile(r"\(\D*\)|\[\D*\]")
 _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg)\W*", re.IGNORECASE)
 
 
@@ -44,6 +45,7 @@ class Grid:
         # A header of numbers cannot be told from data when it comes again.
         self._again = [] if all(not name or is_number(name) for name in header) else _bare(header)
         self.suspects = {"", *self._again}
+        self._has_hashes = any(row[0].startswith("#") and head.signs_of_data(row) for row in self.body)
         self._check_units()
 
     def _spot(self, number: int) -> Spot:
@@ -66,10 +68,12 @@ class Grid:
         remark(f"Found no header, so {spot} is data.")
 
     def _check_units(self) -> None:
-        if len(self.body) < 3 or len(row := self.body[0]) != self.head.width or self.head.signs_of_data(row):
+        if len(self.body) < 3 or len(row := self.body[0]) != self.head.width:
             return
         numbers = self.head.over_numbers(row)
-        if numbers and not any(numbers) and self._keeps(self.start, row):
+        words = numbers and not any(numbers) and not self.head.signs_of_data(row)
+        bracketed = [all(_UNIT.fullmatch(cell) for cell in each if cell) for each in self.body]
+        if (words or (bracketed[0] and sum(bracketed) == 1)) and self._keeps(self.start, row):
             message = f"holds {listing(row)}, which looks like units or a second header, not data. Remove it."
             raise self._spot(self.start).refusal("not-data", message)
 
@@ -106,7 +110,7 @@ class Grid:
         if not any(rest):
             return not rest or " " in first or self.head.cells[0][first] < 2
         if len(row) != self.head.width:
-            return first.lstrip("#").startswith(" ")
+            return first.lstrip("#").startswith(" ") and not self._has_hashes
         beside = zip(rest, self.head.cells[1:], strict=True)
         return " " in first and not any(
             is_number(cell) or (cell and cells[cell] > 1) for cell, cells in beside

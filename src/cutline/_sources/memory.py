@@ -1,6 +1,6 @@
 """Columns that are already in memory, given one by one or as the columns of a frame."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from itertools import islice
 from typing import Any
 
@@ -33,21 +33,25 @@ def from_memory(request: Request) -> Dataset:
     names, column = _columns_of(request.data)
 
     def sample() -> list[list[Any]]:
-        heads = (column(index) for index in range(len(names)))
-        return [
-            list(islice(head.slice(0, SAMPLE).to_pylist() if library(head) == "pyarrow" else head, SAMPLE))
-            for head in heads
-        ]
+        return [_first_cells(column(index)) for index in range(len(names))]
 
     found, fields = choose(given, Header(names, None, sample), request.pos_label)
     containers |= {key: [column(index) for index in columns] for key, columns in found.items()}
     return _from_columns(request, containers, fields)
 
 
+def _first_cells(column: Any) -> list[Any]:
+    if library(column) == "pyarrow":
+        column = column.slice(0, SAMPLE).to_pylist()
+    return list(islice(column, SAMPLE)) if isinstance(column, Iterable) else []
+
+
 def _columns_of(data: Any) -> tuple[list[str], Callable[[int], Any]]:
     """A frame's names, and its column at each position."""
     if isinstance(data, Mapping):
-        return list(map(str, data)), list(data.values()).__getitem__
+        return list(map(str, data)), [
+            list(c) if isinstance(c, Iterator) else c for c in data.values()
+        ].__getitem__
     if library(data) == "pandas":
         return list(map(str, data.columns)), lambda index: data.iloc[:, index]
     return (data.columns, data.to_series) if library(data) == "polars" else (data.column_names, data.column)

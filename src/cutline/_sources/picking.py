@@ -48,6 +48,10 @@ class Header:
     file: str | None
     sample: Callable[[], list[list[Any]]]
 
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise InputError("no-rows", f"There are no columns in {self.file or 'the data'}.")
+
     def find(self, reference: str | int, key: str) -> int:
         """The position of a column: the one of this name, of this name in any case, or at `@n`."""
         name = str(reference)

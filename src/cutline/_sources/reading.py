@@ -76,7 +76,7 @@ def _reading(request: Request, given: dict[str, Any]) -> Reading:
         if not is_reference(value):
             raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
         names += [str(value)] if isinstance(value, str | int) else value
-    size = min(max(budget(request) // 64, 64), 4 << 20)
+    size = min(max(budget(request) // 16, 16), 4 << 20)
     return Reading(size, tuple(names), missing_words(request), request.encoding, request.sheet)
 
 

@@ -26,7 +26,7 @@ def plain(value: Any) -> Label | None:
     """The value as JSON can hold it: None if it is missing, and an int if it is whole."""
     if isinstance(value, np.datetime64 | np.timedelta64):
         value = value.astype(f"{value.dtype.char}8[us]")
-    if hasattr(value, "item"):
+    if hasattr(value, "item") and getattr(value, "shape", ()) == ():
         value = value.item()
     if value is None or type(value).__name__ in ("NAType", "NaTType"):
         return None

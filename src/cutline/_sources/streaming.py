@@ -1,6 +1,7 @@
 """Chunks become a dataset: in memory while they fit the budget, and in a spill once they do not."""
 
 import zlib
+from collections import deque
 from collections.abc import Callable, Iterable
 from functools import partial
 from typing import Any
@@ -56,6 +57,9 @@ def gather(
         if spill is None:
             return partial_dataset(rows=MemoryRows(join([each(held.pop(0)) for each in finishes])))
         rows = SourceRows(spill, list(zip(stored, finishes, strict=True)), allowed)
+        if any(dtype.kind != "f" for dtype in rules.score_types.values()):
+            # Only finishing shows whether huge integers stand beside fractions.
+            deque(rows.batches("Checking"), maxlen=0)
         dataset = partial_dataset(rows=rows)
         rows.again, rows.meaning = again, _meaning(dataset)
         return dataset

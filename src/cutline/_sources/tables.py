@@ -12,6 +12,7 @@ import polars as pl
 from cutline._errors import InputError
 from cutline._sources.containers import library
 from cutline._sources.fields import Place
+from cutline._sources.picking import SAMPLE
 
 # Some rows of the columns that were asked for, by position, and where they come from.
 Part = tuple[dict[int, pl.Series], Place]
@@ -58,7 +59,7 @@ class Table(ABC):
         everything = range(len(self.names))
         for part, _ in self.read(everything):
             if len(part[0]):
-                return [part[index].head(max(10**6 // len(part), 1)).to_list() for index in everything]
+                return [part[index].head(min(SAMPLE, 10**6 // len(part))).to_list() for index in everything]
         return [[] for _ in everything]
 
 
@@ -84,7 +85,10 @@ def as_frame(data: Any) -> pl.LazyFrame:
     if library(data) == "pyarrow" and hasattr(data, "scanner"):
         return pl.scan_pyarrow_dataset(data)
     if isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__"):
-        return pl.DataFrame(data).lazy()
+        try:
+            return pl.DataFrame(data).lazy()
+        except (*POLARS_ERRORS, TypeError) as error:
+            raise InputError("bad-shape", f"The columns do not make a table: {error}") from None
     raise InputError(
         "bad-argument",
         "data needs a path, a list of paths, a dict of columns, or a pandas, Polars, Arrow, DuckDB or Spark "
@@ -124,3 +128,8 @@ class RelationTable(Table):
         for batch in batches(self.reading.rows(len(columns))):
             yield dict(zip(columns, pl.DataFrame(batch).get_columns(), strict=True)), place
             place = place.after(len(batch))
+
+    def sample(self) -> list[list[Any]]:
+        # Polars lacks some of DuckDB's types, which other columns than ours may have.
+        rows = self.relation.limit(SAMPLE).project("COLUMNS(*)::VARCHAR").fetchall()
+        return [[row[index] for row in rows] for index in range(len(self.names))]

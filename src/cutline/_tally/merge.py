@@ -91,13 +91,13 @@ def _ranges(rows: "DiskRows", view: Change) -> Iterator[Sides]:
                 yield sides
                 return
             scratch = scratch or Spill()
-            runs.append([_store(scratch, side, length(batch)) for side in _without_ties(sides)])
+            runs.append([_store(scratch, side, length(batch)) for side in without_ties(sides)])
         assert scratch is not None
         marks = np.sort(np.concatenate([run.marks for pair in runs for run in pair]))
         step = max(len(marks) // len(runs), 1)
         cuts = [None, *distinct(marks[step::step])[::-1], None]
         for high, low in track(pairwise(cuts), "Merging", len(cuts) - 1):
-            parts = _alike([run.between(scratch, low, high) for pair in runs for run in pair])
+            parts = alike([run.between(scratch, low, high) for pair in runs for run in pair])
             sides = join(parts[0::2]), join(parts[1::2])
             del parts
             yield sort_sides(sides)
@@ -119,7 +119,7 @@ def _gathered(batches: Iterator[Batch], size: int) -> Iterator[tuple[Batch, bool
     yield join(held), True
 
 
-def _without_ties(sides: Sides) -> Iterator[Batch]:
+def without_ties(sides: Sides) -> Iterator[Batch]:
     """Tied rows as one. A tie cannot be split between ranges, so a large one would not fit in memory."""
     for side in sides:
         scores = side["score"]
@@ -137,7 +137,7 @@ def _store(spill: Spill, side: Batch, rows: int) -> _Run:
     return _Run(spill.put(side), side["score"][::stride].copy(), stride)
 
 
-def _alike(sides: list[Batch]) -> list[Batch]:
+def alike(sides: list[Batch]) -> list[Batch]:
     """The sides with the same channels, since merging ties gives some of them more."""
     names = dict.fromkeys(name for side in sides for name in side)
     filled = ({name: channel(side, name) for name in names} for side in sides)
