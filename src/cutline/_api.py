@@ -125,7 +125,7 @@ def compare(
     `y_score`, `y_pred` and `threshold` each map a model's name to its own, or list them in order. A single
     `threshold` serves every model that has scores. The other arguments are `evaluate`'s.
     """
-    _check_options("compare", options)
+    check_options("compare", options)
     scores = _by_model("y_score", y_score, [])
     predictions = _by_model("y_pred", y_pred, list(scores))
     models = {name: (scores.get(name), predictions.get(name)) for name in (*scores, *predictions)}
@@ -153,7 +153,7 @@ def metric_value(
 ) -> float:
     """One metric with no interval, for hot loops. NaN if undefined. The other arguments are `evaluate`'s."""
     metric = lookup(name)
-    _check_options("metric_value", options)
+    check_options("metric_value", options)
     found = _evaluate({_MODEL: (y_score, y_pred)}, {_MODEL: threshold}, False, y_true=y_true, **options)
     return found[_MODEL]._required(metric).value
 
@@ -184,8 +184,9 @@ def _evaluate(
     return evaluations(load(Request(models=models, **of_rows)), settings, kept)
 
 
-def _check_options(function: str, options: Mapping[str, Any]) -> None:
-    for name in options.keys() - (evaluate.__kwdefaults__ or {}).keys():
+def check_options(function: str, options: Mapping[str, Any], without: Sequence[str] = ()) -> None:
+    """Refuse what `evaluate` does not take, as Python would."""
+    for name in options.keys() - ((evaluate.__kwdefaults__ or {}).keys() - without):
         raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 

@@ -6,6 +6,7 @@ from typing import Any
 
 from cutline._findings import Finding
 from cutline._sources.request import Scores, Task
+from cutline._tally.rows import Rows
 
 
 @dataclass(frozen=True)
@@ -32,13 +33,15 @@ class Context:
     dropped_rows: int = 0
     paths: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    # The rows of each fold, if the answers were made out of fold.
+    folds: tuple[Rows, ...] = ()
 
     @property
     def has_probabilities(self) -> bool:
         return self.scores is not None and self.scores.low >= 0 and self.scores.high <= 1
 
     def of_slice(self) -> "Context":
-        return replace(self, by=(), slices=(), dropped_rows=0, findings=())
+        return replace(self, by=(), slices=(), dropped_rows=0, findings=(), folds=())
 
     def of_other_class(self) -> "Context":
         costs = self.costs and self.costs[::-1]

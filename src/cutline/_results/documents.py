@@ -1,6 +1,7 @@
 """Results as plain data: the JSON document, which is also all that the views read."""
 
 import math
+import statistics
 from collections.abc import Iterable, Sequence
 from typing import Any
 
@@ -59,6 +60,17 @@ def of_evaluation(ev: Evaluation, asked: Sequence[str], detail: str) -> Document
         "findings": [dict(vars(finding)) for finding in ev.findings],
         "choice": ev.choice and {name: _copy(value) for name, value in vars(ev.choice).items()},
         "slices": [_slice(ev, key, asked, detail) for key in ev.slices],
+        "folds": {name: _over_folds(ev, name) for name in names} if ev.folds else None,
+    }
+
+
+def _over_folds(ev: Evaluation, name: str) -> Document:
+    values = [fold._measure(lookup(name)).value for fold in ev.folds]
+    has_spread = len(values) > 1 and all(map(math.isfinite, values))
+    return {
+        "values": list(map(plain, values)),
+        "mean": plain(sum(values) / len(values)),
+        "std": statistics.stdev(values) if has_spread else None,
     }
 
 

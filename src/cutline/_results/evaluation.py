@@ -151,6 +151,11 @@ class Evaluation(Result):
         )
 
     @cached_property
+    def folds(self) -> tuple["Evaluation", ...]:
+        """Each fold's evaluation at the same threshold, after `evaluate_estimator` with `cv`."""
+        return tuple(self._of_rows(rows, self._context.of_slice()) for rows in self._context.folds)
+
+    @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """Advice about this result, each with a stable `code` and a `message`."""
         from cutline._results.findings import findings

@@ -1,0 +1,14 @@
+"""scikit-learn models evaluated directly, scored by any metric, and given a threshold."""
+
+from importlib.util import find_spec
+
+if find_spec("sklearn") is None:
+    raise ModuleNotFoundError(
+        "cutline.sklearn needs scikit-learn. Install cutline with its extra, cutline[sklearn].",
+        name="sklearn",
+    )
+
+from cutline.sklearn._classifier import ThresholdClassifier
+from cutline.sklearn._evaluating import evaluate_estimator, scorer
+
+__all__ = ["ThresholdClassifier", "evaluate_estimator", "scorer"]

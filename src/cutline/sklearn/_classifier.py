@@ -1,0 +1,191 @@
+"""A classifier that chooses its own threshold."""
+
+import math
+import warnings
+from collections.abc import Mapping
+from typing import Any, Self
+
+import numpy as np
+from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
+from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
+from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, indexable
+from sklearn.utils.multiclass import type_of_target
+from sklearn.utils.validation import check_is_fitted, has_fit_parameter
+
+from cutline._api import evaluate
+from cutline._errors import InputError
+from cutline._results.evaluation import refusal
+from cutline._tally.batch import Array
+from cutline.sklearn._folds import Split, fit_on, rows_of, splits
+from cutline.sklearn._responses import has_scores, positive_of, scores_of
+
+_FOLDS, _HELD_OUT = 5, 0.3
+
+
+class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  # type: ignore[misc]
+    """A classifier of two classes that predicts with a threshold chosen on rows that it was not fitted on.
+
+    The threshold is chosen on out-of-fold scores, and the model is then refitted on every row. A guarantee
+    holds for one fitted model, so with `confidence` only the first split is used and its model is kept.
+
+    Args:
+        estimator: A classifier with `predict_proba` or `decision_function`.
+        at_least, at_most, maximize, minimize, confidence: The request, as for `Evaluation.choose`.
+        fp_cost, fn_cost, prevalence: Numbers, as for `evaluate`. `fit` takes costs for each row.
+        pos_label: The class to be caught. If none is obvious, it is the second, with a warning.
+        cv: A number of shuffled, stratified folds, the share of rows to hold out, a splitter, or "prefit" to
+            choose on all the rows for a fitted model. By default 5, or with `confidence` 0.3.
+        random_state: The seed of the split.
+
+    Attributes:
+        estimator_: The fitted model.
+        threshold_: The lowest score that is flagged, or infinity if flagging nothing was best.
+        evaluation_: The evaluation of the held-out rows at that threshold.
+    """
+
+    def __init__(
+        self,
+        estimator: Any,
+        *,
+        at_least: Mapping[str, float] | None = None,
+        at_most: Mapping[str, float] | None = None,
+        maximize: str | None = None,
+        minimize: str | None = None,
+        confidence: float | None = None,
+        fp_cost: float | None = None,
+        fn_cost: float | None = None,
+        prevalence: float | None = None,
+        pos_label: Any = None,
+        cv: Any = None,
+        random_state: Any = 0,
+    ) -> None:
+        self.estimator = estimator
+        self.at_least, self.at_most, self.confidence = at_least, at_most, confidence
+        self.maximize, self.minimize = maximize, minimize
+        self.fp_cost, self.fn_cost, self.prevalence = fp_cost, fn_cost, prevalence
+        self.pos_label, self.cv, self.random_state = pos_label, cv, random_state
+
+    def fit(
+        self,
+        X: Any,
+        y: Any,
+        sample_weight: Any = None,
+        *,
+        groups: Any = None,
+        fp_cost: Any = None,
+        fn_cost: Any = None,
+        **params: Any,
+    ) -> Self:
+        """Fit the model and choose its threshold, or raise an `UnreachableError`.
+
+        `sample_weight` weighs the choice, and the fit too if the estimator's `fit` names it. `groups` stay
+        whole in a split and are the clusters. Costs for each row replace the constant ones. `params` go to
+        the estimator's `fit`.
+        """
+        if not has_scores(self.estimator):
+            raise refusal("choose a threshold", "scores")
+        X, y, groups, sample_weight = indexable(X, _two_classes(y), groups, sample_weight)
+        classes = np.unique(y).tolist()
+        positive = self._positive(classes)
+        if sample_weight is not None and has_fit_parameter(self.estimator, "sample_weight"):
+            params["sample_weight"] = sample_weight
+        if isinstance(self.cv, str) and self.cv == "prefit":
+            check_is_fitted(self.estimator)
+            model, rows, scores = self.estimator, np.arange(len(y)), [scores_of(self.estimator, X, classes)]
+        else:
+            folds, scores = self._splits(X, y, groups), []
+            rows = np.concatenate([test for _, test in folds])
+            for split in folds:
+                model, held_out = fit_on(self.estimator, X, y, split, params)
+                scores.append(scores_of(model, held_out, classes))
+        columns = {
+            "sample_weight": sample_weight,
+            "cluster": groups,
+            "fp_cost": self.fp_cost if fp_cost is None else fp_cost,
+            "fn_cost": self.fn_cost if fn_cost is None else fn_cost,
+        }
+        chosen = evaluate(
+            y[rows],
+            np.concatenate(scores),
+            classes=classes,
+            pos_label=positive,
+            prevalence=self.prevalence,
+            **rows_of(columns, rows, len(y)),
+        ).choose(
+            at_least=self.at_least,
+            at_most=self.at_most,
+            maximize=self.maximize,
+            minimize=self.minimize,
+            confidence=self.confidence,
+        )
+        if self.confidence is None and model is not self.estimator:
+            model = clone(self.estimator).fit(X, y, **params)
+        self.estimator_, self.evaluation_, self.classes_ = model, chosen, np.unique(y)
+        self.threshold_ = math.inf if chosen.threshold is None else chosen.threshold
+        return self
+
+    def predict(self, X: Any) -> Array:
+        """The positive class where the score reaches the threshold, and the other class elsewhere."""
+        is_second = self.decision_function(X) > 0
+        return np.asarray(self.classes_[is_second.astype(int)])
+
+    def decision_function(self, X: Any) -> Array:
+        """How far each score is past the threshold: above 0 exactly where `classes_[1]` is predicted."""
+        check_is_fitted(self)
+        classes = self.classes_.tolist()
+        column = classes.index(self.evaluation_.positive)
+        scores = scores_of(self.estimator_, X, classes)[:, column].astype(float)
+        if self.evaluation_.flags_nothing:
+            # Finite, and still in the order of the scores.
+            return np.asarray((1 + np.logaddexp(0, -scores)) * (-1 if column else 1))
+        return scores - math.nextafter(self.threshold_, -math.inf) if column else self.threshold_ - scores
+
+    @property
+    def n_features_in_(self) -> int:
+        """The number of features that the model was fitted on."""
+        return int(self.estimator_.n_features_in_)
+
+    @property
+    def feature_names_in_(self) -> Array:
+        """Their names, if they had any."""
+        return np.asarray(self.estimator_.feature_names_in_)
+
+    @property
+    def _scoring_model(self) -> Any:
+        return self.estimator_
+
+    def _positive(self, classes: list[Any]) -> Any:
+        try:
+            return positive_of(classes, self.pos_label)
+        except InputError as error:
+            if error.code != "needs-positive":
+                raise
+        # scikit-learn requires a classifier to fit any two labels as they come.
+        warnings.warn(f"Taking {classes[1]!r} as the positive class. Set pos_label to be sure.", stacklevel=3)
+        return classes[1]
+
+    def _splits(self, X: Any, y: Array, groups: Any) -> list[Split]:
+        cv = self.cv if self.cv is not None else _FOLDS if self.confidence is None else _HELD_OUT
+        if isinstance(cv, float):
+            kind = StratifiedShuffleSplit if groups is None else GroupShuffleSplit
+            cv = kind(1, test_size=cv, random_state=self.random_state)
+        folds = splits(cv, X, y, groups, shuffle=True, random_state=self.random_state)
+        return folds if self.confidence is None else folds[:1]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.classifier_tags.multi_class = False
+        tags.input_tags = get_tags(self.estimator).input_tags
+        return tags
+
+
+def _two_classes(y: Any) -> Array:
+    """The labels, refused in the words that scikit-learn's checks look for."""
+    labels: Array = column_or_1d(y, warn=True)
+    assert_all_finite(labels, input_name="y")
+    kind = type_of_target(labels, input_name="y", raise_unknown=True)
+    if kind != "binary":
+        raise InputError("unsupported", f"Only binary classification is supported, and y is {kind}.")
+    if len(np.unique(labels)) < 2:
+        raise InputError("bad-argument", "A threshold takes two classes, and y has at most one class.")
+    return labels

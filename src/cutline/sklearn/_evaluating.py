@@ -1,0 +1,161 @@
+"""Judging a model: in full, or by one number for a search."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+from scipy.sparse import issparse
+from sklearn.base import is_classifier
+from sklearn.utils import indexable
+from sklearn.utils.metadata_routing import MetadataRequest
+from sklearn.utils.parallel import Parallel, delayed
+from sklearn.utils.validation import check_is_fitted
+
+from cutline._api import check_options, evaluate, metric_value
+from cutline._errors import InputError
+from cutline._measures.classes import Average
+from cutline._measures.metric import Metric
+from cutline._measures.registry import lookup
+from cutline._measures.threshold import AtThreshold
+from cutline._results.evaluation import Evaluation
+from cutline._tally.batch import Array
+from cutline.sklearn._folds import Split, fit_on, splits
+from cutline.sklearn._responses import has_scores, is_multilabel, scores_of
+
+# Arguments of `evaluate` that the model settles.
+_SETTLED = ("y_pred", "data", "lower_is_positive")
+# These are the same whichever of two classes is the positive one.
+_EITHER_WAY = {
+    "accuracy",
+    "balanced_accuracy",
+    "mcc",
+    "kappa",
+    "youden",
+    "roc_auc",
+    "ks",
+    "brier",
+    "log_loss",
+}
+
+
+def evaluate_estimator(
+    estimator: Any,
+    X: Any,
+    y: Any,
+    *,
+    cv: Any = None,
+    groups: Any = None,
+    params: Mapping[str, Any] | None = None,
+    n_jobs: int | None = None,
+    **options: Any,
+) -> Evaluation:
+    """Evaluate a fitted classifier on test data, or with `cv` its out-of-fold answers.
+
+    Its own predictions set the confusion table. Its probabilities, or else its decision function, are the
+    scores. With `cv`, the result's `folds` holds each fold's evaluation.
+
+    Args:
+        estimator: A classifier. With `cv` it is copied, and need not be fitted.
+        X: The features.
+        y: The true labels.
+        cv: A number of stratified folds, a splitter, or (train, test) pairs. No row may be tested twice.
+        groups: Rows with one id stay in one fold, and are the clusters of the intervals.
+        params: Arguments for the estimator's `fit`. `sample_weight` on its own weighs only the evaluation.
+        n_jobs: How many folds to fit at once.
+        options: The other arguments of `evaluate`, such as `pos_label`.
+    """
+    check_options("evaluate_estimator", options, _SETTLED)
+    if not is_classifier(estimator):
+        raise InputError("bad-argument", f"{type(estimator).__name__} is not a classifier.")
+    X, y, groups = indexable(X, _dense(y), groups)
+    options = {"cluster": groups} | options
+    if cv is None:
+        check_is_fitted(estimator)
+        classes = _classes(y, options, estimator.classes_)
+        return evaluate(y, **{"classes": classes} | options | _answers(estimator, X, classes))
+
+    folds, classes = splits(cv, X, y, groups), _classes(y, options, np.unique(y))
+    parts = Parallel(n_jobs)(
+        delayed(_of_fold)(estimator, X, y, each, params or {}, classes) for each in folds
+    )
+    fold, place = np.zeros((2, len(y)), int)
+    tested = np.concatenate([test for _, test in folds])
+    place[tested] = np.arange(len(tested))
+    for number, (_, test) in enumerate(folds, 1):
+        fold[test] = number
+    answers = {name: np.concatenate([part[name] for part in parts])[place] for name in parts[0]}
+    options = {"classes": classes} | options | answers
+    if not fold.all():
+        # A row that no fold tests, as at the start of a time series, occurs no times.
+        options["frequency"] = (fold > 0) * (1 if (given := options.get("frequency")) is None else given)
+    pooled, by_fold = evaluate(y, **options), evaluate(y, **options | {"by": fold})
+    rows = tuple(filter(None, (part._rows for part in by_fold.slices.values())))
+    return replace(pooled, _context=replace(pooled._context, folds=rows))
+
+
+def scorer(name: str, **options: Any) -> "Scorer":
+    """Any metric as the `scoring` of `cross_val_score` or `GridSearchCV`, negated where lower is better.
+
+    A threshold metric judges the model's own predictions, unless a `threshold` is given. An undefined value
+    is NaN. `options` are those of `evaluate` that are not columns, such as `pos_label` and the costs.
+    """
+    check_options("scorer", options, _SETTLED)
+    return Scorer(lookup(name).name, options)
+
+
+@dataclass(frozen=True)
+class Scorer:
+    """Holds the metric by name, so that it pickles."""
+
+    name: str
+    options: dict[str, Any]
+
+    def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
+        metric, y, options = lookup(self.name), _dense(y), dict(self.options)
+        classes = _classes(y, options, estimator.classes_)
+        if classes and "classes" not in options:
+            classes += [label for label in np.unique(y).tolist() if label not in classes]
+        if classes and len(classes) == 2 and (self.name in _EITHER_WAY or isinstance(metric, Average)):
+            options.setdefault("pos_label", classes[1])
+        if has_scores(estimator) and ("threshold" in options or not _reads_answers(metric)):
+            options["y_score"] = scores_of(estimator, X, classes)
+        else:
+            options["y_pred"] = _dense(estimator.predict(X))
+        value = metric_value(self.name, y, **{"classes": classes, "sample_weight": sample_weight} | options)
+        return value if metric.higher_is_better else -value
+
+    def get_metadata_routing(self) -> MetadataRequest:
+        """Under metadata routing, ask for `sample_weight`."""
+        request = MetadataRequest(owner=type(self).__name__)
+        request.score.add_request(param="sample_weight", alias=True)
+        return request
+
+    def _accept_sample_weight(self) -> bool:
+        # A search with several scorers asks each this, and fails on one that cannot answer.
+        return True
+
+
+def _reads_answers(metric: Metric) -> bool:
+    return isinstance(metric.base if isinstance(metric, Average) else metric, AtThreshold)
+
+
+def _dense(labels: Any) -> Any:
+    return labels.toarray() if issparse(labels) else labels
+
+
+def _classes(y: Any, options: Mapping[str, Any], known: Any) -> list[Any] | None:
+    """The order of the score columns, or None for multilabel data, which has the order of `y`."""
+    given = options.get("classes")
+    return None if is_multilabel(y) else list(np.asarray(known).tolist() if given is None else given)
+
+
+def _answers(model: Any, X: Any, classes: Sequence[Any] | None) -> dict[str, Array]:
+    scores = {"y_score": scores_of(model, X, classes)} if has_scores(model) else {}
+    return {"y_pred": np.asarray(_dense(model.predict(X))), **scores}
+
+
+def _of_fold(
+    estimator: Any, X: Any, y: Any, split: Split, params: Mapping[str, Any], classes: Sequence[Any] | None
+) -> dict[str, Array]:
+    return _answers(*fit_on(estimator, X, y, split, params), classes)

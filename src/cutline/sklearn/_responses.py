@@ -1,0 +1,68 @@
+"""A fitted model's scores, with a column for each class whatever form it gives them in."""
+
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cutline._api import evaluate
+from cutline._errors import InputError
+from cutline._tally.batch import Array
+
+
+def has_scores(model: Any) -> bool:
+    return hasattr(model, "predict_proba") or hasattr(model, "decision_function")
+
+
+def is_multilabel(y: Any) -> bool:
+    shape = np.shape(y)
+    return len(shape) == 2 and shape[1] > 1
+
+
+def positive_of(classes: Sequence[Any], pos_label: Any) -> Any:
+    """The class that `evaluate` would take as the positive one."""
+    return evaluate(classes, y_pred=classes, classes=classes, pos_label=pos_label).positive
+
+
+def scores_of(model: Any, X: Any, classes: Sequence[Any] | None) -> Array:
+    """Probabilities, or else the decision function, as (row, class). Multilabel data has no `classes`."""
+    model = getattr(model, "_scoring_model", model)
+    are_probabilities = hasattr(model, "predict_proba")
+    scores = model.predict_proba(X) if are_probabilities else model.decision_function(X)
+    if classes is None and isinstance(scores, list):
+        # A label that was constant in training has one column.
+        pairs = zip(scores, model.classes_, strict=True)
+        return np.column_stack([each[:, own == 1].sum(axis=1) for each, own in pairs])
+    scores = np.asarray(scores)
+    if classes is None:
+        return np.asarray(scores)
+    own = np.asarray(model.classes_).tolist()
+    if not are_probabilities:
+        _check_decisions(model, own, classes)
+        # The decision function of two classes speaks for the second.
+        scores = np.column_stack([-scores, scores]) if scores.size == len(scores) else scores
+    if scores.shape[1:] != (len(own),):
+        raise InputError(
+            "bad-shape", f"The model has {len(own)} classes, but scores of shape {scores.shape}."
+        )
+    aligned = np.zeros((len(scores), len(classes)), scores.dtype)
+    for label, column in zip(own, scores.T, strict=True):
+        if label not in classes:
+            raise InputError("unknown-label", f"The model has the class {label!r}, which classes lacks.")
+        aligned[:, classes.index(label)] = column
+    return aligned
+
+
+def _check_decisions(model: Any, own: Sequence[Any], classes: Sequence[Any]) -> None:
+    if unseen := [label for label in classes if label not in own]:
+        raise InputError(
+            "unsupported",
+            f"The model was fitted without the class {unseen[0]!r}, and a decision function has no score "
+            "to stand for that. Use a model with predict_proba, or folds that each train on every class.",
+        )
+    settings = getattr(model, "best_estimator_", model).get_params().items()
+    # Three classes have three pairs, so the shape alone would not tell.
+    if len(own) > 2 and any(name.endswith("decision_function_shape") and v == "ovo" for name, v in settings):
+        raise InputError(
+            "unsupported", "The model scores pairs of classes. Set its decision_function_shape to 'ovr'."
+        )
