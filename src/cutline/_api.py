@@ -1,17 +1,15 @@
 """The entry points."""
 
-from collections.abc import Mapping, Sequence
-from numbers import Real
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
-
-import numpy as np
 
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
 from cutline._results import arguments
-from cutline._results.building import Settings, evaluations, intervals
+from cutline._results.building import evaluations
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
+from cutline._results.settings import Settings, intervals
 from cutline._sources.load import load
 from cutline._sources.request import Request
 
@@ -83,7 +81,7 @@ def evaluate(
     Raises:
         InputError: The input is broken or ambiguous.
     """
-    given = locals()
+    given = dict(locals())
     models = {_MODEL: (given.pop("y_score"), given.pop("y_pred"))}
     return _evaluate(models, {_MODEL: given.pop("threshold")}, **given)[_MODEL]
 
@@ -103,7 +101,7 @@ def from_counts(
     seed: int = 0,
 ) -> Evaluation:
     """Evaluate a two-by-two table. The labels are 0 and 1, and the other arguments are `evaluate`'s."""
-    given = locals()
+    given = dict(locals())
     counts = {cell: arguments.number(cell, given.pop(cell)) for cell in ("tn", "fp", "fn", "tp")}
     for cell, count in counts.items():
         if not 0 <= count <= _LARGEST_COUNT or count != int(count):
@@ -113,7 +111,6 @@ def from_counts(
     for cost in ("fp_cost", "fn_cost"):
         given[cost] = None if given[cost] is None else arguments.number(cost, given[cost])
     given["class_names"] = ["negative", "positive"] if class_names is None else class_names
-    given = {name: value for name, value in given.items() if name != "given"}
     return evaluate([0, 0, 1, 1], y_pred=[0, 1, 0, 1], frequency=list(counts.values()), pos_label=1, **given)
 
 
@@ -133,9 +130,11 @@ def compare(
         raise InputError(
             "bad-argument", "compare takes two models or more, as in y_score={'a': ..., 'b': ...}."
         )
-    is_shared = threshold is None or isinstance(threshold, Real)
+    is_shared = not isinstance(threshold, Mapping | list | tuple)
     thresholds = (
-        dict.fromkeys(scores, threshold) if is_shared else _by_model("threshold", threshold, list(models))
+        dict.fromkeys(scores or models, threshold)
+        if is_shared
+        else _by_model("threshold", threshold, list(models))
     )
     for name in thresholds.keys() - models.keys():
         raise arguments.bad_argument("threshold", f"names {name!r}, which is none of the models.")
@@ -171,13 +170,14 @@ def _evaluate(
     seed: int = 0,
     **of_rows: Any,
 ) -> dict[str, Evaluation]:
-    if not isinstance(lower_is_positive, bool | np.bool_):
-        raise arguments.bad_argument("lower_is_positive", f"is True or False, and not {lower_is_positive!r}.")
+    arguments.switch("drop_missing", of_rows.get("drop_missing", False))
+    if isinstance(of_rows.get("classes"), Iterator):
+        of_rows["classes"] = list(of_rows["classes"])
     settings = Settings(
         intervals(interval_level, interval_method, seed),
         {name: arguments.number("threshold", each) for name, each in thresholds.items() if each is not None},
-        bool(lower_is_positive),
-        None if prevalence is None else arguments.share("prevalence", prevalence),
+        arguments.switch("lower_is_positive", lower_is_positive),
+        None if prevalence is None else arguments.share("prevalence", prevalence, low=1e-15),
         class_names,
         of_rows.get("classes"),
     )
@@ -190,13 +190,19 @@ def check_options(function: str, options: Mapping[str, Any], without: Sequence[s
         raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
 
 
+def _are_columns(given: Sequence[Any]) -> bool:
+    """Whether a list holds columns or their names, and not one model's scores."""
+    return not any(isinstance(each, float) for each in given)
+
+
 def _by_model(argument: str, given: Any, names: Sequence[str]) -> dict[str, Any]:
     """A mapping or a frame by its own names. A list takes `names`, or else those of its columns."""
     if given is None:
         return {}
     if isinstance(given, Mapping) or hasattr(given, "columns"):
-        pairs = [(str(name), given[name]) for name in getattr(given, "columns", given)]
-    elif isinstance(given, list | tuple) and (not names or len(names) == len(given)):
+        columns = getattr(given, "column_names", None) or getattr(given, "columns", given)
+        pairs = [(str(name), given[name]) for name in columns]
+    elif isinstance(given, list | tuple) and (len(names) == len(given) if names else _are_columns(given)):
         own = [each if isinstance(each, str) else getattr(each, "name", None) for each in given]
         if not all(own) or (len(set(own)) < len(own) and not isinstance(given[0], str)):
             own = [f"model {number}" for number in range(1, len(given) + 1)]

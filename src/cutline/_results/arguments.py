@@ -1,9 +1,13 @@
 """Checks on the arguments that are not columns."""
 
 import math
-from collections.abc import Mapping
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from decimal import Decimal
 from numbers import Integral, Real
 from typing import Any
+
+import numpy as np
 
 from cutline._errors import InputError
 from cutline._measures.metric import Metric
@@ -17,9 +21,20 @@ def bad_argument(name: str, problem: str) -> InputError:
 
 def number(name: str, value: Any) -> float:
     """A plain number, exactly: an integer stays one."""
-    if isinstance(value, bool) or not isinstance(value, Real) or value != value:
+    value = value.item() if getattr(value, "ndim", None) == 0 else value
+    if isinstance(value, bool) or not isinstance(value, Real | Decimal) or value != value:
         raise bad_argument(name, f"must be a number, and not {value!r}.")
-    return int(value) if isinstance(value, Integral) else float(value)
+    found = int(value) if isinstance(value, Integral) else float(value)
+    if abs(found) > sys.float_info.max:
+        return -math.inf if found < 0 else math.inf
+    return found
+
+
+def switch(name: str, value: Any) -> bool:
+    """True or False and nothing else, since the text "no" would be true."""
+    if not isinstance(value, bool | np.bool_):
+        raise bad_argument(name, f"is True or False, and not {value!r}.")
+    return bool(value)
 
 
 def share(name: str, value: Any, low: float = 0, high: float = 1) -> float:
@@ -29,6 +44,12 @@ def share(name: str, value: Any, low: float = 0, high: float = 1) -> float:
         hint = f" For {found:g}%, write {found / 100:g}." if 1 < found < 100 else ""
         raise bad_argument(name, f"must lie between {low:g} and {high:g}, and not be {found:g}.{hint}")
     return found
+
+
+def metric_names(metrics: Sequence[str]) -> list[str]:
+    """The registered name of one metric, or of each of several."""
+    several = isinstance(metrics, Iterable) and not isinstance(metrics, str)
+    return [lookup(name).name for name in (metrics if several else [metrics])]  # type: ignore[arg-type]
 
 
 def bounds(name: str, given: Mapping[str, float] | None, margins: bool = False) -> list[tuple[Metric, float]]:

@@ -1,6 +1,5 @@
 """The evaluation of two classes."""
 
-import math
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -25,7 +24,7 @@ from cutline._results.choice import choose
 from cutline._results.confusion import Confusion, in_user_units
 from cutline._results.context import Context
 from cutline._results.evaluation import Evaluation, lacking, refusal
-from cutline._results.thresholds import flags, shortest_decimal
+from cutline._results.thresholds import flags, of_the_rest, shortest_decimal
 from cutline._sources.request import Scores
 from cutline._tally.batch import CHANNELS, COUNT, Array
 from cutline._tally.binary import Binary, Design
@@ -184,21 +183,9 @@ class BinaryEvaluation(Evaluation):
         context, other, point = self._context.of_other_class(), self._problem.mirrored(), self._point
         if point is None:
             return self.of(context, other, None, None), self
-        if point.rule.predicted:
-            return self.of(context, other, None, point.rule, point.table.mirrored()), self
-        # The other class flags the rest: from the nearest score that is not flagged here.
-        outwards = -1 if other.view.reverse else 1
-        if self.threshold is None:
-            threshold = -outwards * math.inf
-        elif self.threshold == outwards * math.inf:
-            return self.of(context, other, None, Rule(), point.table.mirrored()), self
-        elif other.view.dtype.kind != "f" and math.isfinite(self.threshold):
-            threshold = outwards * (math.floor(outwards * self.threshold) + 1)
-        else:
-            threshold = math.nextafter(self.threshold, outwards * math.inf)
-        return self.of(
-            context, other, threshold, Rule(other.view.cutoff(threshold)), point.table.mirrored()
-        ), self
+        threshold = None if point.rule.predicted else of_the_rest(self.threshold, self._problem.view)
+        rule = Rule(None if threshold is None else other.view.cutoff(threshold), point.rule.predicted)
+        return self.of(context, other, threshold, rule, point.table.mirrored()), self
 
     def _measure(self, metric: Metric) -> Measurement:
         if (formula := of_table(metric, self._design)) is not None:

@@ -1,20 +1,16 @@
 """Checked rows and the user's settings become one evaluation for each model."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import partial
-from numbers import Integral
-from typing import Any
 
 import numpy as np
 
 from cutline._errors import InputError
-from cutline._measures.registry import FIXED, lookup
-from cutline._measures.threshold import AtThreshold
 from cutline._results import arguments
 from cutline._results.binary import BinaryEvaluation
-from cutline._results.context import Context, Intervals
+from cutline._results.context import Context
 from cutline._results.evaluation import Evaluation, refusal
+from cutline._results.settings import Settings, display_names
 from cutline._results.several import SeveralEvaluation
 from cutline._sources.request import Dataset
 from cutline._tally.batch import channel
@@ -24,50 +20,10 @@ from cutline._tally.point import Rule
 from cutline._tally.rows import MemoryRows, Rows
 from cutline._tally.view import View, reweigh
 
-_PROPORTIONS = [metric.name for metric in FIXED if isinstance(metric, AtThreshold) and metric.rate]
-# Each textbook method, and the metrics that have it.
-TEXTBOOK = {"delong": ["roc_auc"], "wilson": _PROPORTIONS, "clopper-pearson": _PROPORTIONS}
-
-
-@dataclass(frozen=True)
-class Settings:
-    """The arguments that are not about the rows, checked before any are read."""
-
-    intervals: Intervals
-    thresholds: Mapping[str, float]
-    lower_is_positive: bool = False
-    prevalence: float | None = None
-    class_names: Any = None
-    # The order of a list of `class_names`, where it is not that of the sorted labels.
-    classes: Sequence[Any] | None = None
-
-
-def intervals(level: float | None, method: str | Mapping[str, str] | None, seed: int) -> Intervals:
-    if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
-        raise arguments.bad_argument("seed", f"must be a whole number from 0, and not {seed!r}.")
-    if method is not None and not isinstance(method, str | Mapping):
-        raise arguments.bad_argument(
-            "interval_method", "maps metrics to methods, as in {'roc_auc': 'delong'}."
-        )
-    if isinstance(method, str):
-        method = dict.fromkeys(TEXTBOOK.get(method.lower(), ["recall"]), method)
-    methods = {
-        lookup(name).name: str(each).lower().replace("_", "-") for name, each in (method or {}).items()
-    }
-    for name, each in methods.items():
-        if name not in TEXTBOOK.get(each, ()):
-            raise arguments.bad_argument(
-                "interval_method",
-                f"cannot be {each!r} for {name}. There is delong for roc_auc, and wilson or "
-                "clopper-pearson for a proportion such as recall.",
-            )
-    level = None if level is None else arguments.share("interval_level", level, high=0.9999)
-    return Intervals(level, methods, int(seed))
-
 
 def evaluations(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[str, Evaluation]:
     """Each model's evaluation. Those that are `kept` hold nothing that the caller could change."""
-    design, rows, names = _design(dataset, settings), dataset.rows, _names(dataset, settings)
+    design, rows, names = _design(dataset, settings), dataset.rows, display_names(dataset, settings)
     # With one model's scores and nothing else, the sorted scores are all there is to keep.
     only_ranked = dataset.task == "binary" and len(dataset.models) == 1 and isinstance(rows, MemoryRows)
     only_ranked &= not (
@@ -146,28 +102,3 @@ def _at_prevalence(rows: Rows, share: float) -> Rows:
     if not negatives or not positives:
         raise arguments.bad_argument("prevalence", "needs rows of both classes, and there is only one.")
     return rows.derive(partial(reweigh, (float(positives / negatives * (1 - share) / share), 1.0)))
-
-
-def _names(dataset: Dataset, settings: Settings) -> tuple[str, ...]:
-    """What to call each class."""
-    classes, given = dataset.classes, settings.class_names
-    if given is None:
-        given = {}
-    elif not isinstance(given, Mapping):
-        if isinstance(given, str) or not hasattr(given, "__len__") or len(given) != len(classes):
-            raise arguments.bad_argument(
-                "class_names", f"needs a name for each of the {len(classes)} classes."
-            )
-        order: Any = classes
-        if dataset.task == "binary" and None not in classes:
-            order = sorted(classes, key=lambda label: (isinstance(label, str), label))
-            order = order if settings.classes is None else settings.classes
-        given = dict(zip(order, given, strict=True))
-    by_text = {str(label): label for label in classes} | {str(label).lower(): label for label in classes}
-    names = {}
-    for key, name in given.items():
-        if key not in classes and str(key) not in by_text:
-            raise arguments.bad_argument("class_names", f"names {key!r}, which is none of the classes.")
-        names[key if key in classes else by_text[str(key)]] = str(name)
-    rest = f"not {names.get(classes[-1], classes[-1])}"
-    return tuple(names.get(label, rest if label is None else str(label)) for label in classes)

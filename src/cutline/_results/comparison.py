@@ -12,7 +12,8 @@ from cutline._inference.estimate import Difference
 from cutline._inference.paired import difference
 from cutline._measures.registry import lookup
 from cutline._results.binary import BinaryEvaluation
-from cutline._results.evaluation import Evaluation, Result
+from cutline._results.evaluation import Evaluation
+from cutline._results.result import Result
 from cutline._views.words import listed, number, percent, safe
 
 if TYPE_CHECKING:

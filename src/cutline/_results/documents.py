@@ -3,6 +3,8 @@
 import math
 import statistics
 from collections.abc import Iterable, Sequence
+from copy import deepcopy
+from dataclasses import asdict
 from typing import Any
 
 from cutline._inference.estimate import Estimate
@@ -34,7 +36,7 @@ def of_estimate(estimate: Estimate) -> Document:
     return {name: plain(value) for name, value in vars(estimate).items()}
 
 
-def metric_names(ev: Evaluation, asked: Sequence[str], detail: str = "full") -> list[str]:
+def held_metrics(ev: Evaluation, asked: Sequence[str], detail: str = "full") -> list[str]:
     """The usual metrics, those that were asked for, and those that chose the threshold."""
     choice, usual = ev.choice, ev._usual()
     chosen = [*choice.at_least, *choice.at_most, choice.maximize or choice.minimize] if choice else []
@@ -45,20 +47,20 @@ def metric_names(ev: Evaluation, asked: Sequence[str], detail: str = "full") -> 
 
 def of_evaluation(ev: Evaluation, asked: Sequence[str], detail: str) -> Document:
     context, design = ev._context, ev._design
-    names = metric_names(ev, asked, detail)
+    names = held_metrics(ev, asked, detail)
     metrics = _metrics(ev, names)
     return {
         **_sizes(ev),
         **(_of_two(ev) if isinstance(ev, BinaryEvaluation) else _of_several(ev, metrics)),
-        "columns": dict(context.columns),
+        "columns": deepcopy(dict(context.columns)),
         "weighted": design.is_weighted,
         "clustered": design.clustered,
         "confusion": _confusion(ev.confusion),
         "metrics": metrics,
         "per_class": _per_class(ev),
-        "baseline": _baseline(ev.baseline, metric_names(ev.baseline, names, detail)),
+        "baseline": _baseline(ev.baseline, held_metrics(ev.baseline, names, detail)),
         "findings": [dict(vars(finding)) for finding in ev.findings],
-        "choice": ev.choice and {name: _copy(value) for name, value in vars(ev.choice).items()},
+        "choice": ev.choice and asdict(ev.choice),
         "slices": [_slice(ev, key, asked, detail) for key in ev.slices],
         "folds": {name: _over_folds(ev, name) for name in names} if ev.folds else None,
     }
@@ -72,10 +74,6 @@ def _over_folds(ev: Evaluation, name: str) -> Document:
         "mean": plain(sum(values) / len(values)),
         "std": statistics.stdev(values) if has_spread else None,
     }
-
-
-def _copy(value: Any) -> Any:
-    return dict(value) if isinstance(value, dict) else value
 
 
 def _sizes(ev: Evaluation) -> Document:
@@ -188,6 +186,6 @@ def _slice(whole: Evaluation, key: Any, asked: Sequence[str], detail: str) -> Do
     if detail == "full":
         body = of_evaluation(part, asked, detail)
     else:
-        names = [name for name in metric_names(part, asked) if name in IN_SLICES or name in asked]
+        names = [name for name in held_metrics(part, asked) if name in IN_SLICES or name in asked]
         body = _sizes(part) | {"metrics": _metrics(part, names)}
     return body | own | {"below_whole": list(whole._below_whole.get(key, ()))}

@@ -1,8 +1,8 @@
 """What users hold: a classifier's results at one threshold."""
 
-import os
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Mapping, Sequence
+from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
@@ -15,64 +15,17 @@ from cutline._findings import Finding
 from cutline._inference.estimate import Estimate, Measurement, Undefined
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
+from cutline._results.arguments import metric_names
 from cutline._results.choice import Choice
 from cutline._results.confusion import ClassConfusion, Confusion
 from cutline._results.context import Context
+from cutline._results.result import Result
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
 from cutline._tally.rows import Rows
 
 if TYPE_CHECKING:
     import polars as pl
-    from matplotlib.axes import Axes
-
-
-class Result(ABC):
-    """What an evaluation and a comparison can both be turned into."""
-
-    def to_dict(self, metrics: Sequence[str] = ()) -> dict[str, Any]:
-        """The JSON document, with these `metrics` as well as the usual ones."""
-        return self._document(_names(metrics))
-
-    def to_html(self, path: str | os.PathLike[str], metrics: Sequence[str] = ()) -> None:
-        """Write the report: one page that works offline, with these `metrics` as well as the usual ones."""
-        from cutline._results.pictures import report
-        from cutline._views.output import check_writable, write_whole
-
-        check_writable(path, self._paths)
-        write_whole(path, report(self, _names(metrics)), self._paths)
-
-    def plot(self, kind: str, ax: "Axes | None" = None, **style: Any) -> "Axes":
-        """Draw confusion, roc, pr, threshold, scores, calibration, cost or gains. `style` is for lines."""
-        from cutline._results.pictures import plot
-
-        return plot(self, kind, ax, **style)
-
-    @property
-    @abstractmethod
-    def _paths(self) -> tuple[str, ...]:
-        """The files that were read."""
-
-    @abstractmethod
-    def _document(self, asked: Sequence[str] = (), detail: str = "full") -> dict[str, Any]:
-        """The document, or for a "report" or a "summary" only as much of it as they show."""
-
-    def _summary(self, asked: Sequence[str] = ()) -> str:
-        from cutline._views.text import summary
-
-        return summary(self._document(asked, "summary"), asked)
-
-    def __str__(self) -> str:
-        return self._summary()
-
-    def _repr_html_(self) -> str:
-        from cutline._views.notebook import table
-
-        return table(self._document(detail="summary"))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Only the fields, since the rest can be worked out again."""
-        return {name: vars(self)[name] for name in vars(type(self))["__dataclass_fields__"]}
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -81,12 +34,16 @@ class Evaluation(Result):
 
     A row is flagged when its score is at least `threshold`, or with `lower_is_positive` at most. It is None
     where predictions decide, where nothing is flagged by choice, and where scores have no default one.
-    `choice` is the request that `choose` met, if it made this evaluation.
     """
 
     _context: Context
     threshold: float | None
-    choice: Choice | None
+    _choice: Choice | None
+
+    @property
+    def choice(self) -> Choice | None:
+        """The request that `choose` met, if it made this evaluation."""
+        return deepcopy(self._choice)
 
     @property
     def task(self) -> str:
@@ -158,7 +115,7 @@ class Evaluation(Result):
     @cached_property
     def findings(self) -> tuple[Finding, ...]:
         """Advice about this result, each with a stable `code` and a `message`."""
-        from cutline._results.findings import findings
+        from cutline._results.advice import findings
 
         return findings(self)
 
@@ -209,7 +166,7 @@ class Evaluation(Result):
         """A row for each metric: of the whole, of each of several classes, and of each slice."""
         from cutline._results.frames import long_table
 
-        return long_table(self, _names(metrics))
+        return long_table(self, metric_names(metrics))
 
     def __repr__(self) -> str:
         threshold = "" if self.threshold is None else f", threshold {self.threshold!r}"
@@ -270,10 +227,6 @@ class Evaluation(Result):
     @abstractmethod
     def _of_rows(self, rows: Rows, context: Context) -> "Evaluation":
         """The same rule on some of the rows."""
-
-
-def _names(metrics: Sequence[str]) -> list[str]:
-    return [lookup(name).name for name in ([metrics] if isinstance(metrics, str) else metrics)]
 
 
 def lacking(metric: Metric, what: str) -> Undefined:

@@ -13,7 +13,7 @@ from cutline._inference.search import Candidates, flagging_nothing
 from cutline._measures.threshold import METRICS
 from cutline._results import arguments
 from cutline._results.confusion import in_user_units
-from cutline._results.documents import class_metrics, metric_names
+from cutline._results.documents import class_metrics, held_metrics
 from cutline._results.evaluation import Evaluation
 from cutline._tally.binary import Binary
 from cutline._tally.block import distinct
@@ -38,7 +38,7 @@ def long_table(ev: Evaluation, asked: Sequence[str]) -> pl.DataFrame:
 
 
 def _rows(ev: Evaluation, asked: Sequence[str]) -> Iterator[dict[str, Any]]:
-    yield from ({"metric": name, **vars(ev.metric(name))} for name in metric_names(ev, asked))
+    yield from ({"metric": name, **vars(ev.metric(name))} for name in held_metrics(ev, asked))
     for label, part in ev.per_class.items() if ev.task != "binary" else ():
         for name in class_metrics(ev, part):
             yield {"class": str(label), "metric": name, **vars(part.metric(name))}

@@ -2,6 +2,7 @@
 
 import math
 from decimal import ROUND_FLOOR, Context, Decimal
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -22,11 +23,29 @@ def shortest_decimal(threshold: float, unflagged: float | None, reverse: bool = 
     return repr(sign * shortest + 0.0).removesuffix(".0")
 
 
-def new_scores(given: ArrayLike, columns: int | None = None) -> Array:
+def of_the_rest(threshold: float | None, view: View) -> float | None:
+    """The threshold that, facing the other way, flags the scores that this one leaves. None flags nothing."""
+    outwards = 1 if view.reverse else -1
+    if threshold is None:
+        return -outwards * math.inf
+    if threshold == outwards * math.inf:
+        return None
+    if view.dtype.kind != "f" and math.isfinite(threshold):
+        return outwards * (math.floor(outwards * threshold) + 1)
+    # A large integer may round to a float that is already beyond it.
+    nearest = float(threshold)
+    return (
+        nearest if outwards * nearest > outwards * threshold else math.nextafter(nearest, outwards * math.inf)
+    )
+
+
+def new_scores(given: Any, columns: int | None = None) -> Array:
     """One column of scores, or so many columns, with none missing."""
     given = given.detach() if hasattr(given, "detach") else given
     try:
-        scores = np.asarray(given)
+        scores = given.astype(float).filled(np.nan) if np.ma.is_masked(given) else np.asarray(given)
+        if scores.dtype.kind in "cmM":
+            raise TypeError(f"their type is {scores.dtype}")
         scores = scores if scores.dtype.kind in "fiu" else scores.astype(float)
     except (TypeError, ValueError) as error:
         raise InputError("bad-argument", f"The scores to predict from must be numbers: {error}.") from None

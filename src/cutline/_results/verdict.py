@@ -83,9 +83,8 @@ def check(
         raise InputError("bad-argument", f"check takes an evaluation or a comparison, and not {result!r}.")
     if no_worse and isinstance(result, Evaluation):
         raise arguments.bad_argument("no_worse", "needs a comparison, whose first model is the reference.")
-    checks = tuple(
-        _checks(result, {"at_least": at_least, "at_most": at_most, "no_worse": no_worse}, point_estimates)
-    )
+    request = {"at_least": at_least, "at_most": at_most, "no_worse": no_worse}
+    checks = tuple(_checks(result, request, arguments.switch("point_estimates", point_estimates)))
     if not checks:
         raise InputError("bad-argument", "There is nothing to check: give at_least, at_most or no_worse.")
     return Verdict(checks)

@@ -1,0 +1,140 @@
+"""Advice about two classes."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cutline._inference.calibration import Calibration
+from cutline._measures.probability import EPSILON
+from cutline._measures.registry import lookup
+from cutline._results.advice.shared import accuracy_trap, clipped, no_threshold, value_of, weak_slices
+from cutline._results.binary import BinaryEvaluation
+from cutline._tally.batch import COUNT, Array, Batch
+from cutline._views.words import counted, number, percent
+
+_FEW = 100
+
+
+def _one_class(ev: BinaryEvaluation) -> str | None:
+    if 0 < ev.positives < ev.rows:
+        return None
+    return f"There are no {'negatives' if ev.positives else 'positives'}, so most metrics are undefined."
+
+
+def _rare_positives(ev: BinaryEvaluation) -> str | None:
+    if not ev._is_rare:
+        return None
+    advice = (
+        "average precision, and not ROC AUC" if ev._problem.has_scores else "precision, and not specificity"
+    )
+    return f"Only {percent(ev._share)} of rows are positive. Read {advice}, which flatters the model."
+
+
+def _few_positives(ev: BinaryEvaluation) -> str | None:
+    if not 0 < ev.positives < _FEW:
+        return None
+    return f"With only {counted(ev.positives, 'positive')}, no number here is precise. Read the intervals."
+
+
+def _hard_labels(ev: BinaryEvaluation) -> str | None:
+    scores, problem = ev._context.scores, ev._problem
+    if scores is None or not {scores.low, scores.high} <= {0, 1}:
+        return None
+    under = problem.key_under(problem.view.cutoff(0 if problem.view.reverse else 1))
+    if under is not None and problem.view.threshold(under) not in (0, 1):
+        return None
+    return "The scores are all 0 or 1, so there is no ranking to judge. Pass probabilities if you can."
+
+
+def _worse_than_chance(ev: BinaryEvaluation) -> str | None:
+    if not (auc := value_of(ev, "roc_auc")) < 0.5 - 1e-12:
+        return None
+    return (
+        f"ROC AUC of {number(auc)} is worse than guessing. Check which class is positive, and whether "
+        "low scores stand for it: lower_is_positive (--lower-is-positive)."
+    )
+
+
+def _confidence_score(ev: BinaryEvaluation) -> str | None:
+    scores = ev._context.scores
+    if scores is None or not 0.5 <= scores.low < scores.high <= 1 or ev.positives == ev.rows:
+        return None
+    if not (_disagrees(ev) if ev._context.has_predictions else ev.rows >= 10):
+        return None
+    return (
+        "No score is under 0.5, so it may be the confidence of whichever class was predicted. If so, every "
+        "metric of the scores is wrong: pass the probability of the positive class."
+    )
+
+
+def _disagrees(ev: BinaryEvaluation) -> bool:
+    """Whether no threshold gives the predictions."""
+    context, view, rows = ev._context, ev._problem.view, ev._rows
+    # One class of several wins by beating the others, and each fold's model may have its own threshold.
+    if not context.has_predictions or not context.scores or view.label is not None or context.folds:
+        return False
+    assert rows is not None
+
+    def ends(batch: Batch) -> tuple[Array, Array]:
+        seen = view(batch)
+        flagged, passed = seen["score"][seen["pred"]], seen["score"][~seen["pred"]]
+        lowest = flagged.min(keepdims=True) if len(flagged) else flagged
+        return lowest, passed.max(keepdims=True) if len(passed) else passed
+
+    flagged, passed = map(np.concatenate, zip(*rows.map(ends), strict=True))
+    return bool(len(flagged) and len(passed) and flagged.min() < passed.max())
+
+
+def _prediction_disagrees(ev: BinaryEvaluation) -> str | None:
+    if not _disagrees(ev):
+        return None
+    return "No threshold on the scores gives these predictions. Check that both come from one model."
+
+
+def _chosen_in_sample(ev: BinaryEvaluation) -> str | None:
+    choice = ev.choice
+    if choice is None or choice.confidence is not None:
+        return None
+    names = [*choice.at_least, *choice.at_most]
+    can_promise = names and not any(lookup(name).is_total for name in names)
+    advice = (
+        "For a guarantee, add confidence (--confidence 0.95)" if can_promise else "Confirm it on other rows"
+    )
+    return f"The threshold was chosen on these same rows, so new rows may fall short. {advice}."
+
+
+def _miscalibrated(ev: BinaryEvaluation) -> str | None:
+    if not ev._context.has_probabilities or _hard_labels(ev):
+        return None
+    if not (calibration := Calibration(ev._problem)).is_off():
+        return None
+    return (
+        f"Read as probabilities, the scores are off by {number(calibration.value)} on average, which is more "
+        "than noise. That does no harm to the ranking, or to a threshold chosen from data."
+    )
+
+
+def _log_loss_clipped(ev: BinaryEvaluation) -> str | None:
+    if not ev._context.has_probabilities:
+        return None
+    view = ev._problem.view
+    ends = [1 - EPSILON / 2, EPSILON][:: -1 if view.reverse else 1]
+    bands = ev._problem.bands(np.array([view.cutoff(end) for end in ends]))[:, COUNT]
+    return clipped(int(bands[0, 0] + bands[1, 2]))
+
+
+RULES: dict[str, Callable[[BinaryEvaluation], str | None]] = {
+    "one-class": _one_class,
+    "confidence-score": _confidence_score,
+    "prediction-disagrees": _prediction_disagrees,
+    "worse-than-chance": _worse_than_chance,
+    "hard-labels": _hard_labels,
+    "no-threshold": no_threshold,
+    "accuracy-trap": accuracy_trap,
+    "rare-positives": _rare_positives,
+    "few-positives": _few_positives,
+    "chosen-in-sample": _chosen_in_sample,
+    "weak-slices": weak_slices,
+    "miscalibrated": _miscalibrated,
+    "log-loss-clipped": _log_loss_clipped,
+}

@@ -1,0 +1,90 @@
+"""Each finding, on input that has it and on the nearest input that does not."""
+
+import numpy as np
+import pytest
+
+import cutline as cl
+from cutline._findings import CODES
+
+RNG = np.random.default_rng(0)
+P = RNG.random(2000)
+Y = RNG.random(2000) < P
+HALF = np.arange(2000) % 2
+DIGITS = np.repeat([0, 1, 2], 10)
+SURE = np.eye(3)[DIGITS] * 0.7 + 0.1
+
+
+def counts(tp, fp, fn, tn):
+    return lambda: cl.from_counts(tp=tp, fp=fp, fn=fn, tn=tn)
+
+
+def of(*arguments, **options):
+    return lambda: cl.evaluate(*arguments, **options)
+
+
+def chosen(**request):
+    return lambda: cl.evaluate(Y, P).choose(at_least={"recall": 0.9}, **request)
+
+
+CASES = [
+    ("accuracy-trap", counts(2, 0, 48, 950), counts(30, 0, 20, 950)),
+    ("accuracy-trap", of(DIGITS, y_pred=DIGITS * 0), of(DIGITS, SURE)),
+    ("rare-positives", counts(49, 0, 0, 951), counts(50, 0, 0, 950)),
+    ("rare-positives", of(Y, P, prevalence=0.01), of(Y, P, prevalence=0.05)),
+    ("few-positives", counts(99, 0, 0, 500), counts(100, 0, 0, 500)),
+    (
+        "few-positives",
+        of([0, 1], [0.1, 0.9], sample_weight=[500, 500]),
+        of([0, 1], [0.1, 0.9], frequency=[500, 500]),
+    ),
+    ("one-class", of([0, 0], [0.1, 0.9]), of([0, 1], [0.1, 0.9])),
+    ("hard-labels", of([0, 1, 1], [0, 1, 0]), of([0, 1, 1], [0, 1, 0.5])),
+    (
+        "hard-labels",
+        of([0, 1], [1, 0], lower_is_positive=True),
+        of([0, 1, 1], [1, 0, 0.5], lower_is_positive=True),
+    ),
+    ("worse-than-chance", of(Y, 1 - P), of(Y, 1 - P, lower_is_positive=True)),
+    ("worse-than-chance", of(Y, -P), of(Y, P * 0)),
+    ("worse-than-chance", of(DIGITS, np.roll(SURE, 1, axis=1)), of(DIGITS, SURE)),
+    ("confidence-score", of(Y, np.maximum(P, 1 - P), y_pred=P > 0.5), of(Y, 0.5 + P / 2, y_pred=P > 0.5)),
+    ("prediction-disagrees", of(Y, P, y_pred=HALF), of(Y, P, y_pred=P > 0.8)),
+    ("prediction-disagrees", of(DIGITS, SURE, y_pred=DIGITS[::-1]), of(DIGITS, SURE, y_pred=DIGITS)),
+    ("no-threshold", of(Y, P * 2), of(Y, P * 2, threshold=1)),
+    ("no-threshold", of(SURE > 0.5, SURE * 2), of(SURE > 0.5, SURE)),
+    ("chosen-in-sample", chosen(), chosen(confidence=0.9)),
+    ("miscalibrated", of(Y, P**2), of(Y, P)),
+    ("log-loss-clipped", of([1, 0], [0, 0.5]), of([0, 1], [0, 1])),
+    ("log-loss-clipped", of([1, 0], [0.5, 1]), of([1, 0], [1e-15, 1 - 1e-15])),
+    (
+        "log-loss-clipped",
+        of([1, 0], [1, 0.5], lower_is_positive=True),
+        of([1, 0], [0, 1], lower_is_positive=True),
+    ),
+    ("log-loss-clipped", of(DIGITS, np.eye(3)[DIGITS[::-1]]), of(DIGITS, np.eye(3)[DIGITS])),
+    ("weak-slices", of(Y, np.where(HALF, P, P / 2), by=HALF), of(Y, P, by=np.arange(2000) % 40)),
+    ("absent-classes", of(DIGITS, y_pred=DIGITS, classes=range(4)), of(DIGITS, y_pred=DIGITS)),
+    ("never-predicted", of(DIGITS, y_pred=DIGITS % 2), of(DIGITS, y_pred=DIGITS, classes=range(4))),
+    ("small-classes", of(DIGITS[1:], SURE[1:]), of(DIGITS, SURE)),
+    ("dropped-rows", of([0, 1, 1], [0.1, 0.9, None], drop_missing=True), of(Y, P, drop_missing=True)),
+]
+# These turn on how files spell labels, and are tested with the reading of files.
+OF_SOURCES = {"merged-labels", "similar-labels"}
+
+
+@pytest.mark.parametrize(("code", "having", "lacking"), CASES, ids=[case[0] for case in CASES])
+def test_a_finding_is_made_where_it_applies(code, having, lacking):
+    found = [[finding.code for finding in make().findings] for make in (having, lacking)]
+    assert [codes.count(code) for codes in found] == [1, 0]
+    assert {*found[0], *found[1]} <= CODES.keys()
+
+
+def test_every_code_has_a_case():
+    assert {case[0] for case in CASES} | OF_SOURCES == CODES.keys()
+
+
+def test_only_the_weak_slice_is_named():
+    ev = cl.evaluate(Y, np.where(HALF, P, P / 2), by=np.where(HALF, "strong", "feeble"))
+    (message,) = (finding.message for finding in ev.findings if finding.code == "weak-slices")
+    assert "feeble (recall)" in message
+    assert "strong" not in message
