@@ -136,7 +136,17 @@ def test_json_as_python_writes_it(save, join):
     refusal("bad-shape", text(*lists, ("a", [1, 0])))
 
 
-@pytest.mark.parametrize("text", ['{"y": [1, 0], "p": [0.9, 0.1]}', '{\n"y": 1\n}', "[[1, 0.5]]", "// a\n{}"])
+@pytest.mark.parametrize(
+    "text",
+    [
+        '{"y": [1, 0], "p": [0.9, 0.1]}',
+        '{\n"y": 1\n}',
+        "[[1, 0.5]]",
+        '[{"y": 1, "p": 1}] [{"y": 0, "p": 0}]',
+        '[{"y": 1, "p": 1},]',
+        "// a\n{}",
+    ],
+)
 def test_other_shapes_of_json_are_refused(save, text):
     refusal("bad-json", save(text, "scores.json"))
 

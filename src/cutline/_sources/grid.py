@@ -11,7 +11,7 @@ from cutline._sources.fields import Place, Spot, counted, listing, shown
 from cutline._sources.header import Head, Record, is_number
 from cutline._sources.tables import Part, remark
 
-MOST_COLUMNS = 100_000
+MOST_COLUMNS = 25_000
 # What may surround a name in a header that comes again, as when files are joined end to end.
 PADDING = ' \t\xa0\ufeff"#'
 _UNIT = re.compile(r"\(\D*\)|\[\D*\]")

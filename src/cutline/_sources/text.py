@@ -54,19 +54,20 @@ class Text:
 
     def blocks(self, size: int) -> Iterator[tuple[bytes, int]]:
         """Whole lines, each ending in a line feed, and the number of the first."""
-        rest, line = b"", 1
+        rest, line = bytearray(), 1
         for piece in self.pieces(size):
-            block = rest + piece
-            if len(block) > LONGEST_LINE and not re.search(rb"[\r\n]", block[: LONGEST_LINE + 1]):
+            room = LONGEST_LINE - len(rest)
+            if len(piece) > room and not re.search(rb"[\r\n]", piece[: max(room, 0) + 1]):
                 raise too_long(Spot(self.file, "line", line))
             # A last carriage return waits for the line feed that may follow it.
-            end = max(feed := block.rfind(b"\n"), block.rfind(b"\r", feed + 1, -1)) + 1
-            block, rest = _line_feeds(block[:end]), block[end:]
-            if block:
+            end = max(feed := piece.rfind(b"\n"), piece.rfind(b"\r", feed + 1, -1)) + 1
+            if end:
+                block, rest = _line_feeds(b"".join([rest, memoryview(piece)[:end]])), bytearray()
                 yield block, line
                 line += count(block, "\n")
-        if rest := rest.rstrip(b"\x1a"):
-            yield _line_feeds(rest + b"\n"), line
+            rest += piece[end:]
+        if last := bytes(rest).rstrip(b"\x1a"):
+            yield _line_feeds(last + b"\n"), line
 
     def _detect(self, raw: bytes, cut: bool) -> str:
         # charset-normalizer takes some valid UTF-8 for a code page, so it is asked only about the rest.
