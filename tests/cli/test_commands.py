@@ -130,6 +130,27 @@ def test_digits(cutline, examples):
     assert values(doc, "top2_accuracy") == pytest.approx([metrics.top_k_accuracy_score(truth, scores, k=2)])
 
 
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate CANCER --fp-cost 1 --fn-cost 2",
+        "compare t.csv --truth y --score a --score b",
+        "check CANCER --at-least recall=0.8",
+    ],
+)
+def test_the_schema_notices_any_renamed_key(cutline, table, schema, line):
+    table(y=[1, 0, 1, 0], a=[0.9, 0.1, 0.4, 0.3], b=[0.8, 0.6, 0.7, 0.2])
+    doc = cutline(f"{line} --json").doc
+    inner = (
+        doc["checks"][0] if "checks" in doc else doc["differences"][0] if "models" in doc else doc["costs"]
+    )
+    for holder in (doc, inner):
+        for key in list(holder):
+            holder["renamed"] = holder.pop(key)
+            assert not schema.is_valid(doc), key
+            holder[key] = holder.pop("renamed")
+
+
 def test_the_sweep_has_every_threshold(cutline, examples):
     assert cutline("evaluate CANCER --sweep sweep.csv").status == 0
     cancer, sweep = (

@@ -144,7 +144,7 @@ def test_names_are_drawn_as_typed(ax, kind):
 
 
 def test_without_matplotlib_the_error_names_the_extra():
-    code = "import sys, cutline; sys.modules['matplotlib'] = None; cutline.evaluate([0, 1], [0, 0.9]).plot('roc')"
+    code = "import sys, cutline; sys.modules['matplotlib'] = None; cutline.evaluate([1], [0.9]).plot('roc')"
     assert (
         "cutline[plot]" in subprocess.run([sys.executable, "-c", code], capture_output=True, text=True).stderr
     )

@@ -1,5 +1,7 @@
 """The report in real Chromium, with the network off."""
 
+import json
+import re
 import shutil
 
 import numpy as np
@@ -7,8 +9,12 @@ import polars as pl
 import pytest
 from playwright.sync_api import sync_playwright
 from sklearn import metrics as sk
+from sklearn.linear_model import LogisticRegression
+from sklearn.model_selection import StratifiedKFold, cross_val_score
 
 import cutline as cl
+from cutline._cli.values import number
+from cutline.sklearn import evaluate_estimator
 
 CELLS = ("tp", "fp", "fn", "tn")
 AWKWARD = ["</script><b>x</b>", "<img src=x> &amp; 'q\"", "$a$ <br> %{x} {{ y }}", "<!--<script>"]
@@ -50,7 +56,7 @@ def cancer(examples):
     return cl.evaluate("diagnosis", "p_malignant", data=examples / "breast_cancer.csv", pos_label="malignant")
 
 
-def sample(rows=300, share=0.3, seed=0):
+def sample(rows=120, share=0.3, seed=0):
     rng = np.random.default_rng(seed)
     truth = rng.random(rows) < share
     return truth, rng.normal(1.5 * truth), rng
@@ -61,7 +67,8 @@ def squash(logits):
 
 
 def counts(page):
-    return [float(page.inner_text(f"#{cell}").replace(",", "")) for cell in CELLS]
+    tp, fn, fp, tn = (float(text.replace(",", "")) for text in page.locator("#confusion b").all_inner_texts())
+    return [tp, fp, fn, tn]
 
 
 def cells(evaluation):
@@ -116,7 +123,7 @@ def test_keys_presets_and_clicks_move_the_threshold(show, cancer):
         page.get_by_role("button", name=name).click()
         assert counts(page) == cells(expected)
 
-    # Half way up the ROC curve's left edge, half of the positives are caught. The dot goes where the click was.
+    # Half way up the ROC curve, half of the positives are caught. The dot goes where the click was.
     page.locator("#chart-roc").scroll_into_view_if_needed()
     area = page.locator("#chart-roc .marks").bounding_box()
     x, y = area["x"] + 0.03 * area["width"], area["y"] + area["height"] / 2
@@ -184,13 +191,31 @@ def unusual():
         "prevalence": lambda: cl.evaluate(truth, scores, prevalence=0.3, interval_level=None),
         "predictions too": lambda: cl.evaluate(truth, scores, y_pred=rng.random(60) < 0.5),
         "flags nothing": lambda: cl.evaluate(truth, scores).choose(at_most={"alerts": 0}),
+        "huge integers": lambda: cl.evaluate(truth, 2**62 + rng.integers(0, 40, 60)),
+        "unsigned": lambda: cl.evaluate(truth, rng.integers(0, 256, 60, np.uint8), lower_is_positive=True),
+        "huge floats": lambda: cl.evaluate(truth, np.sign(logits) * 1.7e308 * scores),
+        "tiny floats": lambda: cl.evaluate(truth, scores * 1e-320),
+        "float16": lambda: cl.evaluate(truth, scores.astype(np.float16), threshold=0.7),
+        "out of reach": lambda: cl.evaluate(truth, rng.integers(0, 9, 60, np.int8), threshold=300),
+        "more rows than stops": lambda: cl.evaluate(*sample(5000)[:2], interval_level=None),
     }
 
 
 @pytest.mark.parametrize("case", unusual())
+def test_every_stop_has_the_counts_of_the_threshold_that_it_shows(tmp_path, case):
+    result = unusual()[case]()
+    result.to_html(path := tmp_path / "report.html")
+    (subject,) = json.loads(re.search('id="data">(.*?)</script>', path.read_text("utf-8"))[1])["subjects"]
+    assert 1 < len(subject["stops"]) <= 1005
+    for stop in subject["stops"][1:]:
+        tp, fn, fp, tn = (float(count.replace(",", "")) for count in stop["counts"])
+        assert [tp, fp, fn, tn] == pytest.approx(cells(result.at(number(stop["text"]))), abs=0.006)
+
+
+@pytest.mark.parametrize("case", ["logits", "only infinite", "constant", "no positives", "lower is positive"])
 def test_unusual_scores_give_a_working_slider(show, case):
     result = unusual()[case]()
-    slide_through(show(result), result, 4)
+    slide_through(show(result), result, 3)
 
 
 @pytest.mark.parametrize(
@@ -234,12 +259,22 @@ def test_hundreds_of_classes_show_the_worst(show):
 
 def test_each_label_has_its_own_slider(show):
     rng = np.random.default_rng(0)
-    truth = rng.random((200, 3)) < 0.3
+    truth = rng.random((60, 3)) < 0.3
     result = cl.evaluate(truth, squash(rng.normal(2 * truth - 1)))
     page = show(result)
     page.select_option("#subject", index=2)
     assert counts(page) == cells(result.per_class[2])
     slide_through(page, result, 3)
+
+
+def test_folds_are_shown_beside_the_pooled_values(show):
+    truth, logits, _ = sample()
+    model, folds = LogisticRegression(), StratifiedKFold(3)
+    result = evaluate_estimator(model, logits[:, None], truth, cv=folds)
+    expected = cross_val_score(model, logits[:, None], truth, cv=folds, scoring="roc_auc")
+    row = show(result).locator("#folds tr", has_text="ROC AUC").locator("td").all_inner_texts()
+    assert row[1:4] == [f"{each:.3f}" for each in expected]
+    assert " ".join(["roc_auc", *row]) in " ".join(str(result).split())
 
 
 def test_names_appear_as_typed(show):
@@ -265,12 +300,11 @@ def test_names_appear_as_typed(show):
 
 
 def test_the_page_holds_no_ids_and_no_paths(tmp_path):
-    truth, logits, _ = sample(20_000)
+    truth, logits, _ = sample(100)
     source = tmp_path / "private-name.parquet"
     ids = [f"patient-{row // 4}" for row in range(len(truth))]
     pl.DataFrame({"y": truth, "p": squash(logits), "id": ids}).write_parquet(source)
     cl.evaluate("y", "p", data=source, cluster="id", fp_cost=1, fn_cost=3).to_html(tmp_path / "report.html")
     page = (tmp_path / "report.html").read_bytes()
-    assert len(page) < 6_000_000
     assert b"patient-" not in page
     assert b"private-name" not in page

@@ -51,9 +51,21 @@ def test_a_narrow_terminal_loses_nothing(fraud, width):
 def test_rare_positives_lead_with_average_precision(fraud):
     text = said(fraud)
     assert text.index("average_precision") < text.index("recall") < text.index("accuracy")
-    assert "accuracy 0.999 " in text
     assert "A false alarm costs 5 and a miss costs its amount" in text
     assert f"flagging everything {5 * 139_317:,} {5 * 139_317 - fraud.metric('cost').value:,.0f}" in text
+
+
+def test_numbers_read_sensibly(fraud):
+    text = said(fraud)
+    assert "is_fraud=1 163 caught" in text
+    assert re.search(r" alerts 180 \d+ to \d+ 0 ", text)
+    # Three places would give 0.999 for all three.
+    assert "accuracy 0.9993 0.9992 to 0.9995" in text
+
+
+def test_a_threshold_that_flags_nothing_is_still_shown(cancer):
+    assert "Flagging p_malignant >= 2: malignant 0 caught" in said(cancer.at(2))
+    assert "Flagging nothing:" in said(cancer.choose(minimize="alerts"))
 
 
 def test_a_model_that_loses_money_is_not_said_to_save():

@@ -85,7 +85,10 @@ def plot(result: Result, kind: str, ax: "Axes | None", **style: Any) -> "Axes":
             subject = _with_curve(subject, ev, keys, ev._problem.tables(keys))
         extend = {"scores": _with_histogram, "calibration": _with_calibration}.get(kind)
         subjects.append(extend(subject, ev) if extend else subject)
-    return draw_chart(CHARTS[kind](subjects), ax, **style)
+    chart = CHARTS[kind](subjects)
+    if isinstance(result, Evaluation) and len(result.classes) > _MOST_CLASSES:
+        chart = replace(chart, title=f"{chart.title}: the {_MOST_CLASSES} worst of {len(result.classes):,}")
+    return draw_chart(chart, ax, **style)
 
 
 def _bare(ev: E) -> E:

@@ -7,7 +7,7 @@ import numpy as np
 from cutline._views.charts.axes import SCALES, Axis
 from cutline._views.charts.curves import Chart, Series
 from cutline._views.charts.grids import Grid
-from cutline._views.outline.parts import OUTCOMES
+from cutline._views.outline.parts import outcome
 from cutline._views.words import safe, total
 
 try:
@@ -57,7 +57,9 @@ def draw_grid(grid: Grid, ax: Axes | None, **style: Any) -> Axes:
     for down, row in enumerate(grid.squares):
         for across, square in enumerate(row):
             if square.count or square.outcome:
-                word = f"\n{OUTCOMES[square.outcome]}" if is_two_by_two and square.outcome else ""
+                word = (
+                    f"\n{outcome(square.outcome, square.count)}" if is_two_by_two and square.outcome else ""
+                )
                 is_dark = np.dot(image.cmap(image.norm(square.share))[:3], (0.3, 0.59, 0.11)) < 0.5
                 ink = "white" if is_dark else "black"
                 ax.text(
@@ -100,7 +102,7 @@ def _draw_series(ax: Axes, series: Series, label: str, colour: Any, style: dict[
     if series.interval is not None:
         ax.vlines(x, *series.interval, color=to_rgba(colour, 0.35))
     if series.mark is not None:
-        ax.scatter(*series.mark, color=colour, edgecolors="white", zorder=3)
+        ax.scatter(*series.mark, s=64, color=colour, edgecolors="white", zorder=3)
     return colour
 
 

@@ -10,6 +10,8 @@ from cutline._views.charts.axes import Axis, Floats
 from cutline._views.charts.subject import Subject
 from cutline._views.words import number, percent, safe
 
+_UNCROWDED = 3  # with more subjects than this, a chart leaves out its detail
+
 
 @dataclass(frozen=True)
 class Series:
@@ -73,19 +75,23 @@ def calibration(subjects: Sequence[Subject]) -> Chart:
     for colour, subject in enumerate(subjects):
         if subject.calibration is not None:
             mean, observed, low, high = subject.calibration
-            series.append(Series(safe(subject.name), mean, observed, "points", colour, interval=(low, high)))
+            interval = (low, high) if len(subjects) <= _UNCROWDED else None
+            series.append(Series(safe(subject.name), mean, observed, "points", colour, interval=interval))
     return Chart("Calibration", Axis("Mean score"), Axis("Share positive"), [*series, _diagonal("Perfect")])
 
 
 def scores(subjects: Sequence[Subject]) -> Chart:
-    series = []
+    series, is_crowded = [], len(subjects) > _UNCROWDED
+    # Models have the same two classes, so there the class alone would not name a line.
+    is_shared = len({subject.positive for subject in subjects}) < len(subjects)
     for colour, subject in enumerate(subjects):
         if (bins := subject.histogram) is not None:
-            prefix = f"{safe(subject.name)}: " if len(subjects) > 1 else ""
+            prefix = f"{safe(subject.name)}: " if is_shared else ""
             positive, negative = prefix + safe(subject.positive), prefix + safe(subject.negative)
             other = colour if len(subjects) > 1 else 1
             series.append(Series(positive, bins.edges, bins.positives, "bins", colour))
-            series.append(Series(negative, bins.edges, bins.negatives, "bins", other, dashed=True))
+            if not is_crowded:
+                series.append(Series(negative, bins.edges, bins.negatives, "bins", other, dashed=True))
     series = [each for each in series if each.y.any()]
     peak = max(each.y.max() for each in series)
     shares = Axis("Share of the class (root scale)", 0.0, min(1.1 * peak, 1.0), "root")

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from cutline._views.outline import classes, parts, slices
-from cutline._views.outline.parts import Section, Table, name, side_name
+from cutline._views.outline.parts import Section, Table, name, outcome, side_name
 from cutline._views.words import Document, listed, percent, total
 
 _GOALS = {
@@ -23,9 +23,10 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
         [*choice_sentences(doc["choice"]), *_cells(doc)],
         _costs(doc),
         parts.metric_table(doc, metrics),
+        parts.folds(doc, metrics),
         slices.of_evaluation(doc, asked),
-        # Slices and costs take the place of the per-class report, to keep to one screen.
-        [] if doc["slices"] or doc["costs"] else _per_class(doc),
+        # Slices, costs and folds take the place of the per-class report, to keep to one screen.
+        [] if doc["slices"] or doc["costs"] or doc["folds"] else _per_class(doc),
         parts.findings(doc),
     ]
 
@@ -62,13 +63,15 @@ def choice_sentences(choice: Document | None) -> Section:
 def _cells(doc: Document) -> Section:
     if doc["confusion"] is None:
         return []
-    count = {cell: total(amount) for cell, amount in doc["confusion"].items()}
-    left, right = (max(len(count[cell]) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn")))
-    alarms = "false alarm" if doc["confusion"]["fp"] == 1 else "false alarms"
-    positive, negative = (name(side_name(doc, side)) for side in ("positive", "negative"))
+    table = doc["confusion"]
+    left, right = (max(len(total(table[cell])) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn")))
     rows = [
-        [positive, f"{count['tp']:>{left}} caught", f"{count['fn']:>{right}} missed"],
-        [negative, f"{count['fp']:>{left}} {alarms}", f"{count['tn']:>{right}} rightly passed"],
+        [
+            name(side_name(doc, side)),
+            f"{total(table[flagged]):>{left}} {outcome(flagged, table[flagged])}",
+            f"{total(table[passed]):>{right}} {outcome(passed, table[passed])}",
+        ]
+        for side, flagged, passed in (("positive", "tp", "fn"), ("negative", "fp", "tn"))
     ]
     return [f"Flagging {rule(doc)}:", Table([], rows, "<<<")]
 

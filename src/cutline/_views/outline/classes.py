@@ -16,6 +16,7 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
     return [
         parts.data(doc, doc["columns"]),
         parts.metric_table(doc, parts.shown_metrics(doc, asked)),
+        parts.folds(doc, parts.shown_metrics(doc, asked)),
         _per_class(doc),
         [*mistakes(doc, name)],
         slices.of_evaluation(doc, asked),

@@ -8,7 +8,7 @@ from cutline._measures.registry import lookup
 from cutline._views.words import Document, Number, counted, listed, number, percent, safe, total
 
 OUTCOMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
-_NAME_LIMIT = 32
+_NAME_LIMIT, _MOST_FOLDS = 32, 10
 USUAL = {
     "binary": "cost recall precision specificity f1 accuracy roc_auc average_precision brier",
     "rare": "cost average_precision recall precision f1 alerts accuracy roc_auc brier",
@@ -47,6 +47,11 @@ Section = list[str | Table | Point]
 def name(text: object) -> str:
     """A class, column, model or slice, short enough for a table."""
     return "(empty)" if text is None or text == "" else safe(text, _NAME_LIMIT)
+
+
+def outcome(cell: str, count: Number) -> str:
+    """What the rows of a cell are called."""
+    return "false alarm" if (cell, count) == ("fp", 1) else OUTCOMES[cell]
 
 
 def called(label: str, truth: object) -> str:
@@ -122,6 +127,30 @@ def metric_table(doc: Document, metrics: Sequence[str]) -> Section:
     answer = baseline["predicts"]
     always = "baseline" if answer is None else f"always {name(class_name(doc, answer))}"
     return [Table(["", "model", interval_title(estimates.values()), always], rows, "<><>"), *notes(estimates)]
+
+
+def fold_table(doc: Document, metrics: Sequence[str]) -> tuple[str, Table]:
+    """A caption, and each fold's values beside the pooled one."""
+    folds = {metric: doc["folds"][metric] for metric in metrics}
+    count = len(folds[metrics[0]]["values"])
+    shown = min(count, _MOST_FOLDS)
+    rows = [
+        [
+            metric,
+            *(
+                value(metric, each)
+                for each in (doc["metrics"][metric]["value"], *own["values"][:shown], own["std"])
+            ),
+        ]
+        for metric, own in folds.items()
+    ]
+    header = ["", "pooled", *(f"fold {at + 1}" for at in range(shown)), "std"]
+    caption = f"{'Each' if shown == count else f'The first {shown}'} of the {count:,} folds:"
+    return caption, Table(header, rows, "<" + ">" * (shown + 2))
+
+
+def folds(doc: Document, metrics: Sequence[str]) -> Section:
+    return [*fold_table(doc, metrics)] if doc.get("folds") else []
 
 
 def notes(estimates: Mapping[str, Document]) -> Section:

@@ -44,7 +44,7 @@ def table(columns: Mapping[str, tuple[Document, str]]) -> Section:
 
 
 def ranked(models: Sequence[Sequence[Document]], metric: str) -> tuple[set[int], list[int]]:
-    """The places of the slices that are weak in any model, and of all: those worst first, then the largest."""
+    """The places of the slices that are weak in any model, and an order: those first, then the largest."""
     slices = models[0]
     weak = {at for each in models for at, part in enumerate(each) if part["below_whole"]}
 

@@ -21,7 +21,7 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": False, "allow_nan": False}
-_TEMPLATES.globals.update(words=words, lookup=lookup, OUTCOMES=parts.OUTCOMES)
+_TEMPLATES.globals.update(words=words, lookup=lookup, outcome=parts.outcome)
 
 
 def render(doc: Document, subjects: Sequence[Subject], asked: Sequence[str]) -> str:
@@ -41,6 +41,7 @@ def render(doc: Document, subjects: Sequence[Subject], asked: Sequence[str]) -> 
         findings=parts.owned_findings(models),
         scorecard=scorecard,
         differences=[tables.differences(each, models, asked) for each in doc.get("differences", ())],
+        folds=tables.folds(doc, asked),
         grid=grid(doc),
         classes=tables.classes(models),
         slices=tables.slices(models, asked),

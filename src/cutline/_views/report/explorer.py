@@ -78,7 +78,7 @@ def _worded(metric: str, estimate: Document) -> list[str]:
 
 
 def _mistakes(subject: Subject, cell: str) -> Json:
-    """What a typed price multiplies, and the cost that the evaluation was given, which a blank field keeps."""
+    """What a typed price multiplies, and the evaluation's own cost, which a blank field keeps."""
     price = subject.costs[cell == "fn"] if subject.costs else None
     return {
         "counts": [int(count) if count.is_integer() else count for count in subject.curve[cell].tolist()],

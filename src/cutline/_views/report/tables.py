@@ -76,6 +76,14 @@ def differences(difference: Document, models: Models, asked: Sequence[str]) -> T
     return Table(caption, ["Metric", "Difference", "p-value"], rows)
 
 
+def folds(doc: Document, asked: Sequence[str]) -> Table | None:
+    if not doc.get("folds"):
+        return None
+    caption, table = parts.fold_table(doc, parts.shown_metrics(doc, asked))
+    rows = [Row(lookup(metric).title, list(map(Cell, values))) for metric, *values in table.rows]
+    return Table(caption, ["Metric", *map(str.capitalize, table.header[1:])], rows)
+
+
 def classes(models: Models) -> Table | None:
     """The classification report. Of several models, each one's F1."""
     first = next(iter(models.values()))
