@@ -76,8 +76,9 @@ class Calibration(Measurement):
         noise, total = self._noise()
         z, step = normal_quantile(level), self._problem.margins.unit_mass().max()
         # Noise adds its mean size to every bin whose own gap it may be hiding.
-        excess = math.sqrt(2 / math.pi) * np.sqrt(noise[~self._is_clear()]).sum()
-        below, above = excess + z * math.sqrt(total), z * math.sqrt(total + step**2)
+        means = np.sqrt(2 / math.pi * noise[~self._is_clear()])
+        below = max(means.sum() + z * math.sqrt(max(total - np.square(means).sum(), 0)), z * math.sqrt(total))
+        above = z * math.sqrt(total + step**2)
         return self.value - below / self._weight, self.value + above / self._weight, "noise-adjusted"
 
     def slope(self) -> None:

@@ -117,7 +117,7 @@ class Promiser:
             )
 
         def doubtful(candidates: Candidates) -> Array:
-            """The counts that may be a first failure. Their exact test needs SciPy, which a cluster may lack."""
+            """The counts that may be a first failure. The exact test needs SciPy, which Spark may lack."""
             counts = trials(candidates)
             size, excess = counts.sum(axis=0), counts[0] - share * counts.sum(axis=0)
             # Hoeffding's bound settles the clear passes.

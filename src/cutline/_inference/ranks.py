@@ -61,17 +61,27 @@ class OfRanks(Measurement):
     def influence(self, scale: Array | float = 1.0) -> Callable[[Batch], Array]:
         """Each row's derivative, for the rows of the problem's view."""
         view, cells = self._problem.view, replace(self._tally, sums=np.empty(0))
-        slopes = scale * self.metric.gradient(self._curve)
+        slopes = scale * self._gradient
         return lambda batch: slopes[
             (seen := view(batch))["truth"].view(np.uint8), cells.locate(seen["score"])
         ]
 
     def _variance(self, scale: Array | float = 1.0) -> float:
-        problem, sums = self._problem, self._tally.sums
+        problem = self._problem
         if problem.design.clustered:
             return variance(problem.rows, problem.design, self.influence(scale))
-        found = cell_moments(scale * self.metric.gradient(self._curve), sums[:, WEIGHT], sums[:, SQUARE])
-        return centred(found, problem.design.prevalence is not None)
+        return self._between_rows(scale * self._gradient)
+
+    def _between_rows(self, gradient: Array) -> float:
+        found = cell_moments(gradient, self._tally.sums[:, WEIGHT], self._tally.sums[:, SQUARE])
+        return centred(found, self._problem.design.prevalence is not None)
+
+    @cached_property
+    def _gradient(self) -> Array:
+        """Where there is a choice, the one that leaves the most doubt."""
+        margins = self._problem.margins
+        found = [each.gradient(self._curve) for each in self.metric.readings(margins.sizes(), margins.mass()[::2])]
+        return found[0] if len(found) == 1 else max(found, key=self._between_rows)
 
     def unseen_loss(self) -> float:
         """What a top-ranked negative would take off, where negatives stand for more than positives do."""

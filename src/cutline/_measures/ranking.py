@@ -1,5 +1,6 @@
 """The metrics of the order of the scores, whatever the threshold."""
 
+import math
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -41,6 +42,10 @@ class OfRanking(Metric, ABC):
     def in_units(self, unit: float) -> "OfRanking":
         """The metric for weights that were divided by `unit`."""
         return self
+
+    def readings(self, sizes: Array, weights: Array) -> Sequence["OfRanking"]:
+        """The metric once for each gradient that these rows could be read as giving."""
+        return [self]
 
     def of_curve(self, curve: Curve) -> float:
         return self.whole([self.part(curve)], curve.negatives, curve.positives)
@@ -122,7 +127,8 @@ class PartialAuc(OfRanking):
         return (1 - self.low) * np.array([by_negative, (self._room(curve) - area) / curve.positives])
 
     def size(self, sizes: Array, weights: Array) -> float:
-        return float(min(self.limit * sizes[0], sizes[1]))
+        # A negative that falls in the range takes, on average, half of what one at the very top would.
+        return float(min(min(2 * self.limit, 1) * sizes[0], sizes[1]))
 
     def _room(self, curve: Curve) -> Array:
         """The share of the range that lies below each group's positives, which are spread through a tie."""
@@ -139,6 +145,8 @@ class TopPrecision(OfRanking):
     needs_negatives: ClassVar[bool] = False
 
     top: float
+    # The share of positives at the edge is read from the edge to this multiple of it.
+    window: float = 0.5
 
     def part(self, curve: Curve) -> float:
         return dot(curve.hits, _share_in_top(curve, self.top))
@@ -155,10 +163,16 @@ class TopPrecision(OfRanking):
     def in_units(self, unit: float) -> "TopPrecision":
         return replace(self, top=self.top / unit)
 
+    def readings(self, sizes: Array, weights: Array) -> Sequence[OfRanking]:
+        """A good model's positives end abruptly, so read both sides of the edge, as far as it may wander."""
+        wander = min(2 / math.sqrt(TopPrecision.size(self, sizes, weights)), 0.5)
+        windows = [1 - wander, 1 + wander] if self.top * (1 + wander) < weights.sum() else [1 - wander]
+        return [replace(self, window=window) for window in windows]
+
     def _gained(self, curve: Curve) -> Array:
         """The hits that a row adds to the top, less those of the row that it pushes out."""
-        total = curve.negatives + curve.positives
-        near, far = min(self.top, total) / 1.5, min(self.top * 1.5, total)
+        near = min(self.top, curve.negatives + curve.positives)
+        far = near * self.window
         at_edge = dot(curve.hits, _share_in_top(curve, far) - _share_in_top(curve, near)) / (far - near)
         return np.outer([-at_edge, 1 - at_edge], _share_in_top(curve, self.top))
 
