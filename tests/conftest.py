@@ -1,8 +1,10 @@
+import json
 import os
 from pathlib import Path
 
 import pytest
 from hypothesis import HealthCheck, settings
+from jsonschema import Draft202012Validator
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -36,6 +38,24 @@ def reference():
     if not folder.is_dir():
         pytest.skip("the optional reference data is not beside the project")
     return folder
+
+
+def closed(schema):
+    """The schema with no room for keys that it does not describe."""
+    if isinstance(schema, list):
+        return [closed(each) for each in schema]
+    if not isinstance(schema, dict):
+        return schema
+    strict = {"additionalProperties": False} if {"type", "properties"} <= schema.keys() else {}
+    return strict | {key: closed(each) for key, each in schema.items()}
+
+
+@pytest.fixture(scope="session")
+def schema(root):
+    """A validator of JSON documents."""
+    published = json.loads((root / "docs" / "schema.json").read_text(encoding="utf-8"))
+    Draft202012Validator.check_schema(published)
+    return Draft202012Validator(closed(published))
 
 
 @pytest.fixture(scope="session")

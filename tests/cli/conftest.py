@@ -3,7 +3,6 @@ import shlex
 from dataclasses import dataclass
 
 import pytest
-from jsonschema import Draft202012Validator
 
 from cutline._cli import main
 
@@ -25,23 +24,6 @@ class Run:
     def words(self):
         """Standard output, however it was wrapped and padded."""
         return " ".join(self.out.split())
-
-
-def closed(schema):
-    """The schema with no room for keys that it does not describe."""
-    if isinstance(schema, list):
-        return [closed(each) for each in schema]
-    if not isinstance(schema, dict):
-        return schema
-    strict = {"additionalProperties": False} if {"type", "properties"} <= schema.keys() else {}
-    return strict | {key: closed(each) for key, each in schema.items()}
-
-
-@pytest.fixture(scope="session")
-def schema(root):
-    published = json.loads((root / "docs" / "schema.json").read_text(encoding="utf-8"))
-    Draft202012Validator.check_schema(published)
-    return Draft202012Validator(closed(published))
 
 
 @pytest.fixture

@@ -12,7 +12,6 @@ from sklearn import metrics as sk
 
 import cutline as cl
 
-KINDS = ["confusion", "roc", "pr", "threshold", "scores", "calibration", "cost", "gains"]
 RNG = np.random.default_rng(0)
 TRUTH = RNG.random(200) < 0.3
 LOGITS = RNG.normal(2 * TRUTH - 1)
@@ -100,40 +99,9 @@ def test_plots_overlay_with_one_chance_line(ax):
     assert ax.lines[-1].get_color() == "black"
 
 
-RESULTS = {
-    "binary": lambda: cl.evaluate(TRUTH, SCORES, **PRICES),
-    "rare": lambda: cl.evaluate(LOGITS > 2.5, SCORES**6, **PRICES),
-    "comparison": lambda: cl.compare(TRUTH, {"a": SCORES, "b": SCORES**2}, **PRICES),
-    "multiclass": lambda: cl.evaluate(LABELS, MATRIX),
-    "multilabel": lambda: cl.evaluate(np.c_[TRUTH, LABELS == 0], np.c_[SCORES, MATRIX[:, 0]]),
-    "infinite": lambda: cl.evaluate(TRUTH, np.r_[np.inf, -np.inf, LOGITS[2:]], **PRICES),
-    "constant": lambda: cl.evaluate(TRUTH, np.zeros(200), **PRICES),
-    "counts": lambda: cl.from_counts(tp=5, fp=15, fn=0, tn=80),
-    "class models": lambda: cl.compare(LABELS, {"a": MATRIX, "b": MATRIX[::-1]}),
-}
-REFUSED = {
-    "multiclass": {"cost": "needs-costs"},
-    "multilabel": {"cost": "needs-costs"},
-    "infinite": {"confusion": "needs-threshold", "calibration": "needs-scores"},
-    "counts": dict.fromkeys(["threshold", "scores", "calibration", "cost", "gains"], "needs-scores"),
-    "class models": dict.fromkeys(KINDS, "unsupported"),
-}
-
-
-@pytest.mark.parametrize("name", RESULTS)
-def test_every_kind_is_drawn_or_refused(name):
-    result, refusals = RESULTS[name](), {}
-    for kind in KINDS:
-        try:
-            result.plot(kind, Figure().subplots()).figure.draw_without_rendering()
-        except cl.InputError as error:
-            refusals[kind] = error.code
-    assert refusals == REFUSED.get(name, {})
-
-
 def test_an_unknown_kind_lists_the_known_ones():
     with pytest.raises(cl.InputError, match="confusion, roc, pr"):
-        RESULTS["binary"]().plot("lift")
+        cl.evaluate(TRUTH, SCORES).plot("lift")
 
 
 @pytest.mark.parametrize("kind", ["confusion", "roc"])

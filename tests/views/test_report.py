@@ -197,6 +197,7 @@ def unusual():
         "tiny floats": lambda: cl.evaluate(truth, scores * 1e-320),
         "float16": lambda: cl.evaluate(truth, scores.astype(np.float16), threshold=0.7),
         "out of reach": lambda: cl.evaluate(truth, rng.integers(0, 9, 60, np.int8), threshold=300),
+        "given in a gap": lambda: cl.evaluate([0, 1, 1], [0.1, 0.79, 0.9], threshold=0.75),
         "more rows than stops": lambda: cl.evaluate(*sample(5000)[:2], interval_level=None),
     }
 
@@ -207,6 +208,8 @@ def test_every_stop_has_the_counts_of_the_threshold_that_it_shows(tmp_path, case
     result.to_html(path := tmp_path / "report.html")
     (subject,) = json.loads(re.search('id="data">(.*?)</script>', path.read_text("utf-8"))[1])["subjects"]
     assert 1 < len(subject["stops"]) <= 1005
+    shown = [number(stop["text"]) for stop in subject["stops"][1:]]
+    assert shown == sorted(set(shown), reverse=not subject["lowerIsPositive"])
     for stop in subject["stops"][1:]:
         tp, fn, fp, tn = (float(count.replace(",", "")) for count in stop["counts"])
         assert [tp, fp, fn, tn] == pytest.approx(cells(result.at(number(stop["text"]))), abs=0.006)

@@ -14,7 +14,8 @@ from cutline._results.binary import BinaryEvaluation
 from cutline._results.comparison import Comparison
 from cutline._results.context import Intervals
 from cutline._results.documents import of_estimate
-from cutline._results.evaluation import Evaluation, Result, refusal
+from cutline._results.evaluation import Evaluation, refusal
+from cutline._results.result import Result
 from cutline._results.thresholds import shortest_decimal
 from cutline._tally.batch import Array
 from cutline._tally.binary import Binary
@@ -191,8 +192,9 @@ def _explorable(member: Member, limit: int, asked: Sequence[str]) -> Subject:
     places = {name: 0 if key is None else int((keys >= key).sum()) for name, key in named.items()}
     texts = [None, *_texts(problem, keys)]
     # A threshold that was given reads as it was given, and a guaranteed one as the summary has it.
-    for name in {"Start", "Chosen", "Default"} & {name for name, place in places.items() if place}:
-        texts[places[name]] = presets[name]._threshold_text
+    for name in ("Default", "Start", "Chosen"):
+        if places.get(name):
+            texts[places[name]] = presets[name]._threshold_text
     tables = problem.tables(keys)
     moving = [name for name in asked if of_table(lookup(name), ev._design)]
     metrics = dict.fromkeys([*_ON_SLIDER, *(["cost"] if subject.costs else []), *moving])
@@ -226,7 +228,8 @@ def _texts(problem: Binary, keys: Array) -> list[str]:
         places = [(side["score"], side["score"].searchsorted(keys) - 1) for side in sides]
         return np.concatenate([scores[np.unique(at[at >= 0])] for scores, at in places])
 
-    view, under = problem.view, distinct(np.concatenate(list(problem.ranking.parts(nearest_under))))
+    # A given threshold lies between two scores. Counting it as one keeps the texts in order.
+    view, under = problem.view, distinct(np.concatenate([keys, *problem.ranking.parts(nearest_under)]))
     return [
         shortest_decimal(view.threshold(key), view.threshold(under[at - 1]) if at else None, view.reverse)
         for key, at in zip(keys, under.searchsorted(keys), strict=True)

@@ -60,7 +60,7 @@ def draw_grid(grid: Grid, ax: Axes | None, **style: Any) -> Axes:
                 word = (
                     f"\n{outcome(square.outcome, square.count)}" if is_two_by_two and square.outcome else ""
                 )
-                is_dark = np.dot(image.cmap(image.norm(square.share))[:3], (0.3, 0.59, 0.11)) < 0.5
+                is_dark = np.dot(image.to_rgba(np.array([square.share]))[0][:3], (0.3, 0.59, 0.11)) < 0.5
                 ink = "white" if is_dark else "black"
                 ax.text(
                     across, down, total(square.count) + word, ha="center", va="center", color=ink, size=size
@@ -108,7 +108,7 @@ def _draw_series(ax: Axes, series: Series, label: str, colour: Any, style: dict[
 
 def _lay_out(ax: Axes, side: str, axis: Axis, overlaid: bool) -> None:
     drawn = ax.xaxis if side == "x" else ax.yaxis
-    before = drawn.get_view_interval().copy()
+    before = np.array(drawn.get_view_interval())
     low, high = axis.placed([axis.low, axis.high])
     limits = SCALES[axis.scale].inverse(np.r_[low, high] + np.r_[-1, 1] * _PADDING * (high - low))
     if overlaid:

@@ -11,7 +11,7 @@ IN_SUMMARY = {
     *" ".join(parts.USUAL.values()).split(),
     *(f"{name}_{kind}" for name in classes.REPORTED for kind in ("macro", "weighted")),
 }
-IN_SLICES = set(slices.USUAL)
+IN_SLICES = {metric for usual in slices.USUAL.values() for metric in usual}
 
 
 def outline(doc: Document, metrics: Sequence[str] = ()) -> list[Section]:

@@ -24,7 +24,7 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
         _costs(doc),
         parts.metric_table(doc, metrics),
         parts.folds(doc, metrics),
-        slices.of_evaluation(doc, asked),
+        slices.section(doc, asked),
         # Slices, costs and folds take the place of the per-class report, to keep to one screen.
         [] if doc["slices"] or doc["costs"] or doc["folds"] else _per_class(doc),
         parts.findings(doc),

@@ -19,7 +19,7 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
         parts.folds(doc, parts.shown_metrics(doc, asked)),
         _per_class(doc),
         [*mistakes(doc, name)],
-        slices.of_evaluation(doc, asked),
+        slices.section(doc, asked),
         parts.findings(doc),
     ]
 
@@ -31,7 +31,7 @@ def shown_classes(doc: Document, most: int) -> list[str]:
 
     def rank(key: str) -> tuple[bool, float, float]:
         entry = doc["per_class"][key]
-        estimate = entry["metrics"][_judge(doc)]
+        estimate = entry["metrics"][judge(doc)]
         return entry["support"] == 0, slices.lowest_first(estimate), -entry["support"]
 
     return sorted(doc["per_class"], key=rank)[:most]
@@ -78,9 +78,9 @@ def _per_class(doc: Document) -> Section:
     table = report(doc, [doc["per_class"][key] for key in keys], doc["metrics"])
     if len(keys) == every:
         return [table]
-    return [f"The {len(keys)} worst of {every:,} {nouns(doc)[1]} by {_judge(doc)}:", table]
+    return [f"The {len(keys)} worst of {every:,} {nouns(doc)[1]} by {judge(doc)}:", table]
 
 
-def _judge(doc: Document) -> str:
+def judge(doc: Document) -> str:
     """The metric that tells which classes are worst."""
     return "f1" if "f1" in next(iter(doc["per_class"].values()))["metrics"] else "average_precision"

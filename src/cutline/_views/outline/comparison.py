@@ -18,7 +18,7 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
         [difference["conclusion"] for difference in doc["differences"]],
         _cells(models) if reference["task"] == "binary" else [],
         *(_difference(difference, models, asked) for difference in doc["differences"]),
-        _slices(models, doc["differences"][0]["headline"]) if reference["slices"] else [],
+        slices.section(doc, [doc["differences"][0]["headline"], *asked]),
         parts.findings(doc),
     ]
 
@@ -58,7 +58,7 @@ def _difference(difference: Document, models: Document, asked: Sequence[str]) ->
         for metric, estimate in estimates.items()
     ]
     header = ["", *map(name, pair), "difference", parts.interval_title(estimates.values()), "p"]
-    return [Table(header, rows, "<>>><>"), *parts.notes(estimates)]
+    return [Table(header, rows, "<>>><>"), *parts.notes(estimates)] if rows else []
 
 
 def worded_difference(metric: str, estimate: Document) -> tuple[str, str, str]:
@@ -70,7 +70,3 @@ def worded_difference(metric: str, estimate: Document) -> tuple[str, str, str]:
     )
     sign = "+" if isinstance(amount, int | float) and amount > 0 else ""
     return sign + text, ends, "" if p is None else f"<{_SMALLEST_P}" if p < _SMALLEST_P else number(p)
-
-
-def _slices(models: Document, metric: str) -> Section:
-    return slices.table({f"{metric} of {name(model)}": (doc, metric) for model, doc in models.items()})

@@ -2,58 +2,79 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 from cutline._measures.registry import lookup
 from cutline._views.outline import parts
 from cutline._views.outline.parts import Section, Table, name
 from cutline._views.words import Document, counted, total
 
+USUAL = {
+    "binary": ("recall", "precision", "average_precision", "roc_auc", "accuracy"),
+    "several": ("accuracy", "f1_macro", "roc_auc_macro"),
+}
 _MOST_SLICES = 8
-USUAL = ("recall", "precision", "accuracy", "f1_macro", "average_precision", "roc_auc")
 
 
-def of_evaluation(doc: Document, asked: Sequence[str]) -> Section:
-    """The metrics that were asked for, filled up to two with the usual ones."""
-    if not doc["slices"]:
+@dataclass(frozen=True)
+class Line:
+    """A slice: its values, its counts, and an estimate for each column."""
+
+    by: Document
+    counts: Mapping[str, str]
+    estimates: Sequence[Document]
+    is_weak: bool
+
+
+def ranked(
+    models: Mapping[str, Document], asked: Sequence[str], room: int
+) -> tuple[list[tuple[str, str]], list[Line]]:
+    """The (metric, model) of each column, and the slices: the weak ones worst first, and then the largest.
+
+    The metrics are those that were asked for, and then the usual ones while there is `room` for columns.
+    """
+    sliced = {model: doc["slices"] for model, doc in models.items()}
+    first = next(iter(sliced.values()))
+    is_binary = first[0]["task"] == "binary"
+    wanted = list(dict.fromkeys(lookup(each).name for each in asked))
+    columns: list[tuple[str, str]] = []
+    for metric in dict.fromkeys([*wanted, *USUAL["binary" if is_binary else "several"]]):
+        own = [(metric, model) for model, each in sliced.items() if metric in each[0]["metrics"]]
+        if metric in wanted or not columns or len(columns) + len(own) <= room:
+            columns += own
+    lines = [
+        Line(
+            part["by"],
+            {count: total(part[count]) for count in ["rows", "positives"][: 1 + is_binary]},
+            [sliced[model][at]["metrics"][metric] for metric, model in columns],
+            any(each[at]["below_whole"] for each in sliced.values()),
+        )
+        for at, part in sorted(enumerate(first), key=lambda pair: -pair[1]["rows"])
+    ]
+    lines.sort(key=lambda line: (not line.is_weak, lowest_first(line.estimates[0]) if line.is_weak else 0))
+    return columns, lines
+
+
+def section(doc: Document, asked: Sequence[str]) -> Section:
+    """The slices of an evaluation or of a comparison."""
+    models = doc.get("models", {"": doc})
+    if not next(iter(models.values()))["slices"]:
         return []
-    names = list(dict.fromkeys(lookup(each).name for each in asked))
-    known = [each for each in dict.fromkeys([*names, *USUAL]) if each in doc["slices"][0]["metrics"]]
-    return table({metric: (doc, metric) for metric in known[: max(2, len(names))]})
-
-
-def table(columns: Mapping[str, tuple[Document, str]]) -> Section:
-    """One column for each (evaluation, metric). The evaluations have the same slices."""
-    sliced = [(doc["slices"], metric) for doc, metric in columns.values()]
-    slices, metric = sliced[0]
-    weak, order = ranked([each for each, _ in sliced], metric)
-    counts = ["rows", "positives"] if slices[0]["task"] == "binary" else ["rows"]
+    columns, lines = ranked(models, asked, 2)
     rows = [
         [
-            ", ".join(map(name, slices[at]["by"].values())) + (" *" if at in weak else ""),
-            *(total(slices[at][count]) for count in counts),
-            *(parts.with_interval(metric, each[at]["metrics"][metric]) for each, metric in sliced),
+            ", ".join(map(name, line.by.values())) + (" *" if line.is_weak else ""),
+            *line.counts.values(),
+            *map(parts.with_interval, (metric for metric, _ in columns), line.estimates),
         ]
-        for at in order[:_MOST_SLICES]
+        for line in lines[:_MOST_SLICES]
     ]
-    by = ", ".join(map(name, slices[0]["by"]))
-    header = [by, *counts, *columns]
+    by, counts = ", ".join(map(name, lines[0].by)), lines[0].counts
+    titles = [f"{metric} of {name(model)}" if len(models) > 1 else metric for metric, model in columns]
     return [
-        _caption(by, len(slices), len(weak)),
-        Table(header, rows, "<" + ">" * len(counts) + "<" * len(columns)),
+        _caption(by, len(lines), sum(line.is_weak for line in lines)),
+        Table([by, *counts, *titles], rows, "<" + ">" * len(counts) + "<" * len(columns)),
     ]
-
-
-def ranked(models: Sequence[Sequence[Document]], metric: str) -> tuple[set[int], list[int]]:
-    """The places of the slices that are weak in any model, and an order: those first, then the largest."""
-    slices = models[0]
-    weak = {at for each in models for at, part in enumerate(each) if part["below_whole"]}
-
-    def rank(at: int) -> tuple[bool, float]:
-        return at not in weak, lowest_first(slices[at]["metrics"][metric]) if at in weak else -slices[at][
-            "rows"
-        ]
-
-    return weak, sorted(range(len(slices)), key=rank)
 
 
 def lowest_first(estimate: Document) -> float:

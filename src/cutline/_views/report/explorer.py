@@ -47,7 +47,7 @@ def _subject(subject: Subject, metrics: Sequence[str]) -> Json:
     axis = subject.score_axis
     kinds = ("scores", "threshold")
     strictest = -math.inf if subject.lower_is_positive else math.inf
-    places = _placed(axis, axis.held(np.r_[strictest, subject.curve["threshold"][1:]]))
+    places = _placed(axis, axis.held([float(stop["text"] or strictest) for stop in subject.stops]))
     return {
         "call": safe(subject.call),
         "positive": safe(subject.positive),

@@ -5,9 +5,9 @@ from dataclasses import dataclass, replace
 
 from cutline._measures.registry import lookup
 from cutline._views.outline import parts
-from cutline._views.outline.classes import REPORTED, nouns, shown_classes
+from cutline._views.outline.classes import REPORTED, judge, nouns, shown_classes
 from cutline._views.outline.comparison import worded_difference
-from cutline._views.outline.slices import USUAL, ranked
+from cutline._views.outline.slices import ranked
 from cutline._views.report.opening import always
 from cutline._views.words import Document, counted, safe, total
 
@@ -90,18 +90,16 @@ def classes(models: Models) -> Table | None:
     if first["task"] == "binary" and (len(models) > 1 or first["confusion"] is None):
         return None
     keys = shown_classes(first, _MOST_ROWS)
-    metrics = [
-        name
-        for name in REPORTED
-        if all(name in doc["per_class"][keys[0]]["metrics"] for doc in models.values())
-    ]
-    columns = _columns(models, metrics if len(models) == 1 else ["f1"] if "f1" in metrics else metrics[-1:])
+    columns = []
+    for model, doc in models.items():
+        own = [metric for metric in REPORTED if metric in doc["per_class"][keys[0]]["metrics"]]
+        columns += [(metric, model) for metric in (own if len(models) == 1 else [judge(doc)])]
     rows = [
         Row(
             safe(parts.class_name(first, first["per_class"][key]["name"])),
             [
                 Cell(total(first["per_class"][key]["support"])),
-                *(_cell(name, doc["per_class"][key]["metrics"][name]) for doc, name in columns.values()),
+                *(_cell(name, models[model]["per_class"][key]["metrics"][name]) for name, model in columns),
             ],
         )
         for key in keys
@@ -112,55 +110,43 @@ def classes(models: Models) -> Table | None:
         f"The {len(keys)} worst of {len(first['per_class']):,} {plural}, worst first. " if hidden else ""
     )
     return Table(
-        f"{caption}Each is judged against all the rest.", [noun.capitalize(), "Support", *columns], rows
+        f"{caption}Each is judged against all the rest.",
+        [noun.capitalize(), "Support", *(_title(*column, models) for column in columns)],
+        rows,
     )
 
 
 def slices(models: Models, asked: Sequence[str]) -> Table | None:
     """The slices that fall clearly below the whole, worst first, and then the largest."""
-    first = next(iter(models.values()))
-    if not (each := first["slices"]):
+    if not next(iter(models.values()))["slices"]:
         return None
-    wanted = [lookup(name).name for name in asked]
-    known = [
-        name
-        for name in dict.fromkeys([*wanted, *USUAL])
-        if all(name in doc["slices"][0]["metrics"] for doc in models.values())
-    ]
-    if first["task"] == "binary" and "accuracy" not in wanted:
-        known = [name for name in known if name != "accuracy"]
-    columns = _columns(models, known[: max(len(wanted), 4 // len(models), 1)])
-    weak, order = ranked([doc["slices"] for doc in models.values()], known[0])
-    counts = ["rows", "positives"] if first["task"] == "binary" else ["rows"]
+    columns, lines = ranked(models, asked, 4)
     rows = [
         Row(
-            ", ".join("(empty)" if value in (None, "") else safe(value) for value in each[at]["by"].values()),
+            ", ".join("(empty)" if value in (None, "") else safe(value) for value in line.by.values()),
             [
-                *(Cell(total(each[at][count])) for count in counts),
-                *(_cell(name, doc["slices"][at]["metrics"][name]) for doc, name in columns.values()),
+                *map(Cell, line.counts.values()),
+                *map(_cell, (metric for metric, _ in columns), line.estimates),
             ],
-            tag="weak" if at in weak else "",
+            tag="weak" if line.is_weak else "",
         )
-        for at in order[:_MOST_ROWS]
+        for line in lines[:_MOST_ROWS]
     ]
-    by = ", ".join(map(safe, each[0]["by"]))
-    caption = f"{counted(len(each), 'slice')} by {by}, at the threshold that this report was made with."
-    caption += " A weak one falls clearly below the whole." if weak else " None is clearly below the whole."
-    if len(each) > _MOST_ROWS:
+    by = ", ".join(map(safe, lines[0].by))
+    caption = f"{counted(len(lines), 'slice')} by {by}, which the slider does not change."
+    caption += " A weak one falls clearly below the whole." if lines[0].is_weak else ""
+    if len(lines) > _MOST_ROWS:
         caption += f" Here are {_MOST_ROWS}: first any that are weak, then the largest."
-    return Table(caption, [by, *map(str.capitalize, counts), *columns], rows)
+    titles = [_title(metric, model, models) for metric, model in columns]
+    return Table(caption, [by, *map(str.capitalize, lines[0].counts), *titles], rows)
 
 
 def _main_metrics(models: Models, asked: Sequence[str]) -> list[str]:
     return list(dict.fromkeys(name for doc in models.values() for name in parts.shown_metrics(doc, asked)))
 
 
-def _columns(models: Models, metrics: Sequence[str]) -> dict[str, tuple[Document, str]]:
-    return {
-        lookup(metric).title + (f": {safe(name)}" if len(models) > 1 else ""): (doc, metric)
-        for metric in metrics
-        for name, doc in models.items()
-    }
+def _title(metric: str, model: str, models: Models) -> str:
+    return lookup(metric).title + (f": {safe(model)}" if len(models) > 1 else "")
 
 
 def _metric_row(metric: str, models: Models) -> Row:
