@@ -13,6 +13,7 @@ from cutline._tally.batch import Array
 
 _NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
 _TEXT = (types.StringType, types.CharType, types.VarcharType)
+_OTHER_LABELS = (types.BinaryType, types.DateType, types.TimestampType, types.TimestampNTZType)
 
 
 def selected(frame: DataFrame, index: int, field: Field) -> Column:
@@ -23,7 +24,7 @@ def selected(frame: DataFrame, index: int, field: Field) -> Column:
 
         column, kind = vector_to_array(column), types.ArrayType(types.DoubleType())
     cell = kind.elementType if isinstance(kind, types.ArrayType) else kind
-    if not isinstance(cell, types.AtomicType | types.NullType):
+    if not isinstance(cell, (*_NUMBERS, *_TEXT, *_OTHER_LABELS)):
         raise field.refusal("bad-shape", f"{field} holds {kind.simpleString()}. It needs plain values.")
     if field.numeric and isinstance(cell, _TEXT):
         message = f"{field} holds text, which is not read as numbers on Spark. Cast it to double."

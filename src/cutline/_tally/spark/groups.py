@@ -2,12 +2,12 @@
 
 import hashlib
 import pickle
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
 from cutline._tally.spark.shipping import for_executors
-from cutline._tally.spark.store import Merge, Store
+from cutline._tally.spark.store import Merge, Store, changed
 
 T = TypeVar("T")
 
@@ -26,15 +26,21 @@ class Groups:
     size: int
     split: Callable[[int, Any, range], Iterable[tuple[int, Any]]]
     keys: Callable[[range], range] = lambda wanted: BATCHES
+    # How many pieces each group must have, where that is fixed.
+    pieces: Sequence[int] | None = None
 
     def fold(self, wanted: range, work: Callable[[int, Any], T], merge: Merge[T]) -> dict[int, T]:
         """`work` done on each piece of these groups, and merged within each."""
         split = self.split
 
-        def of_record(key: int, item: Any) -> Iterable[tuple[int, T]]:
-            return ((group, work(group, piece)) for group, piece in split(key, item, wanted))
+        def of_record(key: int, item: Any) -> Iterable[tuple[int, tuple[int, T]]]:
+            return ((group, (1, work(group, piece))) for group, piece in split(key, item, wanted))
 
-        return self.store.fold(of_record, merge, self.keys(wanted))
+        found = self.store.fold(of_record, lambda a, b: (a[0] + b[0], merge(a[1], b[1])), self.keys(wanted))
+        for group in wanted:
+            if group not in found or (self.pieces is not None and found[group][0] != self.pieces[group]):
+                raise changed()
+        return {group: found[group][1] for group in wanted}
 
 
 @dataclass(frozen=True)

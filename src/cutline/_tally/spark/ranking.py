@@ -4,6 +4,7 @@ import operator
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
+from dataclasses import replace
 from functools import cached_property, partial
 from typing import Any, NamedTuple, TypeVar
 
@@ -58,12 +59,12 @@ class Rankings:
         """Each group as sorted sides: those of the blocks if there are any, which need no sorting."""
         if "blocks" not in vars(self):
             return self._sorted
-        blocks, split = self.blocks, self.blocks.split
+        split = self.blocks.split
 
         def sides(key: int, item: Any, wanted: range) -> Iterable[tuple[int, Sides]]:
             return ((group, block.sides) for group, (_, block) in split(key, item, wanted))
 
-        return Groups(blocks.store, blocks.size, sides, blocks.keys)
+        return replace(self.blocks, split=sides)
 
     def count(self, edges: Mapping[int, Array]) -> dict[int, Tally]:
         """The tallies of neighbouring groups, each against its own edges."""
@@ -108,7 +109,8 @@ class SparkRanking(Ranking):
         return [found[key] for key in sorted(found)]
 
     def parts(self, work: Callable[[Sides], T]) -> Iterable[T]:
-        found = self._rankings.parts.fold(only(self._group), lambda _, sides: [work(sides)], operator.iadd)
+        parts, own = self._rankings.parts, only(self._group)
+        found: dict[int, list[T]] = parts.fold(own, lambda _, sides: [work(sides)], operator.iadd)
         return found[self._group]
 
     def add_up(self, work: Callable[[Sides], Array]) -> Array:

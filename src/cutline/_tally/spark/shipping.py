@@ -19,7 +19,7 @@ def for_executors(thing: Any) -> bytes:
     """On the driver, a pickle that holds the code of whatever it needs from this package."""
     package = sys.modules[_PACKAGE]
     with _register:
-        if _PACKAGE in cloudpickle.list_registry_pickle_by_value():
+        if _PACKAGE in cloudpickle.list_registry_pickle_by_value():  # type: ignore[no-untyped-call]
             return between_executors(thing)
         cloudpickle.register_pickle_by_value(package)  # type: ignore[no-untyped-call]
         try:

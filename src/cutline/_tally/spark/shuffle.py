@@ -9,7 +9,7 @@ import numpy as np
 
 from cutline._tally.batch import Array, join, length, take
 from cutline._tally.block import Block, totals
-from cutline._tally.merge import _alike, _without_ties
+from cutline._tally.merge import alike, without_ties
 from cutline._tally.ranking import offsets
 from cutline._tally.sorting import Sides, sort_sides
 from cutline._tally.spark.groups import Groups
@@ -32,9 +32,11 @@ def shuffled(parts: Groups, cuts: Sequence[Array]) -> Groups:
     ranges = stage(pieces.repartition(tasks, "key").sortWithinPartitions("key"), _gather)
     store = Store(ranges, tasks, source.checksum)
     prints = store.fold(lambda key, sides: [(key, _print(sides))], operator.add, range(firsts[-1]))
-    places = {}
+    places: dict[int, tuple[int, Array, Array, Any]] = {}
+    sizes = []
     for group in range(len(cuts)):
         keys = [key for key in range(firsts[group], firsts[group + 1]) if key in prints]
+        sizes.append(len(keys))
         above, total = offsets([prints[key][0] for key in keys])
         places |= {key: (group, each, total, prints[key]) for key, each in zip(keys, above, strict=True)}
 
@@ -44,12 +46,12 @@ def shuffled(parts: Groups, cuts: Sequence[Array]) -> Groups:
         group, above, total, _ = places[key]
         return [(group, (key, Block(sides, above, total)))]
 
-    return Groups(store, len(cuts), block, lambda wanted: range(firsts[wanted.start], firsts[wanted.stop]))
+    return Groups(store, len(cuts), block, lambda of: range(firsts[of.start], firsts[of.stop]), sizes)
 
 
 def _pieces(sides: Sides, cuts: Array, first: int) -> Iterator[Record]:
     """A tie is never cut, and a large one travels as one row, so that its range still fits in memory."""
-    merged = list(_without_ties(sides))
+    merged = list(without_ties(sides))
     ends = np.array([[0, *side["score"].searchsorted(cuts), length(side)] for side in merged])
     for index in np.flatnonzero(np.diff(ends).any(axis=0)).tolist():
         own = [take(side, slice(*end[index : index + 2])) for side, end in zip(merged, ends, strict=True)]
@@ -58,7 +60,7 @@ def _pieces(sides: Sides, cuts: Array, first: int) -> Iterator[Record]:
 
 def _gather(records: Iterator[Record]) -> Iterator[Record]:
     for key, pieces in groupby(records, operator.itemgetter(0)):
-        sides = _alike([side for _, pair in pieces for side in pair])
+        sides = alike([side for _, pair in pieces for side in pair])
         yield key, sort_sides((join(sides[0::2]), join(sides[1::2])))
 
 

@@ -8,8 +8,6 @@ from contextlib import suppress
 from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
-from pyspark.errors import PySparkException
-
 from cutline._errors import InputError
 from cutline._tally.spark.shipping import for_driver
 from cutline._tally.spark.stages import RECEIPT, Receipt, Record, partition, stage
@@ -64,7 +62,7 @@ class Store:
     def _collect(self, frame: "DataFrame") -> Any:
         try:
             found = {key: pickle.loads(data) for key, data in frame.collect()}
-        except PySparkException as error:
+        except Exception as error:  # Its class depends on the client and on the version of Spark.
             if self.checksum is not None and "FAILED_READ_FILE.FILE_NOT_EXIST" in str(error):
                 raise changed() from error
             raise

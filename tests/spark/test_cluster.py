@@ -1,0 +1,245 @@
+"""Classic Spark with two executors gives the answers that the same rows give in memory."""
+
+import copy
+import datetime
+import pickle
+import re
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+from polars.testing import assert_frame_equal
+
+import cutline as cl
+from cutline._results import frames
+from cutline._tally import ranking
+from cutline._tally.spark import ranking as spark_ranking
+from cutline._tally.spark import store
+from cutline._tally.spark.stages import stage
+from tests.spark import checks
+from tests.spark.checks import assert_same, refusal, scored
+
+SERVER = "cluster"
+pytestmark = checks.QUIET
+ROWS = 3000
+# Ranges of about 250 rows.
+SMALL = {"memory_budget": 128_000}
+
+
+@pytest.fixture
+def both(frame):
+    """The results of one call on Spark and in memory."""
+
+    def both(columns, *arguments, call=cl.evaluate, **options):
+        table = pa.table(columns)
+        return [
+            call(*arguments, data=frame(table), **options, **SMALL),
+            call(*arguments, data=table, **options),
+        ]
+
+    return both
+
+
+def test_workers_lack_our_packages(spark):
+    checks.workers_lack_our_packages(spark)
+
+
+def test_rare_positives_need_no_shuffle(frame, passes):
+    checks.rare_positives_need_no_shuffle(frame, passes)
+
+
+def test_balanced_rows_are_shuffled_and_released(frame, passes):
+    checks.balanced_rows_are_shuffled_and_released(frame, passes)
+
+
+def test_weights_frequency_costs_and_slices_past_the_budget_of_knots(both, monkeypatch):
+    for module in (ranking, spark_ranking):
+        monkeypatch.setattr(module, "KNOTS", 512)
+    rng, columns = np.random.default_rng(1), scored(ROWS, 0.3)
+    columns["s"] = np.where(rng.random(ROWS) < 0.3, 0.25, 4 * columns["s"] - 2).astype(np.float32)
+    columns["s"][:4] = [0.0, -0.0, np.inf, -np.inf]
+    columns |= {
+        "w": rng.random(ROWS) * 1e9,
+        "n": rng.integers(0, 4, ROWS),
+        "amount": rng.random(ROWS),
+        "g": rng.choice(["big", "small", None], ROWS, p=[0.9, 0.07, 0.03]),
+    }
+    options = {"sample_weight": "w", "frequency": "n", "fp_cost": 0.2, "fn_cost": "amount", "by": "g"}
+    ours, theirs = (each.choose() for each in both(columns, "y", "s", **options))
+    assert_same(ours.to_dict(), theirs.to_dict())
+    assert_same(*(vars(each.per_class[0].metric("ap")) for each in (ours, theirs)))
+
+
+def test_passes_do_not_grow_with_the_slices(both, passes):
+    columns = scored(ROWS, 0.1) | {"g": np.arange(ROWS) % 8, "h": np.arange(ROWS) % 5 == 0}
+    ours, theirs = both(columns, "y", "s", by=["g", "h"])
+    assert_same(ours.to_dict(), theirs.to_dict())
+    assert len(ours.slices) == 16
+    assert len(passes) <= 18
+
+
+def test_guarantees_sweep_and_top_ranks_at_a_prevalence(both, monkeypatch):
+    columns = scored(ROWS, 0.3)
+    columns["s"] = np.round(-1000 * columns["s"]).astype(np.int64) + 2**60
+    ours, theirs = both(columns, "y", "s", prevalence=0.2, lower_is_positive=True)
+    for name in ("ks", "partial_auc@0.1", "precision@200"):
+        assert_same(vars(ours.metric(name)), vars(theirs.metric(name)), (name,))
+    assert_frame_equal(ours.sweep(), theirs.sweep(), rel_tol=1e-12, abs_tol=1e-12)
+    for bounds in ({"recall": 0.9}, {"precision": 0.7}):
+        chosen, right = (each.choose(at_least=bounds, confidence=0.95) for each in (ours, theirs))
+        assert (chosen.threshold, chosen.choice) == (right.threshold, right.choice)
+    monkeypatch.setattr(frames, "_MOST_STREAMED_THRESHOLDS", 100)
+    with pytest.raises(cl.InputError, match="sweep") as caught:
+        ours.sweep()
+    assert caught.value.code == "unsupported"
+
+
+def test_report_of_predictions_with_missing_labels(both, tmp_path):
+    columns = scored(ROWS, 0.1)
+    names = np.array(["fine", "fraud"], object)
+    columns |= {"y": names[columns["y"]], "pred": names[(columns["s"] > 0.7).astype(int)]}
+    columns["y"][::100] = None
+    pages = []
+    for ev in both(columns, "y", "s", y_pred="pred", pos_label="fraud", drop_missing=True):
+        ev.to_html(tmp_path / "report.html")
+        pages.append((tmp_path / "report.html").read_text("utf-8"))
+    ours, theirs = (re.split(r"(\d\.\d{9,}(?:e-\d+)?)", page) for page in pages)
+    is_same_text = ours[::2] == theirs[::2]
+    assert is_same_text
+    np.testing.assert_allclose(np.array(ours[1::2], float), np.array(theirs[1::2], float), rtol=1e-9)
+
+
+def test_several_classes(both):
+    rng = np.random.default_rng(2)
+    truth = rng.integers(0, 3, ROWS)
+    odds = np.exp(rng.normal(size=(ROWS, 3)) + np.eye(3)[truth])
+    columns = {"y": np.array(list("abc"))[truth], "p": (odds / odds.sum(axis=1, keepdims=True)).tolist()}
+    ours, theirs = both(columns, "y", "p")
+    assert_same(ours.to_dict(), theirs.to_dict())
+
+
+def test_several_labels_in_a_slice(both):
+    first, second = scored(ROWS, 0.3), scored(ROWS, 0.6, seed=1)
+    columns = {"a": first["y"], "b": second["y"], "p": first["s"] > 0.5, "q": second["s"] > 0.5}
+    found = both(columns | {"g": np.arange(ROWS) % 2}, ["a", "b"], y_pred=["p", "q"], by="g")
+    assert_same(*(vars(each.slices[1].metric("f1_macro")) for each in found))
+    assert_same(*(vars(each.slices[1].baseline.metric("accuracy")) for each in found))
+
+
+def test_compare_and_check(both):
+    columns = scored(ROWS, 0.1)
+    columns["t"] = columns["s"] * np.random.default_rng(3).uniform(0.7, 1, ROWS)
+    found = both(columns, "y", ["s", "t"], call=cl.compare)
+    for name in ("roc_auc", "recall"):
+        assert_same(*(vars(each.difference(name, "t")) for each in found))
+    assert_same(*(cl.check(each, no_worse={"average_precision": 0.05}).to_dict() for each in found))
+
+
+def test_many_partitions_are_merged_in_a_tree(frame, monkeypatch):
+    monkeypatch.setattr(store, "FAN", 2)
+    table = pa.table(scored(ROWS, 0.1))
+    ours, theirs = (cl.evaluate("y", "s", data=each) for each in (frame(table).repartition(5), table))
+    assert_same(vars(ours.metric("ap")), vars(theirs.metric("ap")))
+
+
+def test_decimals_nulls_and_awkward_names(both):
+    columns = {
+        "a.b": [True, False, True, False, True, None],
+        "`s`": [Decimal(text) for text in ("0.7", "0.6999999999", "0.3", "0.9", "0.1", "0.2")],
+        "w": [1, 2, 3, 4, None, 6],
+        "day": [datetime.date(2024, 1, 1)] * 6,
+    }
+    options = {"threshold": 0.7, "sample_weight": "w", "by": "day", "drop_missing": True}
+    ours, theirs = both(columns, "a.b", "`s`", **options)
+    assert (ours.confusion, ours.dropped_rows) == (cl.Confusion(tp=1, fp=4, fn=3, tn=2), 2)
+    assert list(ours.slices) == list(theirs.slices)
+
+
+def test_bad_values_are_refused_as_in_memory(frame):
+    checks.bad_values_are_refused_as_in_memory(frame)
+
+
+@pytest.mark.parametrize(
+    ("code", "columns"),
+    [
+        ("missing-values", {"y": [0, 1, 0, 1], "s": [0.1, None, 0.3, float("nan")]}),
+        ("third-label", {"y": [0, 1, 2, 1], "s": [0.1, 0.2, 0.3, 0.4]}),
+        ("scores-as-truth", {"y": np.linspace(0, 1, 30_000), "s": np.arange(30_000) % 2}),
+        ("bad-shape", {"y": [0, 1, 0, 1], "s": [[0.1, 0.9], [0.2, 0.8], [0.3], [0.4]]}),
+        ("no-rows", {"y": np.empty(0, int), "s": np.empty(0)}),
+    ],
+    ids=lambda each: each if isinstance(each, str) else "",
+)
+def test_other_bad_input(frame, passes, code, columns):
+    table = pa.table(columns)
+    ours, theirs = (refusal(code, "y", "s", data=each) for each in (frame(table), table))
+    for detail in ("count", "column"):
+        assert ours.details.get(detail) == theirs.details.get(detail)
+    assert not passes[0].storageLevel.useDisk
+
+
+def test_refusals_come_before_any_work(spark, passes):
+    data = spark.sql("select 1 as y, 0.5d as s, '0.5' as text, current_date() as day, struct(1) as record")
+    for name, options in {
+        "cluster": {"cluster": "y"},
+        "truth_file": {"truth_file": "truth.csv", "key": "y"},
+        "text": {"y_score": "text"},
+        "Name y_true": {"y_score": None},
+        "streaming": {"data": spark.readStream.format("rate").load()},
+        "toDF": {"data": data.rdd},
+    }.items():
+        assert name in refusal("unsupported", "y", **{"y_score": "s", "data": data} | options).message
+    refusal("not-a-number", "y", "day", data=data)
+    refusal("bad-shape", "y", "record", data=data)
+    refusal("unknown-column", "y", "score", data=data)
+    refusal("bad-argument", "y", data["s"], data=data)
+    refusal("bad-argument", "y", "s", data=data, fp_cost=1, fn_cost=data["s"])
+    assert passes == []
+
+
+def test_a_result_is_not_pickled(spark):
+    ev = cl.evaluate("y", "s", data=spark.sql("select 1 as y, 0.5d as s"))
+    for save in (pickle.dumps, copy.deepcopy):
+        with pytest.raises(cl.InputError, match="to_dict") as caught:
+            save(ev)
+        assert caught.value.code == "unsupported"
+
+
+def test_a_changed_source_is_refused(spark):
+    checks.a_changed_source_is_refused(spark)
+
+
+def test_files_that_are_replaced_are_refused(spark, tmp_path):
+    rows, path = spark.range(10, numPartitions=1).selectExpr("id % 2 as y", "id as s"), str(tmp_path / "rows")
+    rows.write.parquet(path)
+    ev = cl.evaluate("y", "s", data=spark.read.parquet(path))
+    rows.selectExpr("1 - y as y", "s").write.mode("overwrite").parquet(path)
+    with pytest.raises(cl.InputError) as caught:
+        ev.metric("roc_auc")
+    assert caught.value.code == "source-changed"
+
+
+def test_a_range_that_is_rebuilt_from_other_rows_is_refused(both):
+    ev, _ = both(scored(ROWS, 0.3), "y", "s")
+    kept = ev._problem.ranking._rankings.blocks.store
+    intact = kept.frame
+
+    def nudged(records):
+        for key, (negatives, positives) in records:
+            yield key, ({"score": np.nextafter(negatives["score"], 0)} if key == 1 else negatives, positives)
+
+    # The receipts stay as they were, as when the partition that holds them is not the one that is lost.
+    for kept.frame in (stage(intact, nudged), intact.where("key != 1")):
+        with pytest.raises(cl.InputError) as caught:
+            ev.choose()
+        assert caught.value.code == "source-changed"
+
+
+def test_the_manual_runs(spark, root):
+    page = (root / "docs" / "spark.md").read_text("utf-8")
+    names = {"spark": spark}
+    for block in re.findall(r"^```python\n(.*?)^```$", page, re.MULTILINE | re.DOTALL):
+        exec(block, names)
+    assert names["ev"].rows == 20_000
+    assert names["safe"].metric("recall").value > 0.9

@@ -1,0 +1,55 @@
+"""Arrow columns as an executor converts them. These need no Java."""
+
+from decimal import Decimal
+
+import numpy as np
+import pyarrow as pa
+import pytest
+
+from cutline import InputError
+from cutline._sources.fields import Field
+from cutline._sources.spark.columns import convert
+
+
+def converted(key, *columns):
+    return convert([pa.chunked_array([each[:1], each[1:]]) for each in columns], Field(key))
+
+
+@pytest.mark.parametrize("scale", [3, 10, 18])
+def test_decimals_become_the_nearest_float(scale):
+    cells = [
+        Decimal(cell).scaleb(-scale) for cell in np.random.default_rng(0).integers(10**15, size=500).tolist()
+    ]
+    assert converted("score0", pa.array(cells, pa.decimal128(38, scale))).values.tolist() == list(
+        map(float, cells)
+    )
+
+
+@pytest.mark.parametrize("kind", [pa.int64(), pa.decimal128(38, 0)], ids=str)
+def test_large_integers_stay_exact_beside_a_null(kind):
+    values, gaps = converted("score0", pa.array([2**60 + 1, None], kind))
+    assert (int(values[0]), gaps.tolist()) == (2**60 + 1, [False, True])
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [[pa.array([2**70 + 1, 0], pa.decimal128(38, 0))], [pa.array([2**60 + 1, 0]), pa.array([0.5, 0.5])]],
+)
+def test_scores_that_no_type_holds_are_refused(columns):
+    with pytest.raises(InputError) as caught:
+        converted("score0", *columns)
+    assert caught.value.code == "inexact-scores"
+
+
+def test_lists_become_columns_and_nulls_gaps():
+    values, gaps = converted("score0", pa.array([[0.1, 0.9], None, [0.3, None], [0.4, 0.6]]))
+    assert gaps.tolist() == [False, True, True, False]
+    assert values[:, ~gaps].tolist() == [[0.1, 0.4], [0.9, 0.6]]
+
+
+@pytest.mark.parametrize(
+    "cells", [[1, 0, 1], [1, None, 0], [True, None], ["a", None, "b"], [0.0, 1.0], [None, None]]
+)
+def test_labels_keep_their_values(cells):
+    codes, values = converted("truth", pa.array(cells))
+    assert [values[code] for code in codes] == cells

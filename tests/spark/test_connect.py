@@ -1,0 +1,37 @@
+"""A Spark Connect client, with its server in another process."""
+
+import pyarrow as pa
+from pyspark.ml.functions import array_to_vector
+
+import cutline as cl
+from tests.spark import checks
+
+SERVER = "connect"
+pytestmark = checks.QUIET
+
+
+def test_workers_lack_our_packages(spark):
+    assert type(spark).__module__ == "pyspark.sql.connect.session"
+    checks.workers_lack_our_packages(spark)
+
+
+def test_rare_positives_need_no_shuffle(frame, passes):
+    checks.rare_positives_need_no_shuffle(frame, passes)
+
+
+def test_balanced_rows_are_shuffled_and_released(frame, passes):
+    checks.balanced_rows_are_shuffled_and_released(frame, passes)
+
+
+def test_bad_values_are_refused_as_in_memory(frame):
+    checks.bad_values_are_refused_as_in_memory(frame)
+
+
+def test_a_changed_source_is_refused(spark):
+    checks.a_changed_source_is_refused(spark)
+
+
+def test_a_vector_of_probabilities(frame):
+    table = pa.table({"y": [0.0, 0.0, 1.0, 1.0], "p": [[0.9, 0.1], [0.4, 0.6], [0.3, 0.7], [0.2, 0.8]]})
+    data = frame(table).withColumn("p", array_to_vector("p"))
+    assert cl.evaluate("y", "p", data=data, classes=[0, 1]).confusion == cl.Confusion(tp=2, fp=1, fn=0, tn=1)
