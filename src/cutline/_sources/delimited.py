@@ -1,6 +1,7 @@
 """CSV and its kin. Polars parses each block of lines, and leaves the irregular ones to Python's `csv`."""
 
 import csv
+import math
 import re
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager, suppress
@@ -110,7 +111,7 @@ class DelimitedTable(Table):
             len(cells[0]) != count(block, "\n")
             or any(series.count() for series in cells[len(self.names) :])
             or (cells[-1].has_nulls() and self._has_short_rows(block, cells, quoted))
-            or any((cells[index].abs() >= EXACT).any() and _may_round(cells[index]) for index in floats)
+            or any(_may_round(cells[index]) for index in floats)
             or self._has_other_rows(cells)
         ):
             return None
@@ -164,7 +165,8 @@ class DelimitedTable(Table):
 
 def _may_round(floats: pl.Series) -> bool:
     """Whether some may have been integers that float64 cannot hold."""
-    return bool(floats.filter(floats.abs() >= EXACT).is_finite().any())
+    sizes = abs(floats.to_numpy())
+    return bool((sizes[sizes >= EXACT] < math.inf).any())
 
 
 @contextmanager

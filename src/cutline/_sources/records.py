@@ -34,7 +34,7 @@ class RecordTable(Table):
         lines = (found for block in text.blocks(1 << 18) for found in self._lines(*block))
         head = [record for _, record in islice(self._items() if is_array else lines, HEAD)]
         if len(head) == 1 and any(isinstance(value, list | dict) for value in head[0].values()):
-            raise self._refusal(self.unit, 1, "holds the only record")
+            raise self._malformed(self.unit, 1, "holds the only record")
         self.names = list(dict.fromkeys(key for record in head for key in record))
         check_width(len(self.names), Spot(self.file, self.unit, 1))
         self.lists = {key for record in head for key, value in record.items() if isinstance(value, list)}
@@ -102,7 +102,9 @@ class RecordTable(Table):
             yield self._record(number := number + 1, item)
             mark, at = self._mark(at)
         if mark != "]" or at < len(self.array):
-            raise self._refusal("line", self.array.count("\n", 0, at - 1) + 1, "does not end one whole array")
+            raise self._malformed(
+                "line", self.array.count("\n", 0, at - 1) + 1, "does not end one whole array"
+            )
 
     def _mark(self, at: int) -> tuple[str, int]:
         """The next character that is no space, and where the one after it is."""
@@ -112,13 +114,13 @@ class RecordTable(Table):
 
     def _record(self, number: int, item: Any) -> Numbered:
         if not isinstance(item, dict):
-            raise self._refusal(self.unit, number, "is not a record")
+            raise self._malformed(self.unit, number, "is not a record")
         return number, item
 
     def _broken(self, line: int, error: Exception) -> InputError:
-        return self._refusal("line", line, f"is not whole JSON ({getattr(error, 'msg', error)})")
+        return self._malformed("line", line, f"is not whole JSON ({getattr(error, 'msg', error)})")
 
-    def _refusal(self, unit: str, number: int, cause: str) -> InputError:
+    def _malformed(self, unit: str, number: int, cause: str) -> InputError:
         advice = 'Give a record such as {"truth": 1, "score": 0.9} for each row: one a line, or in an array.'
         return Spot(self.file, unit, number).refusal("bad-json", f"{cause}. {advice}")
 
