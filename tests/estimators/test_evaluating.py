@@ -201,6 +201,9 @@ def test_a_scorer_can_have_its_own_threshold():
     model = LogisticRegression().fit(X, Y)
     expected = metrics.recall_score(Y, model.predict_proba(X)[:, 1] >= 0.2)
     assert scorer("recall", threshold=0.2)(model, X, Y) == expected != scorer("recall")(model, X, Y)
+    y = np.array(["a", "b"])[Y]
+    with pytest.raises(cl.InputError, match="pos_label"):
+        scorer("accuracy", threshold=0.2)(model.fit(X, y), X, y)
 
 
 @pytest.mark.parametrize("routing", [False, True])

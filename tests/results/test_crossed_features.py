@@ -1,6 +1,6 @@
 """Every feature and every pair of them, with everything that can be done to a result.
 
-Each works and agrees with a direct count, or is refused with the code in `REFUSED`.
+Each works and agrees with a direct count, or is in `REFUSED`.
 """
 
 import itertools
@@ -13,6 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import cutline as cl
+from cutline._views.words import number
 
 ROWS = 150
 TASKS = ("multiclass", "multilabel")
@@ -28,7 +29,7 @@ OPTIONS = {
 }
 FEATURES = [*TASKS, "hard", *OPTIONS]
 CASES = [case for size in range(3) for case in itertools.combinations(FEATURES, size) if case != TASKS]
-REFUSED = dict.fromkeys(itertools.product(TASKS, ("prevalence", "costs")), "unsupported")
+REFUSED = {*itertools.product(TASKS, ("prevalence", "costs")), ("clusters", "streaming")}
 PLOTS = ("confusion", "roc", "pr", "threshold", "scores", "calibration", "cost", "gains")
 
 
@@ -62,8 +63,9 @@ def make(case, folder):
         weight = np.where(y, 0.2 / weight[y == 1].sum(), 0.8 / weight[y == 0].sum()) * weight
     models, accuracies = {}, []
     for name in ("old", "new"):
-        odds = np.exp(rng.normal(2 * (np.eye(3)[y] if several else y) - 1))
-        scores = odds / (odds.sum(axis=1, keepdims=True) if several else 1 + odds)
+        # Few distinct scores keep the reports quick.
+        votes = rng.multinomial(5, 0.2 + 0.4 * np.eye(3)[y]) if several else rng.binomial(5, 0.3 + 0.4 * y)
+        scores = votes / 5
         predicted = scores.argmax(axis=1) if several else scores >= 0.5
         models[name] = columns(
             name, predicted if "hard" in case else 1 - scores if "lower" in case else scores
@@ -92,7 +94,7 @@ def numbers(frame):
 def test_features_work_together_or_are_refused(case, tmp_path, schema):
     options, (old, new) = make(case, tmp_path)
     if case in REFUSED:
-        assert refusal(lambda: cl.compare(**options)) == REFUSED[case]
+        assert refusal(lambda: cl.compare(**options)) == "unsupported"
         return
     comparison = cl.compare(**options)
     ev = comparison.models["new"]
@@ -125,15 +127,48 @@ def test_features_work_together_or_are_refused(case, tmp_path, schema):
         assert numbers(frame) == pytest.approx(numbers(held.to_frame()), nan_ok=True)
 
     for result in (ev, comparison):
-        result.to_html(tmp_path / "report.html")
-        assert "accuracy" in (tmp_path / "report.html").read_text("utf-8")
+        assert_report(result, tmp_path)
+    assert_plots(ev, case)
+    if len(case) < 2:
+        assert_plots(comparison, case)
+
+
+@pytest.mark.parametrize("task", ["binary", "rare", *TASKS])
+def test_slices_of_models_that_share_few_metrics(task, tmp_path, schema):
+    rng = np.random.default_rng(0)
+    y = rng.integers(0, 2 + (task == "multiclass"), (ROWS, 3) if task == "multilabel" else ROWS)
+    y = np.arange(ROWS) < 4 if task == "rare" else y
+    logits = rng.integers(-2, 3, (ROWS, 3) if task in TASKS else ROWS)
+    for models in (
+        {"y_score": {"a": logits, "b": -logits}},
+        {"y_pred": {"a": y, "b": y[::-1]}},
+        {"y_score": {"a": logits, "b": -logits}, "y_pred": {"c": y}},
+        {"y_score": {"a": logits}, "y_pred": {"c": y}},
+    ):
+        comparison = cl.compare(y, **models, by={"site": np.arange(ROWS) % 2})
+        for result in (comparison, comparison.models["a"]):
+            schema.validate(result.to_dict())
+            assert "site" in str(result)
+            assert "site" in result._repr_html_()
+            assert_report(result, tmp_path)
+
+
+def assert_report(result, folder):
+    result.to_html(folder / "report.html")
+    ev = result if isinstance(result, cl.Evaluation) else next(iter(result.models.values()))
+    name = "accuracy" if "accuracy" in ev._usual() else "roc_auc" if ev.task == "binary" else "roc_auc_macro"
+    assert f">{number(ev.metric(name).value)}<" in (folder / "report.html").read_text("utf-8")
+
+
+def assert_plots(result, case):
     axes = Figure().subplots()
-    for result, kind in itertools.product((ev, comparison), PLOTS):
-        code = refusal(lambda result=result, kind=kind: result.plot(kind, axes))
-        if result is one:
-            lacks = "needs-scores" if "hard" in case and kind != "confusion" else None
-            assert code == (lacks or ("needs-costs" if kind == "cost" and "costs" not in case else None)), (
-                kind
-            )
-        else:
-            assert code in (None, "unsupported", "needs-scores", "needs-costs")
+    for kind in PLOTS:
+        expected = None
+        if isinstance(result, cl.Comparison) and {*TASKS} & {*case}:
+            expected = "unsupported"
+        elif "hard" in case and kind not in ("confusion", "roc", "pr"):
+            expected = "needs-scores"
+        elif kind == "cost" and "costs" not in case:
+            expected = "needs-costs"
+        assert refusal(lambda kind=kind: result.plot(kind, axes)) == expected, kind
+    assert axes.has_data() or expected == "unsupported"

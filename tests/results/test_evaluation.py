@@ -158,6 +158,22 @@ def test_each_of_several_classes_is_a_whole_evaluation_against_the_rest():
     assert ours.positive == 2
 
 
+def test_predicted_classes_keep_their_types():
+    ev = cl.evaluate(np.array([1, "a", "b"], object), np.eye(3))
+    assert ev.predict(np.eye(3)).tolist() == [1, "a", "b"]
+
+
+def test_losses_need_scores_that_add_up_to_one():
+    found = cl.evaluate([0, 1, 2], np.eye(3) * 0.8).metric("log_loss")
+    assert math.isnan(found.value)
+    assert "add up to 1" in found.note
+
+
+def test_slices_named_like_the_frames_own_columns_keep_apart():
+    frame = cl.evaluate(Y, SCORES, by={"value": Y, "by_value": Y}).to_frame()
+    assert frame.columns[:4] == ["by_value", "by_by_value", "metric", "value"]
+
+
 def caller_columns(task):
     rng = np.random.default_rng(0)
     shape = {"binary": 40, "multiclass": 40, "multilabel": (40, 3)}[task]

@@ -94,11 +94,13 @@ class Comparison(Result):
     def _document(self, asked: Sequence[str] = (), detail: str = "full") -> dict[str, Any]:
         from cutline._results.documents import FORMAT, of_estimate
 
+        headlines = {model: self._headline(model) for model in list(self._models)[1:]}
+        # A short document holds few metrics for each slice, and the headline must be among them.
+        asked = asked if detail == "full" else [*asked, *headlines.values()]
         models = {name: ev._document(asked, detail) for name, ev in self._models.items()}
         differences = []
-        for model in list(models)[1:]:
+        for model, headline in headlines.items():
             shared = [name for name in models[model]["metrics"] if name in models[self._reference]["metrics"]]
-            headline = self._headline(model)
             differences.append(
                 {
                     "model": model,

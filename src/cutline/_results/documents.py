@@ -51,13 +51,13 @@ def of_evaluation(ev: Evaluation, asked: Sequence[str], detail: str) -> Document
     metrics = _metrics(ev, names)
     return {
         **_sizes(ev),
-        **(_of_two(ev) if isinstance(ev, BinaryEvaluation) else _of_several(ev, metrics)),
+        **(_of_two(ev, detail) if isinstance(ev, BinaryEvaluation) else _of_several(ev, metrics)),
         "columns": deepcopy(dict(context.columns)),
         "weighted": design.is_weighted,
         "clustered": design.clustered,
         "confusion": _confusion(ev.confusion),
         "metrics": metrics,
-        "per_class": _per_class(ev),
+        "per_class": _per_class(ev, detail),
         "baseline": _baseline(ev.baseline, held_metrics(ev.baseline, names, detail)),
         "findings": [dict(vars(finding)) for finding in ev.findings],
         "choice": ev.choice and asdict(ev.choice),
@@ -91,10 +91,17 @@ def _metrics(ev: Evaluation, names: Iterable[str]) -> Document:
     return {name: of_estimate(ev.metric(name)) for name in names}
 
 
-def _of_two(ev: BinaryEvaluation) -> Document:
+def _lesser_metrics(ev: Evaluation, names: Iterable[str], detail: str) -> Document:
+    """Those that a summary shows without intervals, which would take seconds for thousands of classes."""
+    if detail != "summary":
+        return _metrics(ev, names)
+    return {name: of_estimate(ev._measure(lookup(name)).estimate(None)) for name in names}
+
+
+def _of_two(ev: BinaryEvaluation, detail: str) -> Document:
     negative, positive = ev._context.names
     averages = [each.name for each in _AVERAGES if isinstance(each.base, AtThreshold) and ev._point]
-    bins = ev._bins if ev._context.has_probabilities else None
+    bins = ev._bins if ev._context.has_probabilities and detail != "summary" else None
     return {
         "negative": ev.classes[0],
         "class_names": {"positive": positive, "negative": negative},
@@ -103,7 +110,7 @@ def _of_two(ev: BinaryEvaluation) -> Document:
         "threshold": plain(ev.threshold),
         "threshold_text": ev._threshold_text,
         "flags_nothing": ev.flags_nothing,
-        "averages": _metrics(ev, averages),
+        "averages": _lesser_metrics(ev, averages, detail),
         "costs": _costs(ev),
         "calibration": bins and [vars(each) | {"observed": of_estimate(each.observed)} for each in bins],
     }
@@ -141,7 +148,7 @@ def class_metrics(whole: Evaluation, part: Evaluation) -> list[str]:
     return [name for name in wanted if name in usual]
 
 
-def _per_class(ev: Evaluation) -> Document:
+def _per_class(ev: Evaluation, detail: str) -> Document:
     entries = {}
     for label, name, part in zip(ev.classes, ev._context.names, ev._per_class, strict=True):
         assert isinstance(part, BinaryEvaluation)
@@ -149,7 +156,7 @@ def _per_class(ev: Evaluation) -> Document:
             "name": name,
             "support": plain(in_user_units(part._margins.mass()[[FN, TP]].sum(), part._design).item()),
             "confusion": _confusion(part.confusion),
-            "metrics": _metrics(part, class_metrics(ev, part)),
+            "metrics": _lesser_metrics(part, class_metrics(ev, part), detail),
         }
     return entries
 

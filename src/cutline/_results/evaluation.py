@@ -230,13 +230,14 @@ class Evaluation(Result):
 
 
 def lacking(metric: Metric, what: str) -> Undefined:
-    """A metric of input that has no "scores", "probabilities" or "threshold"."""
+    """A metric of input that lacks one of the things in `LACKS`."""
     return Undefined(metric, *LACKS[what])
 
 
 LACKS = {
     "scores": ("only hard predictions were given. Pass scores as y_score (--score)", "needs-scores"),
     "probabilities": ("the scores are not probabilities", "needs-scores"),
+    "distribution": ("the scores are not probabilities that add up to 1 in each row", "needs-scores"),
     "threshold": ("these scores have no default threshold. Give or choose one", "needs-threshold"),
 }
 

@@ -28,7 +28,8 @@ _MOST_STREAMED_THRESHOLDS = 1_000_000
 
 def long_table(ev: Evaluation, asked: Sequence[str]) -> pl.DataFrame:
     own = {**({} if ev.task == "binary" else {"class": pl.String}), "metric": pl.String, **_ESTIMATE}
-    by = [f"by_{name}" if name in (*own, "model") else name for name in ev._context.by]
+    prefix = "by_" if {*own, "model"} & {*ev._context.by} else ""
+    by = [prefix + name for name in ev._context.by]
     rows = [dict.fromkeys(by) | row for row in _rows(ev, asked)]
     for key, part in ev.slices.items():
         # The whole has nulls here, so an empty slice is told apart as empty text.

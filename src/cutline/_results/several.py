@@ -95,9 +95,8 @@ class SeveralEvaluation(Evaluation):
         reverse = self._several.view.reverse
         if not self._several.multilabel:
             matrix = new_scores(scores, len(self.classes))
-            return np.asarray(
-                np.array(self.classes)[matrix.argmin(axis=1) if reverse else matrix.argmax(axis=1)]
-            )
+            labels = np.array(self.classes, object if len(set(map(type, self.classes))) > 1 else None)
+            return np.asarray(labels[matrix.argmin(axis=1) if reverse else matrix.argmax(axis=1)])
         if self.threshold is None:
             raise InputError("needs-threshold", "There is no threshold to apply. Set one with .at.")
         return flags(scores, self.threshold, reverse, len(self.classes))
@@ -138,7 +137,7 @@ class SeveralEvaluation(Evaluation):
             return "threshold" if self._several.rule is None else None
         if not self._several.has_scores:
             return "scores"
-        return "probabilities" if isinstance(metric, Loss) and not self._is_distribution else None
+        return "distribution" if isinstance(metric, Loss) and not self._is_distribution else None
 
     def _measure(self, metric: Metric) -> Measurement:
         several, rows, design, view = self._several, self._rows, self._design, self._several.view

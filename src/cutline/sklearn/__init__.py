@@ -1,8 +1,8 @@
 """scikit-learn models evaluated directly, scored by any metric, and given a threshold."""
 
-from importlib.util import find_spec
+from importlib.util import find_spec as _find_spec
 
-if find_spec("sklearn") is None:
+if _find_spec("sklearn") is None:
     raise ModuleNotFoundError(
         "cutline.sklearn needs scikit-learn. Install cutline with its extra, cutline[sklearn].",
         name="sklearn",

@@ -138,7 +138,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if self.evaluation_.flags_nothing:
             # Finite, and still in the order of the scores.
             return np.asarray((1 + np.logaddexp(0, -scores)) * (-1 if column else 1))
-        return scores - math.nextafter(self.threshold_, -math.inf) if column else self.threshold_ - scores
+        just_under = math.nextafter(self.threshold_, -math.inf)
+        return np.asarray(scores - just_under if column else self.threshold_ - scores)
 
     @property
     def n_features_in_(self) -> int:

@@ -73,7 +73,8 @@ def evaluate_estimator(
     if cv is None:
         check_is_fitted(estimator)
         classes = _classes(y, options, estimator.classes_)
-        return evaluate(y, **{"classes": classes} | options | _answers(estimator, X, classes))
+        options = {"classes": classes, **options, **_answers(estimator, X, classes)}
+        return evaluate(y, **options)
 
     folds, classes = splits(cv, X, y, groups), _classes(y, options, np.unique(y))
     parts = Parallel(n_jobs)(
@@ -89,8 +90,9 @@ def evaluate_estimator(
     if not fold.all():
         # A row that no fold tests, as at the start of a time series, occurs no times.
         options["frequency"] = (fold > 0) * (1 if (given := options.get("frequency")) is None else given)
-    pooled, by_fold = evaluate(y, **options), evaluate(y, **options | {"by": fold})
-    rows = tuple(filter(None, (part._rows for part in by_fold.slices.values())))
+    pooled = evaluate(y, **options)
+    options["by"] = fold
+    rows = tuple(filter(None, (part._rows for part in evaluate(y, **options).slices.values())))
     return replace(pooled, _context=replace(pooled._context, folds=rows))
 
 
@@ -116,7 +118,8 @@ class Scorer:
         classes = _classes(y, options, estimator.classes_)
         if classes and "classes" not in options:
             classes += [label for label in np.unique(y).tolist() if label not in classes]
-        if classes and len(classes) == 2 and (self.name in _EITHER_WAY or isinstance(metric, Average)):
+        is_even = self.name in _EITHER_WAY or isinstance(metric, Average)
+        if classes and len(classes) == 2 and is_even and not options.keys() & {"threshold", "prevalence"}:
             options.setdefault("pos_label", classes[1])
         if has_scores(estimator) and ("threshold" in options or not _reads_answers(metric)):
             options["y_score"] = scores_of(estimator, X, classes)

@@ -1,0 +1,249 @@
+"""What has shipped is supported for good. Add to these lists, and take nothing off them."""
+
+import dataclasses
+import inspect
+import json
+
+import pytest
+
+import cutline as cl
+import cutline.sklearn
+from cutline import _errors, _findings
+from cutline._cli import main
+from cutline._cli.commands import COMMANDS
+from cutline._measures.registry import catalogue, lookup
+
+Y, SCORES = [1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]
+REQUEST = "at_least=None at_most=None maximize=None minimize=None confidence=None"
+INTERVALS = "interval_level=0.95 interval_method=None seed=0"
+RESULT = "to_dict to_frame to_html plot slices"
+ESTIMATE = "value low high level method note"
+
+# Arguments that can be given by position, in order, and then those that need their names.
+SIGNATURES = {
+    cl.evaluate: (
+        "y_true=None y_score=None",
+        "y_pred=None data=None pos_label=None classes=None class_names=None threshold=None "
+        "lower_is_positive=False sample_weight=None frequency=None prevalence=None cluster=None by=None "
+        f"fp_cost=None fn_cost=None drop_missing=False {INTERVALS} missing=() sheet=None encoding=None "
+        "truth_file=None key=None memory_budget=None",
+    ),
+    cl.from_counts: (
+        "",
+        f"tp fp fn tn class_names=None prevalence=None fp_cost=None fn_cost=None {INTERVALS}",
+    ),
+    cl.compare: ("y_true=None y_score=None", "y_pred=None threshold=None **options"),
+    cl.check: ("result", "at_least=None at_most=None no_worse=None point_estimates=False"),
+    cl.metric_value: ("name y_true y_score=None", "y_pred=None threshold=None **options"),
+    cl.Evaluation.metric: ("name", ""),
+    cl.Evaluation.at: ("threshold", ""),
+    cl.Evaluation.choose: ("", REQUEST),
+    cl.Evaluation.predict: ("scores", ""),
+    cl.Evaluation.sweep: ("thresholds=None", ""),
+    cl.Evaluation.to_dict: ("metrics=()", ""),
+    cl.Evaluation.to_frame: ("metrics=()", ""),
+    cl.Evaluation.to_html: ("path metrics=()", ""),
+    cl.Evaluation.plot: ("kind ax=None", "**style"),
+    cl.Comparison.difference: ("metric model=None", ""),
+    cutline.sklearn.evaluate_estimator: (
+        "estimator X y",
+        "cv=None groups=None params=None n_jobs=None **options",
+    ),
+    cutline.sklearn.scorer: ("name", "**options"),
+    cutline.sklearn.ThresholdClassifier: (
+        "estimator",
+        f"{REQUEST} fp_cost=None fn_cost=None prevalence=None pos_label=None cv=None random_state=0",
+    ),
+    cutline.sklearn.ThresholdClassifier.fit: (
+        "X y sample_weight=None",
+        "groups=None fp_cost=None fn_cost=None **params",
+    ),
+}
+MEMBERS = {
+    cl.Evaluation: f"{RESULT} task classes positive rows positives dropped_rows threshold flags_nothing "
+    "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
+    cl.Comparison: f"{RESULT} models difference",
+    cl.Estimate: ESTIMATE,
+    cl.Difference: f"{ESTIMATE} p_value",
+    cl.Confusion: "tp fp fn tn matrix",
+    cl.ClassConfusion: "classes cells matrix",
+    cl.Choice: "at_least at_most maximize minimize confidence method",
+    cl.Finding: "code message",
+    cl.Verdict: "checks verdict passed to_dict",
+    cl.Check: "metric kind bound model against estimate verdict message",
+}
+METRICS = """
+    accuracy balanced_accuracy precision recall specificity npv fpr fnr f1 mcc kappa youden lift lr_positive
+    lr_negative alerts alert_rate cost f2 roc_auc average_precision ks partial_auc@0.1 precision@200
+    recall@200 brier log_loss ece top2_accuracy precision_macro precision_micro precision_weighted
+    recall_macro recall_micro recall_weighted f1_macro f1_micro f1_weighted roc_auc_macro roc_auc_micro
+    roc_auc_weighted roc_auc_ovo average_precision_macro average_precision_micro average_precision_weighted
+"""
+ALIASES = "sensitivity=recall tpr=recall ppv=precision tnr=specificity auc=roc_auc ap=average_precision"
+FINDINGS = """
+    accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
+    prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
+    absent-classes never-predicted small-classes dropped-rows merged-labels similar-labels
+"""
+ERRORS = """
+    bad-argument unknown-metric needs-scores needs-costs needs-threshold unsupported source-changed
+    disk-full cannot-write unreachable cannot-guarantee no-such-file unreadable-file unknown-format
+    corrupt-file bad-encoding bad-quotes bad-json ragged-row not-data needs-sheet ambiguous-header
+    unknown-column ambiguous-columns repeated-keys unmatched-keys no-rows bad-shape unequal-lengths
+    index-mismatch missing-values not-a-number ambiguous-number inexact-scores ambiguous-scores column-order
+    needs-positive unknown-positive unknown-label third-label fractional-labels scores-as-truth
+    scores-as-predictions labels-differ bad-multilabel bad-weight bad-frequency bad-cost too-many-classes
+    too-many-slices too-many-columns line-too-long too-large
+"""
+SHARED_FLAGS = """
+    --class-names --prevalence --fp-cost --fn-cost --interval-level --interval-method --seed --metric --json
+    --html
+"""
+FILE_FLAGS = """
+    --truth --score --pred --weight --frequency --cluster --by --positive --classes --lower-is-positive
+    --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget
+"""
+FLAGS = {
+    "evaluate": f"{FILE_FLAGS} --threshold --sweep",
+    "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep",
+    "compare": f"{FILE_FLAGS} --threshold --model",
+    "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates",
+    "counts": "--tp --fp --fn --tn",
+}
+ANY_TASK = """
+    format task rows dropped_rows positive negative positives class_names columns weighted clustered threshold
+    flags_nothing confusion metrics per_class averages baseline costs calibration findings choice slices folds
+"""
+# A document, the path to a part of it, and that part's keys.
+KEYS = [
+    ("binary", "", f"{ANY_TASK} prevalence lower_is_positive threshold_text"),
+    ("binary", "confusion", "tp fp fn tn"),
+    ("binary", "class_names", "positive negative"),
+    ("binary", "metrics recall", ESTIMATE),
+    ("binary", "per_class 1", "name support confusion metrics"),
+    ("binary", "baseline", "predicts confusion metrics"),
+    (
+        "binary",
+        "costs",
+        "fp_cost fn_cost flag_nothing flag_everything saving_over_nothing saving_over_everything",
+    ),
+    ("binary", "calibration 0", "low high rows mean_score observed"),
+    ("binary", "findings 0", "code message"),
+    ("binary", "choice", MEMBERS[cl.Choice]),
+    ("binary", "slices 0", f"{ANY_TASK} by below_whole"),
+    ("multiclass", "", f"{ANY_TASK} classes"),
+    ("multiclass", "confusion", "cells matrix"),
+    ("multiclass", "confusion cells 0", "truth predicted count"),
+    ("comparison", "", "format models differences"),
+    ("comparison", "differences 0", "model against metrics headline conclusion"),
+    ("comparison", "differences 0 metrics f1", MEMBERS[cl.Difference]),
+    ("verdict", "", "format verdict checks"),
+    ("verdict", "checks 0", MEMBERS[cl.Check]),
+]
+
+
+def words(text):
+    return set(text.split())
+
+
+def public(names):
+    return {name for name in names if not name.startswith("_")}
+
+
+def test_names():
+    expected = {kind.__name__ for kind in MEMBERS}
+    expected |= words("evaluate from_counts compare check metric_value InputError UnreachableError")
+    assert set(cl.__all__) == public(dir(cl)) - {"sklearn"} == expected
+    assert set(cutline.sklearn.__all__) == public(dir(cutline.sklearn))
+    assert issubclass(cl.InputError, ValueError)
+    assert issubclass(cl.UnreachableError, ValueError)
+
+
+@pytest.mark.parametrize("function", SIGNATURES, ids=lambda function: function.__qualname__)
+def test_signatures(function):
+    parameters = [each for each in inspect.signature(function).parameters.values() if each.name != "self"]
+    found = {str(each.replace(annotation=each.empty)): each.kind for each in parameters}
+    positional, named = SIGNATURES[function]
+    assert [
+        text for text, kind in found.items() if kind < inspect.Parameter.KEYWORD_ONLY
+    ] == positional.split()
+    assert found.keys() >= words(named)
+    assert inspect.getdoc(function)
+
+
+@pytest.mark.parametrize("kind", MEMBERS, ids=lambda kind: kind.__name__)
+def test_members(kind):
+    assert public([*dir(kind), *(field.name for field in dataclasses.fields(kind))]) == words(MEMBERS[kind])
+
+
+def test_metric_names():
+    assert {metric.name for metric in catalogue()} >= words(METRICS)
+    assert all(lookup(alias).name == name for alias, name in (pair.split("=") for pair in ALIASES.split()))
+
+
+def test_codes():
+    assert _findings.CODES.keys() >= words(FINDINGS)
+    assert _errors.CODES.keys() >= words(ERRORS)
+
+
+@pytest.mark.parametrize("command", FLAGS)
+def test_flags(command):
+    assert {flag.name for flag in COMMANDS[command].flags} >= words(FLAGS[command] + SHARED_FLAGS)
+
+
+@pytest.fixture(scope="module")
+def results():
+    binary = cl.evaluate(Y, SCORES, fp_cost=1, fn_cost=2, by={"site": [0, 0, 1, 1]}).choose()
+    return {
+        "binary": binary,
+        "multiclass": cl.evaluate([0, 1, 2], y_pred=[0, 1, 1]),
+        "comparison": cl.compare(Y, [SCORES, SCORES]),
+        "verdict": cl.check(binary, at_least={"recall": 0.5}),
+    }
+
+
+@pytest.mark.parametrize(("result", "path", "keys"), KEYS, ids=[f"{name} {path}" for name, path, _ in KEYS])
+def test_json_keys(results, result, path, keys):
+    part = results[result].to_dict()
+    for step in path.split():
+        part = part[int(step) if isinstance(part, list) else step]
+    assert part.keys() >= words(keys)
+
+
+def test_columns_of_frames(results):
+    ev = results["binary"]
+    assert ev.to_frame().columns == ["site", "metric", *ESTIMATE.split()]
+    assert results["multiclass"].to_frame().columns == ["class", "metric", *ESTIMATE.split()]
+    assert results["comparison"].to_frame().columns == ["model", "metric", *ESTIMATE.split()]
+    assert set(ev.sweep().columns) >= words("threshold tp fp fn tn recall precision fpr cost")
+    assert set(ev.calibration().columns) >= words(
+        "low high rows mean_score observed observed_low observed_high"
+    )
+
+
+@pytest.mark.parametrize(
+    ("command", "status", "key"),
+    [
+        ("evaluate", 0, "metrics"),
+        ("check --at-least recall=0.8", 0, "verdict"),
+        ("check --at-least recall=0.9999", 1, "verdict"),
+        ("choose --at-least recall=0.95 --confidence 0.95", 1, "error"),
+        ("evaluate --metric nothing", 2, "error"),
+        ("check --at-least recall=0.95", 3, "verdict"),
+    ],
+)
+def test_exit_statuses(command, status, key, examples, capsys):
+    data = [
+        str(examples / "breast_cancer.csv"),
+        "--truth=diagnosis",
+        "--score=p_malignant",
+        "--positive=malignant",
+    ]
+    assert main([*command.split(), *data, "--json"]) == status
+    assert key in json.loads(capsys.readouterr().out)
+
+
+def test_a_fault_of_ours_exits_with_70(monkeypatch, capsys):
+    monkeypatch.setattr(cl, "from_counts", lambda **counts: 1 / 0)
+    assert main(["counts", "--tp=1", "--fp=1", "--fn=1", "--tn=1", "--json"]) == 70
+    assert json.loads(capsys.readouterr().out)["error"]["code"] == "internal-error"
