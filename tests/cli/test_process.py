@@ -41,6 +41,15 @@ def test_a_closed_pipe_is_quiet():
     assert (done.returncode, done.stderr) == (141, b"")
 
 
+@posix
+def test_a_pipe_closed_on_the_help_is_quiet():
+    reader, writer = os.pipe()
+    os.close(reader)
+    done = process("evaluate", "--help", stdout=writer)
+    os.close(writer)
+    assert done.stderr == b""
+
+
 def test_ctrl_c_is_quiet(cutline, monkeypatch):
     monkeypatch.setattr("cutline.from_counts", lambda **_: signal.raise_signal(signal.SIGINT))
     # A test runner in the background starts with the signal ignored.

@@ -21,23 +21,25 @@ AWKWARD = ["</script><b>x</b>", "<img src=x> &amp; 'q\"", "$a$ <br> %{x} {{ y }}
 
 
 @pytest.fixture(scope="module")
-def browser(require):
+def tab(require):
+    """One page for all the tests, and the requests and messages that it has made."""
     chromium = shutil.which("chromium") or shutil.which("chromium-browser")
     require(chromium, "the report's tests need chromium on PATH")
     with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
+        page, events = playwright.chromium.launch(executable_path=chromium).new_page(offline=True), []
+        page.set_default_timeout(120_000)
+        page.on("request", lambda request: events.append(request.url))
+        page.on("console", lambda message: events.append(message.text))
+        page.on("pageerror", lambda error: events.append(str(error)))
+        yield page, events
 
 
 @pytest.fixture
-def show(browser, tmp_path):
+def show(tab, tmp_path):
     """Open a result's report. Afterwards, it must have made no request and logged no error."""
-    context = browser.new_context(offline=True, viewport={"width": 1280, "height": 900})
-    path = tmp_path / "report.html"
-    problems = []
-    page = context.new_page()
-    page.on("request", lambda request: request.url == path.as_uri() or problems.append(request.url))
-    page.on("console", lambda message: message.type in ("error", "warning") and problems.append(message.text))
-    page.on("pageerror", lambda error: problems.append(str(error)))
+    (page, events), path = tab, tmp_path / "report.html"
+    page.set_viewport_size({"width": 1280, "height": 900})
+    events.clear()
 
     def show(result, **options):
         result.to_html(path, **options)
@@ -47,8 +49,7 @@ def show(browser, tmp_path):
         return page
 
     yield show
-    context.close()
-    assert problems == []
+    assert set(events) == {path.as_uri()}
 
 
 @pytest.fixture(scope="module")
