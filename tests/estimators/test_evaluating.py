@@ -1,7 +1,9 @@
+import json
 import pickle
 import subprocess
 import sys
 
+import jsonschema
 import numpy as np
 import pandas as pd
 import pytest
@@ -88,8 +90,9 @@ def test_folds_are_scikit_learns_and_stand_beside_the_pooled_values():
     assert sum(fold.confusion.matrix for fold in chosen.folds).tolist() == chosen.confusion.matrix.tolist()
 
 
-def test_the_summary_shows_each_fold():
+def test_the_summary_and_the_document_show_each_fold(root):
     ev = evaluate_estimator(LOGISTIC, X, Y, cv=3)
+    jsonschema.validate(ev.to_dict(), json.loads((root / "docs" / "schema.json").read_text("utf-8")))
     words = str(ev).split()
     assert "std" in words
     assert all(f"{fold.metric('roc_auc').value:.3f}" in words for fold in ev.folds)

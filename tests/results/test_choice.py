@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 
 import cutline as cl
 from cutline._results.thresholds import shortest_decimal
+from cutline._tally.threads import PIECE
 from tests.measures import oracle
 from tests.measures.oracle import columns, tied_rows
 
@@ -79,6 +80,21 @@ def test_the_search_is_exact(rows, lower, at_least, at_most, goal, priced):
     assert chosen.predict(scores).tolist() == flagged
     if expected is not None:
         assert ev.at(float(chosen._threshold_text)).predict(scores).tolist() == flagged
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+def test_the_search_is_exact_across_blocks_of_rows(weighted):
+    rng, size = np.random.default_rng(0), 5 * PIECE
+    y, weights = rng.random(size) < 0.4, rng.integers(1, 4, size) if weighted else np.ones(size)
+    # The classes do not overlap everywhere, so that long runs of thresholds tie.
+    scores = np.round(rng.random(size) + 0.5 * y, 4)
+    levels, level = np.unique(-scores, return_inverse=True)
+    tp, fp = (np.bincount(level, weights * (y == label)).cumsum() for label in (1, 0))
+    ev = cl.evaluate(y, scores, sample_weight=weights if weighted else None, interval_level=None)
+    assert ev.choose().threshold == -levels[np.argmax(tp / (tp + fp + tp[-1]))]
+    assert ev.choose(maximize="recall").threshold == scores[y].min()
+    assert ev.choose(maximize="precision").threshold == scores[scores > scores[~y].max()].min()
+    assert ev.choose(at_least={"precision": 0.7}).confusion.tp == tp[10 * tp >= 7 * (tp + fp)].max()
 
 
 @pytest.mark.parametrize(
