@@ -34,7 +34,8 @@ def environment(folder):
     home, blockers = folder / "home", folder / "blockers"
     home.mkdir()
     blockers.mkdir()
-    for name in ("bin", "jars", "python"):
+    # Without python/, workers take the installed PySpark, which starts faster than its zipped copy.
+    for name in ("bin", "jars"):
         (home / name).symlink_to(Path(pyspark.__file__).parent / name, target_is_directory=True)
     for name in ABSENT:
         (blockers / f"{name}.py").write_text(f"raise ModuleNotFoundError('no {name} here', name='{name}')")

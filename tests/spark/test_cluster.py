@@ -85,7 +85,11 @@ def test_guarantees_sweep_and_top_ranks_at_a_prevalence(both, monkeypatch):
     ours, theirs = both(columns, "y", "s", prevalence=0.2, lower_is_positive=True)
     for name in ("ks", "partial_auc@0.1", "precision@200"):
         assert_same(vars(ours.metric(name)), vars(theirs.metric(name)), (name,))
-    assert_frame_equal(ours.sweep(), theirs.sweep(), rel_tol=1e-12, abs_tol=1e-12)
+    swept, right = ours.sweep(), theirs.sweep()
+    assert swept["threshold"].equals(right["threshold"])
+    # The weight that is not flagged is the total less the flagged, so its rounding is the total's.
+    cells = ["tp", "fp", "fn", "tn"]
+    np.testing.assert_allclose(swept[cells], right[cells], rtol=0, atol=1e-12 * sum(right[cells].row(0)))
     for bounds in ({"recall": 0.9}, {"precision": 0.7}):
         chosen, right = (each.choose(at_least=bounds, confidence=0.95) for each in (ours, theirs))
         assert (chosen.threshold, chosen.choice) == (right.threshold, right.choice)
@@ -100,8 +104,9 @@ def test_report_of_predictions_with_missing_labels(both, tmp_path):
     names = np.array(["fine", "fraud"], object)
     columns |= {"y": names[columns["y"]], "pred": names[(columns["s"] > 0.7).astype(int)]}
     columns["y"][::100] = None
-    pages = []
-    for ev in both(columns, "y", "s", y_pred="pred", pos_label="fraud", drop_missing=True):
+    pages, found = [], both(columns, "y", "s", y_pred="pred", pos_label="fraud", drop_missing=True)
+    assert_frame_equal(*(ev.sweep() for ev in found), check_exact=True)
+    for ev in found:
         ev.to_html(tmp_path / "report.html")
         pages.append((tmp_path / "report.html").read_text("utf-8"))
     ours, theirs = (re.split(r"(\d\.\d{9,}(?:e-\d+)?)", page) for page in pages)
