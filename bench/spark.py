@@ -38,7 +38,7 @@ def _saved(spark, folder, rows):
     return table, spark.read.parquet(str(folder))
 
 
-def run(rows=10_000_000) -> None:
+def run(rows=2_000_000) -> None:
     os.environ.update(SPARK_LOCAL_IP="127.0.0.1", PYSPARK_PYTHON=sys.executable)
     settings = {
         "spark.driver.memory": "4g",
