@@ -100,7 +100,7 @@ def _intervals_and_memory():
     theirs, (_, value, _) = timed(lambda: rapidstats.Bootstrap(100, seed=0).average_precision(truth, scores))
     check_equal(found.value, value)
     print(
-        f"\nAn AP interval of 1 million rows: {seconds(ours)}, {times(theirs / ours)} rapidstats' 100 resamples."
+        f"\nAP interval, 1 million rows: {seconds(ours)}, {times(theirs / ours)} rapidstats' 100 resamples."
     )
 
 

@@ -19,7 +19,7 @@ def _over(simulate, worlds, design, replicates):
 
 
 def _worlds(design):
-    """Plain rows get the whole grid. The other designs get each of its cells once, the shapes taking turns."""
+    """Plain rows get the whole grid. The other designs get each cell once, the shapes taking turns."""
     return GRID if design == "plain" else [GRID[cell + cell % 3 * len(CELLS)] for cell in range(len(CELLS))]
 
 

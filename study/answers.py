@@ -1,4 +1,4 @@
-"""The metrics from their textbook formulas, for many sets of weights at once. They share no code with cutline."""
+"""The metrics from their textbook formulas, for many sets of weights at once, and without cutline."""
 
 import numpy as np
 

@@ -10,7 +10,7 @@ from cutline._tally.batch import Array
 from cutline._tally.binary import Design
 from cutline._tally.table import CLASS_OF_CELL, Table
 
-_DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 25
+_DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 10
 RESAMPLES = 100
 
 
@@ -19,7 +19,7 @@ def gamma_ends(
 ) -> tuple[float, float]:
     """Draw each cell from Gamma(count), with one more row in the cells that move the metric to each end."""
     tail = (1 - level) / 2
-    size = min(_DRAWS * math.ceil(_IN_A_TAIL / tail / _DRAWS), _MOST_DRAWS)
+    size = min(_DRAWS * math.ceil(_IN_A_TAIL / tail / _DRAWS - 1e-9), _MOST_DRAWS)
     draw = _gamma if size == _DRAWS else _gamma.__wrapped__
     mass, factors = table.mass(metric.priced), metric.factors(design)
     unit = table.gram(metric.priced).diagonal() / np.where(mass > 0, mass, 1)
@@ -41,7 +41,7 @@ def gamma_ends(
         if not (metric.priced and design.row_costs):
             _hold_totals(moved, mass, metric.is_total, design.prevalence is not None)
         values = metric.value(moved * factors[:, None])
-        rank = int(tail * size)
+        rank = max(int(tail * size + 1e-9) - 1, 0)
         rank = size - 1 - rank if raised else rank
         return float(np.partition(values, rank)[rank])
 

@@ -4,6 +4,7 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import compress
 
 import numpy as np
 
@@ -137,10 +138,9 @@ class Promiser:
 
     def _grid(self, bound: Bound, risk: float) -> Condition:
         problem, passing = self.problem, []
-        tables = problem.tables(problem.stops(_GRID))
-        for table in tables:
-            if np.isnan(bound.metric.value(table.mass())):
-                continue
+        keys = problem.stops(_GRID - 1)
+        tables = problem.tables(keys)
+        for table in compress(tables, bound(Candidates.of_keys(problem, keys))):
             more = Table(
                 table.sums * self.scale, None if table.products is None else table.products * self.scale
             )

@@ -20,6 +20,7 @@ from cutline._tally.ranking import Tally
 # These two are nearly always wanted together, and share the pass that finds the curve.
 _TOGETHER = (ROC_AUC, AVERAGE_PRECISION)
 _KS_BANDS = 256
+_BOUNDLESS = 1e9
 
 
 class OfRanks(Measurement):
@@ -80,7 +81,9 @@ class OfRanks(Measurement):
     def _gradient(self) -> Array:
         """Where there is a choice, the one that leaves the most doubt."""
         margins = self._problem.margins
-        found = [each.gradient(self._curve) for each in self.metric.readings(margins.sizes(), margins.mass()[::2])]
+        found = [
+            each.gradient(self._curve) for each in self.metric.readings(margins.sizes(), margins.mass()[::2])
+        ]
         return found[0] if len(found) == 1 else max(found, key=self._between_rows)
 
     def unseen_loss(self) -> float:
@@ -147,4 +150,7 @@ def ends(
     if metric not in _TOGETHER:
         exact = modified_wilson(share, size, level, spread)
         low, high = min(low, exact[0]), max(high, exact[1])
+    if isinstance(metric, TopPrecision):
+        # A top can be short of positives, or of room for them, so its variance does not shrink towards 1.
+        high = max(high, share + reach(z, spread, (1 - share) / size, _BOUNDLESS))
     return metric.low + width * low, metric.low + width * high

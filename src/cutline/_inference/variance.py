@@ -29,7 +29,9 @@ def centred(sums: Array, by_class: bool) -> float:
     """The variance from (5, class) moments. Influence counts from its mean, overall or in the class."""
     weight, first, square, cross, second = sums if by_class else sums.sum(axis=1, keepdims=True)
     mean = first / np.where(weight > 0, weight, 1)
-    return max(float((second - 2 * mean * cross + mean**2 * square).sum()), 0.0)
+    spread = second - 2 * mean * cross + mean**2 * square
+    # Where every row has the same influence, only rounding is left.
+    return float(spread.sum(where=spread > 1e-12 * second))
 
 
 def variance(
