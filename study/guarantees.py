@@ -48,8 +48,9 @@ def misses(world, design, replicates, seed=0):
 
 def classifier_misses(replicates, seed=0):
     """The share of fitted `ThresholdClassifier`s whose recall on new rows is under their guarantee."""
-    from cutline.sklearn import ThresholdClassifier
     from sklearn.linear_model import LogisticRegression
+
+    from cutline.sklearn import ThresholdClassifier
 
     rng, shift, missed = np.random.default_rng(seed), np.r_[np.full(5, 0.6), np.zeros(25)], 0
     for replicate in range(replicates):

@@ -37,7 +37,7 @@ def assert_close(found, expected, path=""):
             assert_close(found[key], expected[key], f"{path}/{key}")
     elif isinstance(expected, float):
         # An interval takes the root of a variance, and so of its rounding error where it is near 0.
-        error = 1e-7 if path.endswith(("/low", "/high")) else 1e-12
+        error = 1e-9 if path.endswith(("/low", "/high")) else 1e-12
         assert found == pytest.approx(expected, rel=error, abs=error), path
     else:
         assert found == expected, path

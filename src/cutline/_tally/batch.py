@@ -71,4 +71,6 @@ def sum_by(batch: Batch, codes: Array, size: int) -> Array:
     """Every channel summed within each code, as (channels, size)."""
     if not masses(batch):
         return np.tile(np.bincount(codes, minlength=size).astype(float), (len(CHANNELS), 1))
-    return np.array([np.bincount(codes, channel(batch, name), size) for name in CHANNELS], dtype=float)
+    names, codes = CHANNELS if "cost" in batch else CHANNELS[:COST], codes.astype(np.intp, copy=False)
+    sums = np.array([np.bincount(codes, channel(batch, name), size) for name in names], dtype=float)
+    return sums if "cost" in batch else sums[[COUNT, WEIGHT, SQUARE, WEIGHT, SQUARE]]

@@ -8,8 +8,9 @@ from typing import TypeVar
 import numpy as np
 
 from cutline._tally.batch import Array, Batch, length, take
-from cutline._tally.ranking import MemoryRanking, Ranking
-from cutline._tally.sorting import sort_by_class
+from cutline._tally.knots import rank_in_memory
+from cutline._tally.ranking import Ranking
+from cutline._tally.sorting import split_by_class
 from cutline._tally.threads import PIECE, pieces, spread
 
 T = TypeVar("T")
@@ -69,7 +70,7 @@ class MemoryRows(Rows):
         return MemoryRows(own)
 
     def rank(self, view: Change) -> Ranking:
-        return MemoryRanking(sort_by_class(view(self.batch)))
+        return rank_in_memory(split_by_class(view(self.batch)))
 
     @functools.cached_property
     def _by_slice(self) -> tuple[Batch, Array]:

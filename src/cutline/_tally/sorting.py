@@ -11,7 +11,7 @@ Sides = tuple[Batch, Batch]
 
 def sort_by_class(batch: Batch) -> Sides:
     """New arrays that hold the batch's negatives and positives, each in order of score."""
-    return sort_sides(_split(batch["truth"], {"score": batch["score"], **masses(batch)}))
+    return sort_sides(split_by_class(batch))
 
 
 def sort_sides(sides: Sides) -> Sides:
@@ -29,7 +29,9 @@ def sort_sides(sides: Sides) -> Sides:
     return sides
 
 
-def _split(truth: Array, columns: Batch) -> Sides:
+def split_by_class(batch: Batch) -> Sides:
+    """New arrays that hold the scores and channels of the batch's negatives and positives."""
+    truth, columns = batch["truth"], {"score": batch["score"], **masses(batch)}
     parts = pieces(len(truth))
     if len(parts) == 1:
         return take(columns, np.flatnonzero(~truth)), take(columns, np.flatnonzero(truth))

@@ -1,0 +1,87 @@
+"""With few positives, the curve needs only the negatives between their scores, and so no sort of them."""
+
+import threading
+from collections.abc import Callable, Iterable
+from typing import TypeVar
+
+import numpy as np
+
+from cutline._tally.batch import WEIGHT, Array, Batch, join, length, masses, sum_by, take
+from cutline._tally.block import Block, cells, distinct, widen
+from cutline._tally.curve import Curve
+from cutline._tally.ranking import KNOTS, MemoryRanking, Ranking, Tally
+from cutline._tally.sorting import Sides, sort_sides
+from cutline._tally.threads import PIECE, pieces, spread
+
+T = TypeVar("T")
+
+_BUCKET_BITS = 21
+# The negatives are sorted in place, which two of the user's threads must not do at once.
+_SORTING = threading.Lock()
+
+
+def rank_in_memory(sides: Sides) -> Ranking:
+    """The ranking of sides that are not sorted yet, and that it may keep."""
+    negatives, positives = map(length, sides)
+    observed = sides[1]["count"].sum() if "count" in sides[1] else positives
+    if negatives > PIECE and 0 < 50 * positives < negatives and observed <= KNOTS:
+        return KnotRanking(sides)
+    return MemoryRanking(sort_sides(sides))
+
+
+class KnotRanking(Ranking):
+    """A tally at the positives' scores. The rows are sorted only when a question needs more than that."""
+
+    def __init__(self, sides: Sides) -> None:
+        negatives, positives = sides
+        edges = distinct(positives["score"])
+        gaps, near = _between(negatives, edges)
+        sums = cells(sort_sides((near, positives)), edges)
+        sums[0, :, ::2] += gaps[: sums.shape[1]]
+        self._held: Sides | MemoryRanking = sides
+        self._tally = Tally(edges, widen(sums[..., ::-1]))
+        self.total = self._tally.sums.cumsum(axis=2)[..., -1]
+
+    def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
+        return [work(Curve.of_cells(self._tally.sums[:, WEIGHT]))]
+
+    def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
+        with _SORTING:
+            if not isinstance(self._held, MemoryRanking):
+                self._held = MemoryRanking(sort_sides(self._held))
+        return self._held.ranges(work)
+
+
+def _between(side: Batch, edges: Array) -> tuple[Array, Batch]:
+    """The (channel, gap) sums of the rows that a table of buckets can place, and the rows near an edge."""
+    codes = _ordered(edges)
+    low, high = int(codes[0]), int(codes[-1])
+    shift = max((high - low).bit_length() - _BUCKET_BITS, 1)
+    # The first and the last bucket hold no edge, and take every score beyond them.
+    first, near = (low >> shift) - 1, len(edges) + 1
+    buckets = (codes >> shift) - first
+    gap_of = np.bincount(buckets, minlength=buckets[-1] + 2).cumsum(dtype=np.min_scalar_type(near))
+    gap_of[buckets] = near
+
+    def count(part: slice) -> tuple[Array, Batch]:
+        rows = take(side, part)
+        bucket = _ordered(rows["score"])
+        bucket >>= shift
+        bucket -= first
+        gap = gap_of.take(bucket, mode="clip")
+        sums = sum_by(rows, gap, near + 1) if masses(rows) else np.bincount(gap, minlength=near + 1)[None]
+        return sums[:, :near], take(rows, np.flatnonzero(gap == near))
+
+    sums, rows = zip(*spread(count, pieces(length(side))), strict=True)
+    return np.asarray(sum(sums)), join(rows)
+
+
+def _ordered(scores: Array) -> Array:
+    """Integers that never fall as the scores rise, and that are equal for equal scores."""
+    with np.errstate(over="ignore", under="ignore"):
+        bits = scores.astype(np.float32).view(np.int32)
+    if bits.min() < 0:
+        # The size with its sign, which makes 0.0 and -0.0 one.
+        sign = bits >> 31
+        bits = ((bits & 0x7FFFFFFF) ^ sign) - sign
+    return bits
