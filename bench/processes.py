@@ -1,11 +1,13 @@
 """Whole processes, from start to exit."""
 
+import compileall
 import json
 import tempfile
 from pathlib import Path
 
 import polars as pl
 
+import cutline
 from bench.tools import check_equal, header, python, row, scored, seconds, timed
 
 _CANCER = Path(__file__).parent.parent / "examples" / "breast_cancer.csv"
@@ -26,6 +28,8 @@ def _race(case, ours, peer, theirs):
 
 
 def run():
+    # An installed package has its bytecode, which a checkout may lack.
+    compileall.compile_dir(Path(cutline.__file__).parent, quiet=1)
     header("process", "takes", "against", "which takes", "ratio")
     _race("`import cutline`", ["-c", "import cutline"], "`import numpy`", ["-c", "import numpy"])
     evaluate = ["-m", "cutline", "evaluate"]

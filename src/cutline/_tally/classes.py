@@ -5,15 +5,23 @@ import numpy as np
 from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, join, sum_by
 from cutline._tally.rows import Rows
 from cutline._tally.table import FN, FP, TN, TP, row_masses
+from cutline._tally.threads import pieces, spread
 
 
 def with_best_column(model: int, lowest: bool, batch: Batch) -> Batch:
     """The batch with the model's prediction taken from its scores. The first of tied columns wins."""
     scores = batch[f"score{model}"]
     best, top = np.zeros(scores.shape[1], np.min_scalar_type(len(scores))), scores[0].copy()
-    for label in range(1, len(scores)):
-        np.putmask(best, scores[label] < top if lowest else scores[label] > top, label)
-        (np.minimum if lowest else np.maximum)(top, scores[label], out=top)
+
+    def fill(part: slice) -> None:
+        for label in range(1, len(scores)):
+            own = scores[label, part]
+            # Labels only rise, so the maximum takes the new one without a branch.
+            beats = own < top[part] if lowest else own > top[part]
+            np.maximum(best[part], beats * best.dtype.type(label), out=best[part])
+            (np.minimum if lowest else np.maximum)(top[part], own, out=top[part])
+
+    spread(fill, pieces(len(best)))
     return batch | {f"pred{model}": best}
 
 

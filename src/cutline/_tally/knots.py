@@ -7,10 +7,10 @@ from typing import TypeVar
 import numpy as np
 
 from cutline._tally.batch import WEIGHT, Array, Batch, join, length, masses, sum_by, take
-from cutline._tally.block import Block, cells, distinct, widen
+from cutline._tally.block import Block, cells, run_starts, widen
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import KNOTS, MemoryRanking, Ranking, Tally
-from cutline._tally.sorting import Sides, sort_sides
+from cutline._tally.sorting import Sides, sort_side, sort_sides
 from cutline._tally.threads import PIECE, pieces, spread
 
 T = TypeVar("T")
@@ -24,7 +24,7 @@ def rank_in_memory(sides: Sides) -> Ranking:
     """The ranking of sides that are not sorted yet, and that it may keep."""
     negatives, positives = map(length, sides)
     observed = sides[1]["count"].sum() if "count" in sides[1] else positives
-    if negatives > PIECE and 0 < 50 * positives < negatives and observed <= KNOTS:
+    if negatives > PIECE and 0 < 15 * positives < negatives and observed <= KNOTS:
         return KnotRanking(sides)
     return MemoryRanking(sort_sides(sides))
 
@@ -33,14 +33,14 @@ class KnotRanking(Ranking):
     """A tally at the positives' scores. The rows are sorted only when a question needs more than that."""
 
     def __init__(self, sides: Sides) -> None:
-        negatives, positives = sides
-        edges = distinct(positives["score"])
+        negatives, positives = sides[0], sort_side(sides[1])
+        edges = positives["score"][run_starts(positives["score"])]
         gaps, near = _between(negatives, edges)
-        sums = cells(sort_sides((near, positives)), edges)
+        sums = cells((sort_side(near), positives), edges)
         sums[0, :, ::2] += gaps[: sums.shape[1]]
         self._held: Sides | MemoryRanking = sides
         self._tally = Tally(edges, widen(sums[..., ::-1]))
-        self.total = self._tally.sums.cumsum(axis=2)[..., -1]
+        self.total = widen(sums[..., ::-1].cumsum(axis=2)[..., -1:])[..., 0]
 
     def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
         return [work(Curve.of_cells(self._tally.sums[:, WEIGHT]))]
@@ -54,18 +54,19 @@ class KnotRanking(Ranking):
 
 def _between(side: Batch, edges: Array) -> tuple[Array, Batch]:
     """The (channel, gap) sums of the rows that a table of buckets can place, and the rows near an edge."""
-    codes = _ordered(edges)
+    codes = _ordered_bits(edges)
     low, high = int(codes[0]), int(codes[-1])
     shift = max((high - low).bit_length() - _BUCKET_BITS, 1)
     # The first and the last bucket hold no edge, and take every score beyond them.
     first, near = (low >> shift) - 1, len(edges) + 1
     buckets = (codes >> shift) - first
-    gap_of = np.bincount(buckets, minlength=buckets[-1] + 2).cumsum(dtype=np.min_scalar_type(near))
+    gaps = np.arange(near, dtype=np.min_scalar_type(near))
+    gap_of = gaps.repeat(np.diff(buckets, prepend=0, append=buckets[-1] + 2))
     gap_of[buckets] = near
 
     def count(part: slice) -> tuple[Array, Batch]:
         rows = take(side, part)
-        bucket = _ordered(rows["score"])
+        bucket = _ordered_bits(rows["score"])
         bucket >>= shift
         bucket -= first
         gap = gap_of.take(bucket, mode="clip")
@@ -76,7 +77,7 @@ def _between(side: Batch, edges: Array) -> tuple[Array, Batch]:
     return np.asarray(sum(sums)), join(rows)
 
 
-def _ordered(scores: Array) -> Array:
+def _ordered_bits(scores: Array) -> Array:
     """Integers that never fall as the scores rise, and that are equal for equal scores."""
     with np.errstate(over="ignore", under="ignore"):
         bits = scores.astype(np.float32).view(np.int32)

@@ -20,13 +20,13 @@ def sort_sides(sides: Sides) -> Sides:
     if masses(sides[0]) or masses(sides[1]):
         negatives, positives = map(_sort_rows, sides) if small else spread(_sort_rows, sides)
         return negatives, positives
-    scores = [side["score"] for side in sides]
-    if small:
-        for each in scores:
-            each.sort()
-    else:
-        _sort_in_place(scores)
+    _sort_in_place([side["score"] for side in sides])
     return sides
+
+
+def sort_side(side: Batch) -> Batch:
+    """One side in order of score. Its arrays may be sorted in place."""
+    return sort_sides((side, take(side, slice(0))))[0]
 
 
 def split_by_class(batch: Batch) -> Sides:
@@ -54,7 +54,12 @@ def split_by_class(batch: Batch) -> Sides:
 
 def _sort_in_place(arrays: list[Array]) -> None:
     """Halve the largest array round its median until every core has an even share, then sort the parts."""
-    share = max(PIECE, 1.2 * sum(map(len, arrays)) / cores())
+    rows = sum(map(len, arrays))
+    if rows <= PIECE:
+        for array in arrays:
+            array.sort()
+        return
+    share = max(PIECE, 1.2 * rows / cores())
 
     def halve(array: Array) -> list[Array]:
         if len(array) <= share:
