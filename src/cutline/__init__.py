@@ -1,14 +1,6 @@
 """How good a classifier really is, and where to set its threshold. Start with `evaluate`."""
 
-from cutline._api import compare, evaluate, from_counts, metric_value
-from cutline._errors import InputError, UnreachableError
-from cutline._findings import Finding
-from cutline._inference.estimate import Difference, Estimate
-from cutline._results.choice import Choice
-from cutline._results.comparison import Comparison
-from cutline._results.confusion import ClassConfusion, Confusion
-from cutline._results.evaluation import Evaluation
-from cutline._results.verdict import Check, Verdict, check
+import typing as _typing
 
 __version__ = "0.1.0"
 __all__ = [
@@ -30,3 +22,30 @@ __all__ = [
     "from_counts",
     "metric_value",
 ]
+
+if _typing.TYPE_CHECKING:
+    from cutline._api import compare, evaluate, from_counts, metric_value
+    from cutline._errors import InputError, UnreachableError
+    from cutline._findings import Finding
+    from cutline._inference.estimate import Difference, Estimate
+    from cutline._results.choice import Choice
+    from cutline._results.comparison import Comparison
+    from cutline._results.confusion import ClassConfusion, Confusion
+    from cutline._results.evaluation import Evaluation
+    from cutline._results.verdict import Check, Verdict, check
+else:
+
+    def __getattr__(name: str) -> object:
+        """Load the library at its first use, so that a program that only imports it pays nothing."""
+        if name not in __all__:
+            raise AttributeError(f"module 'cutline' has no attribute {name!r}")
+        from cutline import _api, _errors, _findings
+        from cutline._inference import estimate
+        from cutline._results import choice, confusion, verdict
+
+        homes = (_api, _errors, _findings, estimate, choice, confusion, verdict)
+        globals()[name] = next(vars(home)[name] for home in homes if name in vars(home))
+        return globals()[name]
+
+    def __dir__() -> list[str]:
+        return sorted({*globals(), *__all__})
