@@ -1,5 +1,6 @@
 """Pickles that cross between the driver, which has this package, and executors, which do not."""
 
+import _thread
 import io
 import pickle
 import pkgutil
@@ -43,6 +44,9 @@ class _ByValue(cloudpickle.Pickler):
         if isinstance(thing, cached_property):
             # Python 3.11 keeps a lock in each.
             return cached_property, (thing.func,), {"attrname": thing.attrname}
+        if isinstance(thing, _thread.LockType):
+            # A module's lock comes along with any class that names it, and guards only its own process.
+            return _thread.allocate_lock, ()
         return super().reducer_override(thing)  # type: ignore[no-untyped-call]
 
 

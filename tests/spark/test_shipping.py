@@ -1,0 +1,12 @@
+"""What is sent to the executors. These need no Java."""
+
+import pytest
+
+from cutline._inference.search import Candidates
+from cutline._tally.rows import MemoryRows
+from cutline._tally.spark.shipping import for_executors
+
+
+@pytest.mark.parametrize("kind", [Candidates, MemoryRows])
+def test_classes_go_by_value_with_all_that_they_name(kind):
+    assert b"rank_in_memory" in for_executors(kind)
