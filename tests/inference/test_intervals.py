@@ -65,3 +65,15 @@ def test_weights_too_far_apart_to_square_get_a_note_and_no_interval():
     estimate = found.metric("precision")
     assert (estimate.value, estimate.low) == (pytest.approx(0.5), None)
     assert "no sound interval" in estimate.note
+
+
+def test_precision_without_a_false_alarm_allows_for_a_heavy_one():
+    truth = np.arange(130) < 30
+    scores = np.where(truth, 0.9, 0.1)
+    weighted = cl.evaluate(truth, scores, sample_weight=np.where(truth, 1, 20))
+    sliced = cl.evaluate(truth, scores, prevalence=30 / 2030, by=["all"] * 130).slices["all"]
+    share = stats.beta.ppf(0.025, 30, 1)
+    for found in (weighted, sliced):
+        low = found.metric("precision").low
+        assert low == pytest.approx(share / (share + 20 * (1 - share)), abs=0.02)
+        assert found.calibration()["observed_low"][-1] == low

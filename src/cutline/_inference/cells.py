@@ -56,7 +56,9 @@ class OfCells(Measurement):
         if rate is not None:
             cells = rate[0] + rate[1]
             labels = set(CLASS_OF_CELL[cells])
-            if table.is_even(cells) and (len(labels) == 1 or self._design.prevalence is None):
+            # Whole classes must weigh the same: with no false alarm yet, the first may still be a heavy one.
+            is_even = table.is_even(np.isin(CLASS_OF_CELL, list(labels)))
+            if is_even and (len(labels) == 1 or self._design.prevalence is None):
                 return *modified_wilson(self.value, table.count[cells].sum(), level), "modified-wilson"
             if len(labels) == 1 and table.unit_mass()[label := labels.pop()] > 0:
                 slope = self.metric.gradient(self._cells)

@@ -59,7 +59,7 @@ class Table:
         unit = self.unit_mass()
         return np.asarray(self.mass().reshape(2, 2).sum(axis=1) / np.where(unit > 0, unit, 1))
 
-    def is_even(self, cells: list[int] | slice = slice(None)) -> bool:
+    def is_even(self, cells: Array) -> bool:
         """Whether the rows in these cells are independent and weigh the same, so that counts say it all."""
         count, weight, square = self.sums[:3, cells].sum(axis=1)
         return self.products is None and bool(0 < square * count <= weight**2 * (1 + 1e-10))
