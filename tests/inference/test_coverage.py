@@ -2,6 +2,7 @@
 
 import numpy as np
 import pytest
+from scipy.special import expit, logit
 
 import cutline as cl
 from cutline._inference import cells, ranks
@@ -70,3 +71,16 @@ def test_calibrated_scores_are_seldom_called_miscalibrated():
 
     assert share_called(1) <= 0.05
     assert share_called(0.7) >= 0.95
+
+
+@pytest.mark.parametrize("prevalence", [0.01, 0.99])
+def test_a_bin_that_lacks_the_downsampled_class_is_no_sign_of_miscalibration(prevalence):
+    rng, truth = np.random.default_rng(0), np.arange(1000) < 500
+
+    def share_called(offset):
+        scores = expit(2 * (rng.normal(size=(40, 1000)) + 2 * truth) - 2 + offset)
+        found = (cl.evaluate(truth, each, prevalence=prevalence, interval_level=None) for each in scores)
+        return np.mean(["miscalibrated" in [each.code for each in ev.findings] for ev in found])
+
+    assert share_called(logit(prevalence)) <= 0.05
+    assert share_called(0) == 1

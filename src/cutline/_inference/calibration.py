@@ -69,14 +69,22 @@ class Calibration(Measurement):
         found: tuple[Array, float] = problem.memo["ece noise"]
         return found
 
-    def _is_clear(self) -> Array:
-        return np.asarray(np.abs(self._gaps) > normal_quantile(_CLEAR) * np.sqrt(self._noise()[0]))
+    def _is_clear(self, noise: Array) -> Array:
+        return np.asarray(np.abs(self._gaps) > normal_quantile(_CLEAR) * np.sqrt(noise))
+
+    def _unseen_noise(self) -> Array:
+        """The variance that each class's rows promise from the other's, which may be few and heavy."""
+        weight, square = (self._sums[:, which].sum(axis=1) for which in (WEIGHT, SQUARE))
+        if not square.all():
+            return np.zeros(_BINS)
+        unit = (square / weight)[:, None]
+        return np.asarray(((self._sums[:, _CROSS] - self._sums[:, _SECOND]) / unit * unit[::-1]).sum(axis=0))
 
     def interval(self, level: float, seed: int) -> Interval:
         noise, total = self._noise()
         z, step = normal_quantile(level), self._problem.margins.unit_mass().max()
         # Noise adds its mean size to every bin whose own gap it may be hiding.
-        means = np.sqrt(2 / math.pi * noise[~self._is_clear()])
+        means = np.sqrt(2 / math.pi * noise[~self._is_clear(noise)])
         below = max(means.sum() + z * math.sqrt(max(total - np.square(means).sum(), 0)), z * math.sqrt(total))
         above = z * math.sqrt(total + step**2)
         return self.value - below / self._weight, self.value + above / self._weight, "noise-adjusted"
@@ -86,7 +94,8 @@ class Calibration(Measurement):
 
     def is_off(self) -> bool:
         """Whether one bin's gap, or all of them together, is more than noise."""
-        return bool(self._is_clear().any() or self.interval(0.99, 0)[0] > 0)
+        noise = np.maximum(self._noise()[0], self._unseen_noise())
+        return bool(self._is_clear(noise).any() or self.interval(0.99, 0)[0] > 0)
 
     def table(self, level: float | None, seed: int) -> Iterator[Bin]:
         """The bins that hold rows. The share of positives in one is the precision of flagging it."""
