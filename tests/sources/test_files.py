@@ -188,3 +188,11 @@ def test_a_bad_label_is_placed_in_the_truth_file(save):
     error = refusal("missing-values", save(SCORES), truth_file=truth, key="id")
     assert (error.file, error.line) == (str(truth), 4)
     refusal("bad-argument", save(SCORES), truth_file=truth)
+
+
+@pytest.mark.parametrize(("kind", "second"), [(str, 10), (int, 2)])
+def test_score_columns_follow_the_labels_as_they_were_stored(tmp_path, kind, second):
+    frame = pl.DataFrame({"y": [kind(label) for label in range(1, 11)], "p": [[0.1] * 10] * 10})
+    frame.write_parquet(path := tmp_path / "scored.parquet")
+    assert dataset(path).classes[1] == second
+    assert list(map(str, dataset(path).classes)) == list(map(str, dataset(frame).classes))

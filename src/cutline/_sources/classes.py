@@ -56,7 +56,7 @@ def single_label(
     from_file: bool,
 ) -> Classes:
     """The classes of a truth that has one column."""
-    classes = sorted(labels.seen, key=order) if given is None else _listed(labels, given, from_file)
+    classes = labels.in_order() if given is None else _listed(labels, given, from_file)
     scores = {field: width for field, width in widths.items() if field.role == "score"}
     for field, width in widths.items():
         if field.role == "pred" and width > 1:

@@ -135,6 +135,8 @@ class Layout:
     named: tuple[Any, ...] = ()
     # Files have no types to trust: there, the text "1" is the label 1.
     from_file: bool = False
+    # Whether the truth's file tells text from numbers all the same, as Parquet does.
+    has_types: bool = False
 
 
 def shown(value: Any) -> str:

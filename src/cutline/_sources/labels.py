@@ -26,6 +26,11 @@ class Labels:
     seen: dict[Label, Seen] = default(default_factory=dict)
     home: dict[Label, Field] = default(default_factory=dict)
     findings: list[Finding] = default(default_factory=list)
+    stored_as_text: bool = False
+
+    def in_order(self) -> list[Label]:
+        """Sorted as the model that wrote the score columns sorted them: as text, "10" comes before "2"."""
+        return sorted(self.seen, key=str) if self.stored_as_text else sorted(self.seen, key=order)
 
     def match(self, given: list[Label]) -> list[Label | None]:
         """The labels that the user means by these: the same, or else the only one spelled alike."""
@@ -70,6 +75,7 @@ def gather(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: lis
             groups.setdefault(fold(value) if merge else value, []).append((key, spelling))
     as_text = any(isinstance(name, str) for name in groups)
     labels = Labels({key: {} for key in spellings})
+    labels.stored_as_text = layout.has_types and all(isinstance(each, str) for each in spellings["truth"])
     for name, members in groups.items():
         home = members[0][0]
         own = [spelling for key, spelling in members if key == home]

@@ -51,6 +51,7 @@ def from_tables(request: Request) -> Dataset:
             {key: field.names for key, field in fields.items()},
             [file.name for file in files],
         )
+        layout = replace(layout, has_types=(first if truths is None else second).has_types)
 
         def chunks() -> Generator[tuple[Chunk, Place]]:
             for table in chain([first], tables):

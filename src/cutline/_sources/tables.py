@@ -49,6 +49,8 @@ class Table(ABC):
     file: str | None = None
     # Whether its floats were parsed from text with a decimal point.
     is_text = False
+    # Whether a column that comes as text was stored as text.
+    has_types = False
 
     @abstractmethod
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[Part]:
@@ -98,6 +100,8 @@ def as_frame(data: Any) -> pl.LazyFrame:
 
 class LazyTable(Table):
     """A Polars query, or the scan of a Parquet or Arrow file."""
+
+    has_types = True
 
     def __init__(self, frame: pl.LazyFrame, reading: Reading, file: str | None = None) -> None:
         self.frame, self.reading, self.file = frame, reading, file
