@@ -129,7 +129,7 @@ def _check_width(field: Field, width: int, classes: list[Label], labels: Labels,
         raise field.refusal(
             "ambiguous-scores",
             f"{field} has two columns. Pass only the positive class's, or name the class of each with "
-            f"classes (--classes). The labels are {labels.counts()}.",
+            f"classes (--classes). The labels are {labels.counts()}. For two models, use compare.",
         )
     if width > 1 and width != len(classes):
         raise field.refusal(
@@ -150,8 +150,9 @@ def _third_label(labels: Labels, classes: list[Label], cause: str, advice: str) 
         10, sum(seen.rows for seen in labels.seen.values()) / 2
     ):
         advice = "It looks like ids or scores: is it the right column?"
+    alone, size = set(labels.home.values()) == {field}, f"{len(labels.seen):,}"
     message = (
-        f"{field} brings the labels to {len(labels.seen):,}, but {cause}. "
+        f"{field} {f'has {size} labels' if alone else f'brings the labels to {size}'}, but {cause}. "
         f"They are {labels.counts()}; {shown(rarest)} is first at {spot}. "
         f"{advice} If a label stands for an unknown outcome, name it with missing (--missing)."
     )

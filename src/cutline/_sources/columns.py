@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline._errors import InputError
-from cutline._sources.fields import MOST, Field, listing
+from cutline._sources.fields import EXACT, MOST, Field, listing
 from cutline._sources.spelling import plain, typed
 from cutline._tally.batch import Array
 from cutline._tally.threads import PIECE, pieces, spread
@@ -28,6 +28,22 @@ class Numbers(NamedTuple):
 
 # Each field's column. Multilabel truth and predictions have one for each label.
 Chunk = dict[str, Numbers | Coded | list[Coded]]
+
+
+def check_single(columns: int, field: Field) -> None:
+    """Refuse several columns where a field is not one that has a column for each class."""
+    if columns > 1 and field.role not in ("truth", "score", "pred"):
+        raise field.refusal("bad-shape", f"{field} has {columns} columns, and needs one.")
+
+
+def stacked(parts: Sequence[Numbers], field: Field) -> Numbers:
+    """Columns as one array, unless that would round their integers."""
+    values = np.stack([part.values for part in parts])
+    integers = (part.values for part in parts if part.values.dtype.kind in "iu")
+    if values.dtype.kind == "f" and any((abs(each) > EXACT).any() for each in integers):
+        raise inexact(field)
+    gaps = [part.gaps for part in parts if part.gaps is not None]
+    return Numbers(values, np.any(gaps, axis=0) if gaps else None)
 
 
 def code_type(size: int) -> np.dtype[Any]:
@@ -170,6 +186,5 @@ def inexact(field: Field) -> InputError:
     return field.refusal(
         "inexact-scores",
         f"{field} holds numbers that neither float64 nor a 64-bit integer holds exactly, such as integers "
-        "past "
-        "2^53 beside fractions. Rounding could make ties, so convert them to one type first.",
+        "past 2^53 beside fractions. Rounding could make ties, so convert them to one type first.",
     )

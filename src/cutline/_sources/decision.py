@@ -14,7 +14,7 @@ from cutline._sources.classes import Classes, multilabel, single_label
 from cutline._sources.columns import code_type, inexact, limit
 from cutline._sources.fields import EXACT, MOST, ROLES, Field, Layout, counted, shown
 from cutline._sources.finishing import Rules, cluster_ids
-from cutline._sources.labels import Labels, gather
+from cutline._sources.labels import Labels, identify
 from cutline._sources.options import Options
 from cutline._sources.request import Dataset, Label, Model, Scores
 from cutline._sources.spelling import order, types, written
@@ -111,13 +111,8 @@ def _check_rows(census: Census, options: Options) -> list[Finding]:
         )
         raise field.refusal("missing-values", message, seen.first, count=census.incomplete)
     if not census.rows:
-        cause = (
-            f": found {gaps}"
-            if gaps
-            else " with a weight above 0"
-            if {"weight", "frequency"} & set(census.widths)
-            else ""
-        )
+        weighted = {"weight", "frequency"} & set(census.widths)
+        cause = f": found {gaps}" if gaps else " with a weight above 0" if weighted else ""
         raise InputError("no-rows", f"There are no rows to evaluate{options.origin}{cause}.")
     if census.occurrences > EXACT:
         raise InputError(
@@ -145,7 +140,7 @@ def _classes(census: Census, layout: Layout, options: Options) -> tuple[Labels, 
     truth = layout.fields["truth"]
     if widths[truth] > 1:
         return Labels(), multilabel(truth, widths, options.classes, options.positive)
-    labels = gather(census.labels, layout, options.classes)
+    labels = identify(census.labels, layout, options.classes)
     limit(list(labels.seen), truth, slack=0)
     return labels, single_label(labels, widths, options.classes, options.positive, layout.from_file)
 

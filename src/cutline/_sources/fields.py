@@ -12,6 +12,8 @@ from cutline._tally.batch import Array
 MOST = 10_000
 # float64 holds every whole number up to here.
 EXACT = 2**53
+# Past this, the squares of costs could overflow.
+MOST_COST, COST_RULE = 1e100, "Costs must lie between 0 and 1e100."
 
 
 class Role(NamedTuple):

@@ -1,8 +1,7 @@
-"""From the paths that the user gave to tables."""
+"""From the paths that the user gave to the files that they stand for."""
 
 import glob
 import os
-import re
 import shutil
 import stat
 import sys
@@ -13,28 +12,13 @@ from pathlib import Path
 from typing import Any, NamedTuple
 from urllib.parse import unquote
 
-import polars as pl
-
 from cutline._errors import InputError
 from cutline._sources.fields import counted, listing
-from cutline._sources.tables import LazyTable, Reading, Table, parsing, remark
-from cutline._sources.text import Text
+from cutline._sources.tables import remark
 from cutline._tally.spill import no_room
 
-_PARQUET = (".parquet", ".parq", ".pq")
+PARQUET = (".parquet", ".parq", ".pq")
 _OTHER_DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".arrow", ".feather", ".ipc")
-_JSON = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
-_FOREIGN = {
-    b"\xd0\xcf\x11\xe0": "an old or password-protected Excel file",
-    b"\x28\xb5\x2f\xfd": "compressed with zstd",
-    b"\xfd7zXZ": "compressed with xz",
-    b"BZh91AY": "compressed with bzip2",
-    b"\x93NUMPY": "a NumPy file",
-    b"\x80\x04\x95": "a pickle",
-    b"\x80\x05\x95": "a pickle",
-    b"SQLite format": "a SQLite database",
-    b"%PDF": "a PDF",
-}
 
 
 class File(NamedTuple):
@@ -60,7 +44,8 @@ def _stamp(path: Path) -> tuple[int, int]:
 
 
 @contextmanager
-def _opening(name: str) -> Iterator[None]:
+def opening(name: str) -> Iterator[None]:
+    """Turn the failure to open a path into a refusal."""
     try:
         yield
     except (OSError, ValueError) as error:
@@ -88,7 +73,7 @@ def find(paths: Sequence[Any], stack: ExitStack) -> list[File]:
 
 
 def _expand(name: str, stack: ExitStack) -> list[File]:
-    with _opening(name):
+    with opening(name):
         if name == "-":
             return [_copy(getattr(sys.stdin, "buffer", None), "standard input", stack)]
         if not name:
@@ -132,7 +117,9 @@ def _parts(folder: Path, name: str) -> list[File]:
             raise InputError("unknown-format", message, file=name)
         folders[:] = [each for each in folders if each[0] not in "._" or "=" in each]
         found += [Path(parent, each) for each in files if each[0] not in "._"]
-    parts = [path for path in found if path.suffix.lower() in _PARQUET or _start(path).startswith(b"PAR1")]
+    parts = [
+        path for path in found if path.suffix.lower() in PARQUET or first_bytes(path).startswith(b"PAR1")
+    ]
     parts = parts or [path for path in found if path.name.lower().removesuffix(".gz").endswith(_OTHER_DATA)]
     if not parts:
         raise InputError(
@@ -157,43 +144,7 @@ def _partition(path: Path) -> Iterator[tuple[str, str | None]]:
             yield name, None if value == "__HIVE_DEFAULT_PARTITION__" else value
 
 
-def _start(path: Path) -> bytes:
+def first_bytes(path: Path) -> bytes:
+    """Enough of a file to tell its format."""
     with path.open("rb") as stream:
         return stream.read(16)
-
-
-def open_table(file: File, reading: Reading, stack: ExitStack) -> Table:
-    """The file's table. Its first bytes tell its format, whatever its name."""
-    with _opening(file.name):
-        start = _start(file.path)
-    for mark, kind in _FOREIGN.items():
-        if start.startswith(mark):
-            message = f"{file.name} is {kind}. Save it as CSV (plain or gzip), Parquet, Arrow, JSON or xlsx."
-            raise InputError("unknown-format", message, file=file.name)
-    if start.startswith(b"PK\3\4"):
-        from cutline._sources.sheets import SheetTable
-
-        return SheetTable(file.path, file.name, reading)
-    if start.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")) or file.path.suffix.lower() in _PARQUET:
-        # Given the open file, Polars can take its name neither for a pattern nor for a partition.
-        stream = stack.enter_context(file.path.open("rb"))
-        with parsing(file.name):
-            if start.startswith(b"\xff"):
-                # Polars takes a stream that is cut between two batches for a whole one.
-                if not (whole := stream.read()).endswith(b"\xff\xff\xff\xff\0\0\0\0"):
-                    raise OSError("the Arrow stream has no end mark")
-                frame = pl.read_ipc_stream(whole).lazy()
-            else:
-                frame = pl.scan_ipc(stream) if start.startswith(b"ARROW1") else pl.scan_parquet(stream)
-            own = frame.collect_schema()
-        extra = {name: pl.lit(value, pl.String) for name, value in file.partition if name not in own}
-        return LazyTable(frame.with_columns(**extra), reading, file.name)
-    text = Text(file.path, file.name, reading.encoding)
-    opening = next(text.pieces(1 << 12), b"")
-    if _JSON.match(opening) or file.name.lower().removesuffix(".gz").endswith((".json", ".jsonl", ".ndjson")):
-        from cutline._sources.records import RecordTable
-
-        return RecordTable(text, reading, is_array=opening.lstrip().startswith(b"["))
-    from cutline._sources.delimited import DelimitedTable
-
-    return DelimitedTable(text, reading)

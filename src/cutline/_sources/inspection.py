@@ -16,12 +16,12 @@ from cutline._sources.columns import (
     inexact,
     recode,
 )
-from cutline._sources.fields import EXACT, ROLES, Field, Layout, Place, shown
+from cutline._sources.fields import COST_RULE, EXACT, MOST_COST, ROLES, Field, Layout, Place, shown
 from cutline._sources.request import Label
 from cutline._sources.spelling import MISSING, fold, number, plain, tidy, typed
 from cutline._tally.batch import Array, Batch, length, take
 
-# Each amount's largest value, and the rule in words. Past 1e100, the squares of costs could overflow.
+# Each amount's largest value, and the rule in words.
 _AMOUNTS = {
     "weight": (np.finfo(float).max, "bad-weight", "Weights must be finite and not negative."),
     "frequency": (
@@ -29,8 +29,8 @@ _AMOUNTS = {
         "bad-frequency",
         "Frequencies are whole numbers from 0 to 2^53. Other weights go in sample_weight (--weight).",
     ),
-    "fp_cost": (1e100, "bad-cost", "Costs must lie between 0 and 1e100."),
-    "fn_cost": (1e100, "bad-cost", "Costs must lie between 0 and 1e100."),
+    "fp_cost": (MOST_COST, "bad-cost", COST_RULE),
+    "fn_cost": (MOST_COST, "bad-cost", COST_RULE),
 }
 _FLAGS: dict[Label, bool] = {1: True, "yes": True, 0: False, -1: False, "no": False}
 

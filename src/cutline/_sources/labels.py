@@ -30,7 +30,7 @@ class Labels:
 
     def in_order(self) -> list[Label]:
         """Sorted as the model that wrote the score columns sorted them: as text, "10" comes before "2"."""
-        return sorted(self.seen, key=str) if self.stored_as_text else sorted(self.seen, key=order)
+        return sorted(self.seen, key=lambda label: order(str(label) if self.stored_as_text else label))
 
     def match(self, given: list[Label]) -> list[Label | None]:
         """The labels that the user means by these: the same, or else the only one spelled alike."""
@@ -51,7 +51,7 @@ class Labels:
         return ", ".join(parts) + (", ..." if len(common) > 8 else "")
 
 
-def gather(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: list[Label] | None) -> Labels:
+def identify(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: list[Label] | None) -> Labels:
     """Decide which spellings are one label."""
     if classes is None:
         for key, column in spellings.items():

@@ -6,13 +6,15 @@ from typing import Any
 
 from cutline._errors import InputError
 from cutline._sources.census import Census
-from cutline._sources.containers import Converter, library, unpack
+from cutline._sources.containers import library, unpack
+from cutline._sources.converting import Converter
 from cutline._sources.decision import decide
 from cutline._sources.fields import Field, Place, counted
 from cutline._sources.finishing import finish
 from cutline._sources.inspection import inspect
+from cutline._sources.naming import Header
 from cutline._sources.options import budget, inputs, is_constant, settle
-from cutline._sources.picking import SAMPLE, Header, choose
+from cutline._sources.picking import SAMPLE, choose
 from cutline._sources.request import Dataset, Request
 from cutline._tally.rows import MemoryRows
 

@@ -9,7 +9,7 @@ from typing import Any
 
 from cutline._errors import InputError
 from cutline._sources.containers import library
-from cutline._sources.fields import ROLES, Field, Layout, shown
+from cutline._sources.fields import COST_RULE, MOST_COST, ROLES, Field, Layout, shown
 from cutline._sources.request import Label, Request
 from cutline._sources.spelling import plain, tidy
 
@@ -73,14 +73,9 @@ def as_paths(data: Any) -> list[Any]:
 
 def missing_words(request: Request) -> tuple[str, ...]:
     """The user's own spellings of a missing value."""
-    words: Any = request.missing
-    words = (
-        ()
-        if words is None
-        else words
-        if isinstance(words, Iterable) and not isinstance(words, str)
-        else [words]
-    )
+    words: Any = () if request.missing is None else request.missing
+    if isinstance(words, str) or not isinstance(words, Iterable):
+        words = [words]
     return tuple(tidy(str(word)) for word in words)
 
 
@@ -137,7 +132,7 @@ def _label(value: Any, argument: str) -> Label:
 
 def is_constant(key: str, value: Any) -> bool:
     """Whether this input, if no column has its name, is a cost that is the same for every row."""
-    if key not in _COSTS or not (isinstance(value, str) or getattr(value, "ndim", None) == 0):
+    if key not in _COSTS or not (isinstance(value, str) or _is_scalar(value)):
         return False
     try:
         float(value)
@@ -146,9 +141,14 @@ def is_constant(key: str, value: Any) -> bool:
     return True
 
 
+def _is_scalar(value: Any) -> bool:
+    # Asked of the type first, since a Spark column answers any attribute with another column.
+    return hasattr(type(value), "ndim") and value.ndim == 0
+
+
 def _cost(value: Any, key: str) -> float:
-    if isinstance(value, complex) or not 0 <= float(value) <= 1e100:
-        raise InputError("bad-cost", f"{ROLES[key].argument} is {value}. Costs must lie between 0 and 1e100.")
+    if isinstance(value, complex) or not 0 <= float(value) <= MOST_COST:
+        raise InputError("bad-cost", f"{ROLES[key].argument} is {value}. {COST_RULE}")
     return float(value)
 
 

@@ -1,4 +1,4 @@
-"""Which column is which: by name, by position, or from a header that leaves no doubt."""
+"""The columns that the user left out, picked from a header that leaves no doubt."""
 
 import os
 import re
@@ -10,9 +10,9 @@ from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.fields import ROLES, Field, listing, shown
+from cutline._sources.fields import Field, listing
 from cutline._sources.labels import OBVIOUS
-from cutline._sources.options import is_constant
+from cutline._sources.naming import Header
 from cutline._sources.request import Label
 from cutline._sources.spelling import MISSING, fold, heading, names_class, order, plain
 
@@ -33,79 +33,20 @@ def is_usual(name: str) -> bool:
     return any(pattern.fullmatch(name) for pattern in (_TRUTH, _SCORE, _PRED))
 
 
-def is_reference(value: Any) -> bool:
-    """Whether an argument names columns, and does not hold their values."""
-    if isinstance(value, list | tuple):
-        return bool(value) and all(isinstance(name, str) for name in value)
-    return isinstance(value, str) or type(value) is int
-
-
 @dataclass
-class Header:
-    """A table's column names. `sample` gives the first cells of every column."""
+class _Picker:
+    """Reads a header's names and, where they do not settle it, the first cells under them."""
 
-    names: Sequence[str]
-    file: str | None
-    sample: Callable[[], list[list[Any]]]
+    header: Header
 
-    def __post_init__(self) -> None:
-        if not self.names:
-            raise InputError("no-rows", f"There are no columns in {self.file or 'the data'}.")
-
-    def find(self, reference: str | int, key: str) -> int:
-        """The position of a column: the one of this name, of this name in any case, or at `@n`."""
-        name = str(reference)
-        found = self._exact.get(name) or self._folded.get(heading(name), [])
-        if not found and re.fullmatch(r"@[1-9]\d{0,8}", name) and int(name[1:]) <= len(self.names):
-            return int(name[1:]) - 1
-        if len(found) == 1:
-            return found[0]
-        argument, where = ROLES[Field(key).role].argument, self.file or "the data"
-        if found:
-            positions = " or ".join(f"@{index + 1}" for index in found[:5])
-            message = (
-                f"{argument} is {shown(name)}, and several columns of {where} have that name. "
-                f"Give its position: {positions}."
-            )
-            raise self._refusal("ambiguous-columns", message, column=name)
-        from difflib import get_close_matches
-
-        near = get_close_matches(heading(name), self._folded, 1)
-        advice = f"Did you mean {shown(self.names[self._folded[near[0]][0]])}? " if near else ""
-        message = (
-            f"{argument} is {shown(name)}, but {where} has no such column. "
-            f"{advice}Its columns are {listing(self.names, 30)}. A position is written @1."
-        )
-        raise self._refusal("unknown-column", message, column=name)
-
-    def _refusal(self, code: str, message: str, **details: Any) -> InputError:
-        details |= {"file": self.file} if self.file else {}
-        return InputError(code, message, columns=[name[:200] for name in self.names[:1000]], **details)
-
-    @cached_property
-    def _exact(self) -> dict[str, list[int]]:
-        return _positions(self.names)
-
-    @cached_property
-    def _folded(self) -> dict[str, list[int]]:
-        return _positions([heading(name) for name in self.names])
-
-    def locate(self, given: Mapping[str, Any]) -> dict[str, list[int]]:
-        """The columns of each input that names some. A cost such as "5" is a number unless a column is."""
-        found = {
-            key: [self.find(name, key) for name in ([value] if isinstance(value, str | int) else value)]
-            for key, value in given.items()
-            if is_reference(value) and not (is_constant(key, value) and value not in self._exact)
-        }
-        for key, columns in found.items():
-            if len(set(columns)) < len(columns):
-                raise InputError("bad-argument", f"{Field(key)} names a column twice: {listing(given[key])}.")
-        return found
+    @property
+    def names(self) -> Sequence[str]:
+        return self.header.names
 
     @cached_property
     def _values(self) -> Callable[[int], set[Label]]:
         """The values that a column begins with, folded."""
-        sample = self.sample()
+        sample = self.header.sample()
 
         @cache
         def values(index: int) -> set[Label]:
@@ -196,11 +137,9 @@ class Header:
         negative = {i for i in rest for pair in OBVIOUS if names_class(self.names[i], pair[0])}
         model = max(rest, key=lambda i: (kinds[i], i not in negative))
         role = "pred" if kinds[model][1] else "score"
-        names = [
-            self.names[i] if len(self._exact[self.names[i]]) == 1 else f"@{i + 1}" for i in (truth, model)
-        ]
-        if self.file:
-            file = "-" if self.file == "standard input" else self.file
+        names, file = [self.header.reference(index) for index in (truth, model)], self.header.file
+        if file:
+            file = "-" if file == "standard input" else file
             call = "cutline evaluate " + " ".join(
                 map(_quoted, [file, "--truth", names[0], f"--{role}", names[1]])
             )
@@ -212,26 +151,27 @@ class Header:
             "Name them with y_true (--truth) and y_score (--score) or y_pred (--pred), for example:\n  "
             f"{call}"
         )
-        return self._refusal("ambiguous-columns", message)
+        return self.header.refusal("ambiguous-columns", message)
 
 
 def choose(
     given: Mapping[str, Any], header: Header, positive: Any, truths: Header | None = None
 ) -> tuple[dict[str, list[int]], dict[str, Field]]:
     """The columns and the field of each input that a table holds. `truths` is a table apart for the truth."""
-    home = truths or header
+    home, picker = truths or header, _Picker(header)
+    of_truth = picker if truths is None else _Picker(truths)
     found = header.locate({key: value for key, value in given.items() if key != "truth"})
     found |= home.locate({key: value for key, value in given.items() if key == "truth"})
     named = set(found)
     if "truth" not in given:
         beside = home.locate({"key": given["key"]}) if truths else found
-        found["truth"] = [home.pick_truth({index for columns in beside.values() for index in columns})]
+        found["truth"] = [of_truth.pick_truth({index for columns in beside.values() for index in columns})]
     if not any(key.startswith(("score", "pred")) for key in given):
         taken = {i for key, columns in found.items() for i in columns if not (truths and key == "truth")}
         truth = found["truth"][0] if len(found.get("truth", ())) == 1 else None
-        model = None if truth is None else header.pick_model(taken, home.labels(truth), positive)
+        model = None if truth is None else picker.pick_model(taken, of_truth.labels(truth), positive)
         if model is None:
-            raise header.doubt("the model's output", None if truths else truth)
+            raise picker.doubt("the model's output", None if truths else truth)
         found |= model
     fields = {
         key: Field(
@@ -240,13 +180,6 @@ def choose(
         for key, columns in found.items()
     }
     return found, fields
-
-
-def _positions(names: Sequence[str]) -> dict[str, list[int]]:
-    positions: dict[str, list[int]] = {}
-    for index, name in enumerate(names):
-        positions.setdefault(name, []).append(index)
-    return positions
 
 
 def _value(cell: str) -> Label:

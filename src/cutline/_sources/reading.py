@@ -10,12 +10,15 @@ from typing import Any
 
 from cutline._errors import InputError
 from cutline._sources.columns import Chunk
-from cutline._sources.containers import Converter, library, unpack
+from cutline._sources.containers import library, unpack
+from cutline._sources.converting import Converter
 from cutline._sources.fields import Field, Place
-from cutline._sources.files import File, find, open_table
+from cutline._sources.files import File, find
+from cutline._sources.formats import open_table
 from cutline._sources.joining import Truths
+from cutline._sources.naming import Header, check_references
 from cutline._sources.options import as_paths, budget, inputs, is_constant, missing_words, settle
-from cutline._sources.picking import Header, choose, is_reference
+from cutline._sources.picking import choose
 from cutline._sources.request import Dataset, Request
 from cutline._sources.streaming import gather
 from cutline._sources.tables import LazyTable, Reading, RelationTable, Table, as_frame
@@ -70,13 +73,11 @@ def from_tables(request: Request) -> Dataset:
 
 
 def _reading(request: Request, given: dict[str, Any]) -> Reading:
+    check_references(given)
     names: list[str] = []
     for key, value in given.items():
-        if is_constant(key, value):
-            continue
-        if not is_reference(value):
-            raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
-        names += [str(value)] if isinstance(value, str | int) else value
+        if not is_constant(key, value):
+            names += [str(value)] if isinstance(value, str | int) else value
     size = min(max(budget(request) // 16, 16), 4 << 20)
     return Reading(size, tuple(names), missing_words(request), request.encoding, request.sheet)
 

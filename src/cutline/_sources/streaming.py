@@ -74,8 +74,7 @@ def _may_spill(layout: Layout, request: Request) -> bool:
         raise InputError(
             "unsupported",
             "cluster (--cluster) needs the rows in memory, and they exceed memory_budget (--memory-budget) "
-            "of "
-            f"{budget(request):,} bytes. Raise the budget, or leave either out.",
+            f"of {budget(request):,} bytes. Raise the budget, or leave either out.",
         )
     return "cluster" not in layout.fields
 

@@ -2,14 +2,12 @@
 
 from typing import Any
 
-import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, types
 
-from cutline._sources.columns import Coded, Numbers, code_type, encode, inexact, limit
-from cutline._sources.fields import EXACT, Field
-from cutline._tally.batch import Array
+from cutline._sources.columns import Coded, Numbers, check_single, code_type, encode, inexact, limit, stacked
+from cutline._sources.fields import Field
 
 _NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
 _TEXT = (types.StringType, types.CharType, types.VarcharType)
@@ -38,18 +36,12 @@ def selected(frame: DataFrame, index: int, field: Field) -> Column:
 def convert(chunked: list[Any], field: Field) -> Numbers | Coded | list[Coded]:
     """On an executor, the Arrow columns of one field."""
     columns = [column for each in chunked for column in _unpacked(each.combine_chunks(), field)]
-    if len(columns) > 1 and field.role not in ("truth", "score", "pred"):
-        raise field.refusal("bad-shape", f"{field} has {len(columns)} columns, and needs one.")
+    check_single(len(columns), field)
     if not field.numeric:
         coded = [_coded(column, field) for column in columns]
         return coded if len(coded) > 1 else coded[0]
     parts = [_numbers(column, field) for column in columns]
-    nulls = [column.is_null().to_numpy(zero_copy_only=False) for column in columns if column.null_count]
-    values = np.stack(parts) if len(parts) > 1 else parts[0]
-    for part in parts:
-        if part.dtype.kind == "i" and values.dtype.kind == "f" and (abs(part) > EXACT).any():
-            raise inexact(field)
-    return Numbers(values, np.any(nulls, axis=0) if nulls else None)
+    return stacked(parts, field) if len(parts) > 1 else parts[0]
 
 
 def _unpacked(column: Any, field: Field) -> list[Any]:
@@ -62,14 +54,13 @@ def _unpacked(column: Any, field: Field) -> list[Any]:
     return [pc.list_element(column, index) for index in range(max(widths, default=1))]
 
 
-def _numbers(column: Any, field: Field) -> Array:
-    """The numbers, with 0 for a null."""
+def _numbers(column: Any, field: Field) -> Numbers:
+    gaps = column.is_null().to_numpy(zero_copy_only=False) if column.null_count else None
     if pa.types.is_decimal(column.type):
         column = _from_decimal(column, field)
     elif pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.uint8())
-    values: Array = column.fill_null(0).to_numpy()
-    return values
+    return Numbers(column.fill_null(0).to_numpy(), gaps)
 
 
 def _from_decimal(column: Any, field: Field) -> Any:

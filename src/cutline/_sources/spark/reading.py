@@ -12,11 +12,12 @@ from pyspark.sql import DataFrame
 from cutline._errors import InputError
 from cutline._sources.census import Census
 from cutline._sources.decision import check_limits, decide
-from cutline._sources.fields import Field, Layout, Place
+from cutline._sources.fields import Layout, Place
 from cutline._sources.finishing import Rules, finish
 from cutline._sources.inspection import inspect
-from cutline._sources.options import budget, inputs, is_constant, settle
-from cutline._sources.picking import Header, choose, is_reference
+from cutline._sources.naming import Header, check_references
+from cutline._sources.options import budget, inputs, settle
+from cutline._sources.picking import choose
 from cutline._sources.request import Dataset, Request
 from cutline._sources.spark.columns import convert, selected
 from cutline._tally.batch import Batch
@@ -77,9 +78,7 @@ def _refuse_what_cannot_be_done(request: Request, given: dict[str, Any]) -> None
     for message, applies in refusals.items():
         if applies:
             raise InputError("unsupported", message)
-    for key, value in given.items():
-        if not is_reference(value) and (type(value).__name__ == "Column" or not is_constant(key, value)):
-            raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
+    check_references(given)
 
 
 def _refuse_to_sample() -> NoReturn:

@@ -1,0 +1,102 @@
+"""A column of any library becomes numbers, or codes and their values."""
+
+from dataclasses import dataclass
+from dataclasses import field as default
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutline._sources.columns import Coded, Numbers, check_single, code_type, encode, limit, stacked
+from cutline._sources.containers import library
+from cutline._sources.fields import EXACT, Field, Place
+from cutline._sources.spelling import plain
+
+if TYPE_CHECKING:
+    import polars as pl
+
+
+def coded(column: Any, field: Field) -> Coded:
+    """One column of labels, slices or ids."""
+    if isinstance(column, np.ndarray):
+        return encode(column, field)
+    if library(column) == "polars":
+        return _coded_polars(column, field)
+    if isinstance(column.dtype, np.dtype) and column.dtype != object:
+        return encode(column.to_numpy(), field)
+    codes, values = column.factorize()
+    limit(values, field)
+    return Coded((codes + 1).astype(code_type(len(values) + 1)), [None, *values.tolist()])
+
+
+def _coded_polars(series: "pl.Series", field: Field) -> Coded:
+    import polars as pl
+
+    if series.dtype == pl.Object:
+        return encode(np.fromiter(series, object, len(series)), field)
+    if series.dtype in (pl.Boolean, pl.Int8, pl.Int32, pl.Int64, pl.Float64) and not series.has_nulls():
+        return encode(series.to_numpy(), field)
+    if series.dtype == pl.String and len(series) and not series.has_nulls():
+        # Two comparisons find two labels six times as fast as hashing does.
+        others = (series != series[0]).to_numpy()
+        second = series[int(others.argmax())]
+        if not others.any() or (series == second).sum() == np.count_nonzero(others):
+            return Coded(others.view(np.uint8), [series[0], second])
+    if isinstance(series.dtype, pl.Enum):
+        values, codes = series.dtype.categories, series.to_physical()
+    elif series.dtype in (pl.String, pl.Categorical, pl.Null):
+        series = series.cast(pl.String)
+        values = series.unique().drop_nulls().sort()
+        limit(values, field)
+        codes = series.cast(pl.Enum(values)).to_physical()
+    else:
+        values = series.unique().drop_nulls().sort()
+        limit(values, field)
+        codes = values.search_sorted(series).set(series.is_null(), None)
+    if not codes.has_nulls():
+        return Coded(codes.to_numpy(), values.to_list())
+    filled = codes.cast(pl.UInt32).fill_null(len(values)).to_numpy()
+    return Coded(filled.astype(code_type(len(values) + 1)), [*values.to_list(), None])
+
+
+@dataclass
+class Converter:
+    """Brings the columns of one table to NumPy. It remembers how their numbers are written."""
+
+    missing: tuple[str, ...]
+    from_text: bool = False
+    # The decimal mark of each column that has shown one.
+    marks: dict[Field, str] = default(default_factory=dict)
+
+    def convert(self, columns: Any, field: Field, place: Place) -> Numbers | Coded | list[Coded]:
+        """What `unpack` gave, in the form that the checks take."""
+        check_single(len(columns), field)
+        if len(columns) == 1:
+            return self._numbers(columns[0], field, place) if field.numeric else coded(columns[0], field)
+        if not field.numeric:
+            return [coded(column, field.column(index)) for index, column in enumerate(columns)]
+        if isinstance(columns, np.ndarray) and columns.dtype.kind in "biuf":
+            return Numbers(columns)
+        parts = [self._numbers(column, field.column(index), place) for index, column in enumerate(columns)]
+        return stacked(parts, field)
+
+    def _numbers(self, column: Any, field: Field, place: Place) -> Numbers:
+        if library(column) == "pandas":
+            exact = getattr(column.dtype, "numpy_dtype", None)
+            if exact is not None and exact.kind in "biuf":
+                return Numbers(column.to_numpy(exact, na_value=exact.type(0)), np.asarray(column.isna()))
+            column = column.to_numpy()
+        if isinstance(column, np.ndarray) and column.dtype.kind in "biuf":
+            return Numbers(column)
+        if isinstance(column, np.ndarray):
+            cells = [cell if isinstance(cell, float) else plain(cell) for cell in column]
+            if all(
+                cell is None or isinstance(cell, float) or (isinstance(cell, int) and abs(cell) <= EXACT)
+                for cell in cells
+            ):
+                return Numbers(np.array(cells, dtype=float))
+            column = [None if cell is None else str(cell) for cell in cells]
+        elif self.from_text and column.dtype.is_float():
+            self.marks.setdefault(field, ".")
+        from cutline._sources.numerals import numbers
+
+        return numbers(column, field, place, self.missing, self.marks)

@@ -1,0 +1,101 @@
+"""The columns that the user names, by name or by position."""
+
+import re
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+from cutline._errors import InputError
+from cutline._sources.fields import ROLES, Field, listing, shown
+from cutline._sources.options import is_constant
+from cutline._sources.spelling import heading
+
+
+def is_reference(value: Any) -> bool:
+    """Whether an argument names columns, and does not hold their values."""
+    if isinstance(value, list | tuple):
+        return bool(value) and all(isinstance(name, str) for name in value)
+    return isinstance(value, str) or type(value) is int
+
+
+def check_references(given: Mapping[str, Any]) -> None:
+    """Refuse values for the rows beside data that is not in memory, whose rows they cannot be paired with."""
+    for key, value in given.items():
+        if not is_reference(value) and not is_constant(key, value):
+            raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
+
+
+@dataclass
+class Header:
+    """A table's column names. `sample` gives the first cells of every column."""
+
+    names: Sequence[str]
+    file: str | None
+    sample: Callable[[], list[list[Any]]]
+
+    def __post_init__(self) -> None:
+        if not self.names:
+            raise InputError("no-rows", f"There are no columns in {self.file or 'the data'}.")
+
+    def find(self, reference: str | int, key: str) -> int:
+        """The position of a column: the one of this name, of this name in any case, or at `@n`."""
+        name = str(reference)
+        found = self._exact.get(name) or self._folded.get(heading(name), [])
+        if not found and re.fullmatch(r"@[1-9]\d{0,8}", name) and int(name[1:]) <= len(self.names):
+            return int(name[1:]) - 1
+        if len(found) == 1:
+            return found[0]
+        argument, where = ROLES[Field(key).role].argument, self.file or "the data"
+        if found:
+            positions = " or ".join(f"@{index + 1}" for index in found[:5])
+            message = (
+                f"{argument} is {shown(name)}, and several columns of {where} have that name. "
+                f"Give its position: {positions}."
+            )
+            raise self.refusal("ambiguous-columns", message, column=name)
+        from difflib import get_close_matches
+
+        near = get_close_matches(heading(name), self._folded, 1)
+        advice = f"Did you mean {shown(self.names[self._folded[near[0]][0]])}? " if near else ""
+        message = (
+            f"{argument} is {shown(name)}, but {where} has no such column. "
+            f"{advice}Its columns are {listing(self.names, 30)}. A position is written @1."
+        )
+        raise self.refusal("unknown-column", message, column=name)
+
+    def refusal(self, code: str, message: str, **details: Any) -> InputError:
+        """An error that lists the columns."""
+        details |= {"file": self.file} if self.file else {}
+        return InputError(code, message, columns=[name[:200] for name in self.names[:1000]], **details)
+
+    @cached_property
+    def _exact(self) -> dict[str, list[int]]:
+        return _positions(self.names)
+
+    @cached_property
+    def _folded(self) -> dict[str, list[int]]:
+        return _positions([heading(name) for name in self.names])
+
+    def reference(self, index: int) -> str:
+        """What to type for a column: its name, or its position if another has that name too."""
+        return self.names[index] if len(self._exact[self.names[index]]) == 1 else f"@{index + 1}"
+
+    def locate(self, given: Mapping[str, Any]) -> dict[str, list[int]]:
+        """The columns of each input that names some. A cost such as "5" is a number unless a column is."""
+        found = {
+            key: [self.find(name, key) for name in ([value] if isinstance(value, str | int) else value)]
+            for key, value in given.items()
+            if is_reference(value) and not (is_constant(key, value) and value not in self._exact)
+        }
+        for key, columns in found.items():
+            if len(set(columns)) < len(columns):
+                raise InputError("bad-argument", f"{Field(key)} names a column twice: {listing(given[key])}.")
+        return found
+
+
+def _positions(names: Sequence[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for index, name in enumerate(names):
+        positions.setdefault(name, []).append(index)
+    return positions
