@@ -77,3 +77,8 @@ def test_precision_without_a_false_alarm_allows_for_a_heavy_one():
         low = found.metric("precision").low
         assert low == pytest.approx(share / (share + 20 * (1 - share)), abs=0.02)
         assert found.calibration()["observed_low"][-1] == low
+
+
+def test_an_estimate_is_formatted_as_its_value():
+    found = cl.from_counts(tp=3, fp=1, fn=1, tn=5).metric("recall")
+    assert (f"{found:.1%}", f"{found}") == ("75.0%", str(found))

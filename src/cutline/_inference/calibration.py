@@ -12,9 +12,9 @@ from cutline._inference.variance import variance
 from cutline._measures.probability import BIN_EDGES, ECE
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import AtThreshold
-from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot, length
+from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot
 from cutline._tally.binary import Binary
-from cutline._tally.block import sum_between
+from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.point import Point, Rule
 from cutline._tally.sorting import Sides
 from cutline._tally.table import FP, TP, Table
@@ -145,7 +145,7 @@ def _bin_sums(view: View, sides: Sides) -> Array:
     """Sums of (class, channel, bin)."""
     sums, edges = np.zeros((2, _SECOND + 1, _BINS)), _edges(view)
     for own, side in zip(sums, sides, strict=True):
-        cuts = np.concatenate([[0], side["score"].searchsorted(edges), [length(side)]])
+        cuts = cuts_at(side, edges)
         own[:_MEAN] = sum_between(side, cuts)
         probability = _probability(view, side["score"])
         mean, cross = (

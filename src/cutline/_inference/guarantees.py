@@ -10,7 +10,7 @@ import numpy as np
 
 from cutline._inference.draws import gamma_ends
 from cutline._inference.search import Bound, Candidates, Condition, flagging_nothing
-from cutline._tally.batch import COUNT, Array, Batch, channel
+from cutline._tally.batch import COUNT, Array, Batch
 from cutline._tally.binary import Binary
 from cutline._tally.table import CLASS_OF_CELL, FP, TP, Table
 
@@ -184,6 +184,5 @@ def _passing_share(size: float, share: float, risk: float) -> float:
 
 def _heaviest(seen: Batch) -> Array:
     """The largest weight of one observation in each class."""
-    count = channel(seen, "count")
-    weight = seen["weight"] if count is None else seen["weight"] / count
+    weight = seen["weight"] / seen.get("count", 1)
     return np.array([weight.max(where=seen["truth"] == label, initial=0) for label in (False, True)])

@@ -1,7 +1,7 @@
 """The exact search for a threshold: every distinct score is a candidate, and so is flagging nothing."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -11,7 +11,7 @@ from cutline._measures.threshold import AtThreshold
 from cutline._tally.batch import COST, COUNT, WEIGHT, Array
 from cutline._tally.binary import Binary, Design
 from cutline._tally.block import Block, distinct
-from cutline._tally.table import FP, TP
+from cutline._tally.table import FP, TP, cells_of_bands
 
 # Values this close are equal but for rounding.
 _TOLERANCE = 1e-12
@@ -48,12 +48,7 @@ class Candidates:
 
     @classmethod
     def of_bands(cls, design: Design, keys: Array, *bands: Array) -> "Candidates":
-        sums = []
-        for each in bands:
-            flagged = np.concatenate([np.zeros((2, 1)), each[:, :-1].cumsum(axis=1)], axis=1)
-            passed = each[:, ::-1].cumsum(axis=1)[:, ::-1]
-            sums.append(np.array([passed[0], flagged[0], passed[1], flagged[1]]))
-        return cls(design, np.concatenate([np.zeros(1, keys.dtype), keys]), *sums)
+        return cls(design, np.concatenate([np.zeros(1, keys.dtype), keys]), *map(cells_of_bands, bands))
 
     @property
     def flagged(self) -> Array:
@@ -137,7 +132,7 @@ def optimism(problem: Binary, conditions: Sequence[Condition], goal: Goal, chose
         if problem.design.prevalence is not None and drawn.any(axis=1).all():
             drawn *= (weight.sum(axis=1) / drawn.sum(axis=1))[:, None]
         cost = drawn * bands[:, COST] / np.where(weight > 0, weight, 1)
-        again = replace(Candidates.of_bands(problem.design, keys, drawn, drawn, cost), keys=actual.keys)
+        again = Candidates.of_bands(problem.design, keys, drawn, drawn, cost)
         for best in _best(again, windows & _allowed(again, bounds), goal):
             gaps.append(float(again.take([best]).values(goal.metric)[0]) - float(truth[best]))
     finite = [gap for gap in gaps if np.isfinite(gap)]

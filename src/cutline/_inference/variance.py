@@ -4,7 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cutline._tally.batch import Array, Batch, channel, dot, length
+from cutline._tally.batch import Array, Batch, channel, dot, filled
 from cutline._tally.binary import Design, whole
 from cutline._tally.rows import Rows
 
@@ -21,8 +21,11 @@ def moments(values: Array, batch: Batch) -> Array:
 
 def cell_moments(values: Array, weight: Array, square: Array) -> Array:
     """The same sums for each class, from (class, cell) arrays: (5, class)."""
-    terms = [weight, weight * values, square, square * values, square * values**2]
-    return np.array([term.sum(axis=-1) for term in terms])
+    return np.array([term.sum(axis=-1) for term in _terms(values, weight, square)])
+
+
+def _terms(values: Array, weight: Array, square: Array) -> list[Array]:
+    return [weight, weight * values, square, square * values, square * values**2]
 
 
 def centred(sums: Array, by_class: bool) -> float:
@@ -46,15 +49,14 @@ def variance(
         return centred(rows.add_up(lambda batch: moments(influence(batch), batch))[:, None], False)
 
     def by_class(batch: Batch) -> Array:
-        values, weight, square = influence(batch), _filled(batch, "weight"), _filled(batch, "square")
-        terms = [weight, weight * values, square, square * values, square * values**2]
+        terms = _terms(influence(batch), filled(batch, "weight"), filled(batch, "square"))
         return np.array([np.bincount(batch["truth"], term, classes) for term in terms])
 
     return centred(rows.add_up(by_class), True)
 
 
 def _between_clusters(batch: Batch, values: Array, classes: int) -> float:
-    weight = _filled(batch, "weight")
+    weight = filled(batch, "weight")
     if classes:
         group = batch["truth"].astype(np.intp)
         totals = np.bincount(group, weight)
@@ -63,8 +65,3 @@ def _between_clusters(batch: Batch, values: Array, classes: int) -> float:
         mean = np.array(dot(weight, values) / weight.sum())
     totals = np.bincount(batch["cluster"], weight * (values - mean))
     return dot(totals, totals)
-
-
-def _filled(batch: Batch, name: str) -> Array:
-    mass = channel(batch, name)
-    return np.ones(length(batch)) if mass is None else mass

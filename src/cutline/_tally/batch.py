@@ -62,6 +62,12 @@ def channel(batch: Batch, name: str) -> Array | None:
     return square / batch["count"] if "count" in batch else square
 
 
+def filled(batch: Batch, name: str) -> Array:
+    """One channel as an array, even where it is 1 in every row."""
+    mass = channel(batch, name)
+    return np.ones(length(batch)) if mass is None else mass
+
+
 def dot(left: Array, right: Array) -> float:
     """The sum of products. BLAS is avoided, since its sums vary with its threads."""
     return float(np.einsum("i,i->", left, right))

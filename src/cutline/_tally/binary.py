@@ -8,11 +8,11 @@ from typing import Any
 import numpy as np
 
 from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, length
-from cutline._tally.block import distinct, sum_between, widen
+from cutline._tally.block import cuts_at, distinct, sum_between, widen
 from cutline._tally.ranking import Mirror, Ranking
 from cutline._tally.rows import MemoryRows, Rows
 from cutline._tally.sorting import Sides
-from cutline._tally.table import FN, TN, Table, cell_sums, cluster_products
+from cutline._tally.table import FN, TN, Table, cell_sums, cells_of_bands, cluster_products
 from cutline._tally.view import View
 
 
@@ -110,10 +110,7 @@ class Binary:
 
     def tables(self, keys: Array) -> list[Table]:
         """The table that flags nothing, then one for each of these descending, distinct keys."""
-        bands = self.bands(keys)
-        flagged = np.concatenate([np.zeros((2, len(CHANNELS), 1)), bands[..., :-1].cumsum(axis=-1)], axis=-1)
-        passed = bands[..., ::-1].cumsum(axis=-1)[..., ::-1]
-        sums = np.stack([passed[0], flagged[0], passed[1], flagged[1]], axis=-1).swapaxes(0, 1)
+        sums = cells_of_bands(self.bands(keys)).T
         if not self.design.clustered:
             return [Table(each) for each in sums]
         seen = self.view(whole(self.rows))
@@ -133,10 +130,7 @@ class Binary:
         edges = keys[::-1]
 
         def count(sides: Sides) -> Array:
-            cuts = (
-                np.concatenate([[0], side["score"].searchsorted(edges), [length(side)]]) for side in sides
-            )
-            return np.array([sum_between(side, cut) for side, cut in zip(sides, cuts, strict=True)])
+            return np.array([sum_between(side, cuts_at(side, edges)) for side in sides])
 
         return widen(self.ranking.add_up(count)[..., ::-1])
 

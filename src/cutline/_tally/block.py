@@ -94,6 +94,11 @@ def sum_from(side: Batch, starts: Array, which: int) -> Array:
     return summed
 
 
+def cuts_at(side: Batch, edges: Array) -> Array:
+    """Where ascending edges cut a side, from 0 to its end. A score on an edge goes above it."""
+    return np.concatenate([[0], side["score"].searchsorted(edges), [length(side)]])
+
+
 def sum_between(side: Batch, cuts: Array) -> Array:
     """Channels summed between ascending cuts that run from 0 to the end: (channels, len(cuts) - 1).
 
@@ -151,7 +156,7 @@ def cut_into_ranges(sides: Sides) -> list[Sides]:
     if max(map(length, sides)) <= PIECE:
         return [sides]
     marks = distinct(np.concatenate([side["score"][PIECE::PIECE] for side in sides]))
-    low, high = ([0, *np.searchsorted(side["score"], marks), length(side)] for side in sides)
+    low, high = (cuts_at(side, marks) for side in sides)
     return [
         (take(sides[0], slice(*low[index : index + 2])), take(sides[1], slice(*high[index : index + 2])))
         for index in range(len(marks), -1, -1)

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from cutline._tally.batch import CHANNELS, Array, Batch, channel, join, length, masses, take
+from cutline._tally.batch import CHANNELS, Array, Batch, filled, join, length, masses, take
 from cutline._tally.block import Block, cut_into_ranges, distinct, run_starts, sum_between, totals
 from cutline._tally.progress import track
 from cutline._tally.ranking import Ranking, Tally, offsets
@@ -140,8 +140,4 @@ def _store(spill: Spill, side: Batch, rows: int) -> _Run:
 def alike(sides: list[Batch]) -> list[Batch]:
     """The sides with the same channels, since merging ties gives some of them more."""
     names = dict.fromkeys(name for side in sides for name in side)
-    filled = ({name: channel(side, name) for name in names} for side in sides)
-    return [
-        {name: np.ones(length(side)) if mass is None else mass for name, mass in full.items()}
-        for side, full in zip(sides, filled, strict=True)
-    ]
+    return [{name: filled(side, name) for name in names} for side in sides]

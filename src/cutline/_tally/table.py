@@ -13,8 +13,7 @@ from cutline._tally.batch import (
     WEIGHT,
     Array,
     Batch,
-    channel,
-    length,
+    filled,
     sum_by,
 )
 
@@ -74,10 +73,16 @@ def cell_sums(seen: Batch, flagged: Array) -> Array:
     return sum_by(seen, 2 * seen["truth"].view(np.uint8) + flagged, 4)
 
 
+def cells_of_bands(bands: Array) -> Array:
+    """From (class, ..., band) sums, highest first, to (cell, ..., step) as one more band is flagged."""
+    flagged = np.concatenate([np.zeros((*bands.shape[:-1], 1)), bands[..., :-1].cumsum(axis=-1)], axis=-1)
+    passed = bands[..., ::-1].cumsum(axis=-1)[..., ::-1]
+    return np.array([passed[0], flagged[0], passed[1], flagged[1]])
+
+
 def row_masses(seen: Batch) -> Array:
     """Each row's weight and cost, as (2, rows)."""
-    found = (channel(seen, name) for name in ("weight", "cost"))
-    return np.array([np.ones(length(seen)) if mass is None else mass for mass in found])
+    return np.array([filled(seen, "weight"), filled(seen, "cost")])
 
 
 def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:

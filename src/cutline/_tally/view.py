@@ -56,10 +56,8 @@ class View:
 
     def threshold(self, key: Any) -> float | int:
         """The score of a key, as a plain number."""
-        value: float | int = (
-            self.keys(np.asarray(key, self.dtype)).item() + 0
-        )  # Adding 0 turns -0.0 into 0.0.
-        return value
+        value: float | int = self.keys(np.asarray(key, self.dtype)).item()
+        return value + 0  # Adding 0 turns -0.0 into 0.0.
 
     def cutoff(self, threshold: float | int) -> Any:
         """The lowest key that a threshold flags, or None if no score of this type can reach it."""

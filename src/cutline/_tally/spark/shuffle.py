@@ -7,8 +7,8 @@ from typing import Any
 
 import numpy as np
 
-from cutline._tally.batch import Array, join, length, take
-from cutline._tally.block import Block, totals
+from cutline._tally.batch import Array, join, take
+from cutline._tally.block import Block, cuts_at, totals
 from cutline._tally.merge import alike, without_ties
 from cutline._tally.ranking import offsets
 from cutline._tally.sorting import Sides, sort_sides
@@ -52,7 +52,7 @@ def shuffled(parts: Groups, cuts: Sequence[Array]) -> Groups:
 def _pieces(sides: Sides, cuts: Array, first: int) -> Iterator[Record]:
     """A tie is never cut, and a large one travels as one row, so that its range still fits in memory."""
     merged = list(without_ties(sides))
-    ends = np.array([[0, *side["score"].searchsorted(cuts), length(side)] for side in merged])
+    ends = np.array([cuts_at(side, cuts) for side in merged])
     for index in np.flatnonzero(np.diff(ends).any(axis=0)).tolist():
         own = [take(side, slice(*end[index : index + 2])) for side, end in zip(merged, ends, strict=True)]
         yield first + len(cuts) - index, own
