@@ -116,3 +116,15 @@ def test_arrays_are_evaluated_with_numpy_alone():
     code = "import sys, cutline; str(cutline.evaluate([0, 1], [0.2, 0.7])); print(*sys.modules)"
     loaded = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True, check=True).stdout
     assert not {"polars", "scipy", "pandas", "sklearn", "matplotlib", "rich", "plotly"} & set(loaded.split())
+
+
+def test_a_metric_taken_for_an_attribute_shows_the_call():
+    ev = cl.evaluate(Y, SCORES)
+    with pytest.raises(AttributeError, match=r"\.metric\('auc'\)\.value"):
+        _ = ev.auc
+    with pytest.raises(AttributeError, match="no attribute 'confusion_matrix'"):
+        _ = ev.confusion_matrix
+
+
+def test_the_sklearn_module_needs_no_import_of_its_own():
+    subprocess.run([sys.executable, "-c", "import cutline; cutline.sklearn.scorer('f1')"], check=True)

@@ -32,7 +32,7 @@ SIGNATURES = {
         "",
         f"tp fp fn tn class_names=None prevalence=None fp_cost=None fn_cost=None {INTERVALS}",
     ),
-    cl.compare: ("y_true=None y_score=None", "y_pred=None threshold=None **options"),
+    cl.compare: ("y_true=None y_score=None", "y_pred=None threshold=None lower_is_positive=False **options"),
     cl.check: ("result", "at_least=None at_most=None no_worse=None point_estimates=False"),
     cl.metric_value: ("name y_true y_score=None", "y_pred=None threshold=None **options"),
     cl.Evaluation.metric: ("name", ""),
@@ -106,8 +106,9 @@ FILE_FLAGS = """
 FLAGS = {
     "evaluate": f"{FILE_FLAGS} --threshold --sweep",
     "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep",
-    "compare": f"{FILE_FLAGS} --threshold --model",
-    "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates",
+    "compare": f"{FILE_FLAGS} --threshold --model --lower-is-positive-for",
+    "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates "
+    "--lower-is-positive-for",
     "counts": "--tp --fp --fn --tn",
 }
 ANY_TASK = """

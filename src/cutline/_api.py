@@ -64,7 +64,7 @@ def evaluate(
         frequency: How many times each row occurred.
         prevalence: The positives' share in production. The negatives are reweighted to match.
         cluster: An id shared by rows that are not independent, such as a patient's.
-        by: One column or several, whose values make the `slices`.
+        by: A column whose values make the `slices`. Several are a list of names, a frame or a dict.
         fp_cost: What a false alarm costs: a number or a column.
         fn_cost: What a miss costs: a number or a column.
         drop_missing: Drop the rows with a missing value and report how many, instead of refusing.
@@ -82,8 +82,7 @@ def evaluate(
         InputError: The input is broken or ambiguous.
     """
     given = dict(locals())
-    models = {_MODEL: (given.pop("y_score"), given.pop("y_pred"))}
-    return _evaluate(models, {_MODEL: given.pop("threshold")}, **given)[_MODEL]
+    return _one_model(**given)
 
 
 def from_counts(
@@ -115,12 +114,19 @@ def from_counts(
 
 
 def compare(
-    y_true: Any = None, y_score: Any = None, *, y_pred: Any = None, threshold: Any = None, **options: Any
+    y_true: Any = None,
+    y_score: Any = None,
+    *,
+    y_pred: Any = None,
+    threshold: Any = None,
+    lower_is_positive: Any = False,
+    **options: Any,
 ) -> Comparison:
     """Compare models on the same rows. The first is the reference.
 
-    `y_score`, `y_pred` and `threshold` each map a model's name to its own, or list them in order. A single
-    `threshold` serves every model that has scores. The other arguments are `evaluate`'s.
+    `y_score`, `y_pred`, `threshold` and `lower_is_positive` each map a model's name to its own, or list them
+    in order. One `threshold` or `lower_is_positive` serves every model that has scores. The other arguments
+    are `evaluate`'s.
     """
     check_options("compare", options)
     scores = _by_model("y_score", y_score, [])
@@ -130,15 +136,18 @@ def compare(
         raise InputError(
             "bad-argument", "compare takes two models or more, as in y_score={'a': ..., 'b': ...}."
         )
-    is_shared = not isinstance(threshold, Mapping | list | tuple)
-    thresholds = (
-        dict.fromkeys(scores or models, threshold)
-        if is_shared
-        else _by_model("threshold", threshold, list(models))
-    )
-    for name in thresholds.keys() - models.keys():
-        raise arguments.bad_argument("threshold", f"names {name!r}, which is none of the models.")
-    return Comparison(_evaluate(models, thresholds, y_true=y_true, **options))
+
+    def of_each(argument: str, given: Any) -> dict[str, Any]:
+        if not isinstance(given, Mapping | list | tuple):
+            return dict.fromkeys(scores or models, given)
+        found = _by_model(argument, given, list(models))
+        for name in found.keys() - models.keys():
+            known = ", ".join(map(repr, models))
+            raise arguments.bad_argument(argument, f"names {name!r}, which is none of the models: {known}.")
+        return found
+
+    thresholds, lower = of_each("threshold", threshold), of_each("lower_is_positive", lower_is_positive)
+    return Comparison(_evaluate(models, thresholds, lower, y_true=y_true, **options))
 
 
 def metric_value(
@@ -153,17 +162,24 @@ def metric_value(
     """One metric with no interval, for hot loops. NaN if undefined. The other arguments are `evaluate`'s."""
     metric = lookup(name)
     check_options("metric_value", options)
-    found = _evaluate({_MODEL: (y_score, y_pred)}, {_MODEL: threshold}, False, y_true=y_true, **options)
-    return found[_MODEL]._required(metric).value
+    found = _one_model(y_score, y_pred, threshold, kept=False, y_true=y_true, **options)
+    return found._required(metric).value
+
+
+def _one_model(
+    y_score: Any, y_pred: Any, threshold: float | None, lower_is_positive: bool = False, **options: Any
+) -> Evaluation:
+    models = {_MODEL: (y_score, y_pred)}
+    return _evaluate(models, {_MODEL: threshold}, {_MODEL: lower_is_positive}, **options)[_MODEL]
 
 
 def _evaluate(
     models: Mapping[str, tuple[Any, Any]],
     thresholds: Mapping[str, float | None],
-    kept: bool = True,
+    lower_is_positive: Mapping[str, bool],
     *,
+    kept: bool = True,
     class_names: Any = None,
-    lower_is_positive: bool = False,
     prevalence: float | None = None,
     interval_level: float | None = 0.95,
     interval_method: Any = None,
@@ -176,7 +192,7 @@ def _evaluate(
     settings = Settings(
         intervals(interval_level, interval_method, seed),
         {name: arguments.number("threshold", each) for name, each in thresholds.items() if each is not None},
-        arguments.switch("lower_is_positive", lower_is_positive),
+        {name for name, each in lower_is_positive.items() if arguments.switch("lower_is_positive", each)},
         None if prevalence is None else arguments.share("prevalence", prevalence, low=1e-15),
         class_names,
         of_rows.get("classes"),

@@ -1,5 +1,7 @@
 """The main jobs, against published figures, scikit-learn and plain counting."""
 
+import html
+
 import numpy as np
 import polars as pl
 import pytest
@@ -175,3 +177,23 @@ def test_the_report_is_written_beside_the_answer(cutline, tmp_path, line):
     run = cutline(f"{line} --html report.html --json")
     assert (run.status, run.err) == (0, "Wrote report.html\n")
     assert "</html>" in (tmp_path / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_report_of_a_check_gives_its_verdict(cutline, tmp_path):
+    assert cutline("check CANCER --at-least f2=0.9999 --html report.html").status == 1
+    page = (tmp_path / "report.html").read_text(encoding="utf-8")
+    assert "FAIL (1 check: 1 failed)" in page
+    assert "fail: f2 is 0.981" in page
+    assert 'data-metric="f2"' in page
+
+
+def test_the_report_of_two_markers_says_how_they_were_read(cutline, table, tmp_path):
+    table(y=["ill", "well"] * 3, crp=[40, 5, 12, 20, 90, 8], albumin=[3.1, 4.2, 4.0, 3.9, 2.8, 4.4])
+    markers = "--score crp --threshold crp=10 --score albumin --threshold albumin=3.5"
+    options = "--lower-is-positive-for albumin --interval-method delong --html report.html"
+    assert cutline(f"compare t.csv --truth y --positive ill {markers} {options}").status == 0
+    page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
+    assert "<dt>Positive class</dt><dd>ill</dd>" in page
+    assert "crp flags crp >= 10. albumin flags albumin <= 3.5." in page
+    assert "Low scores of albumin stand for the positive class." in page
+    assert "DeLong interval." in page

@@ -32,6 +32,7 @@ def scores(table):
         ("--truth y --pred old", (1, 0, 2, 3)),
         ("--truth y --score a --pred old", (1, 0, 2, 3)),
         ("--truth y --score a --threshold 0.65", (1, 1, 2, 2)),
+        ("--truth y --score a --prevalence 25%", (2, 3, 1, 6)),
         ("--truth y --score a --positive 0 --lower-is-positive", (2, 1, 1, 2)),
         ("--truth y --score a --weight n", (3, 4, 3, 11)),
         ("--truth y --score a --frequency n", (3, 4, 3, 11)),
@@ -84,7 +85,15 @@ def test_interval_flags(cutline):
 
     assert auc("--interval-level none")["low"] is None
     assert auc("--interval-level 0.8 --seed 3")["level"] == 0.8
+    assert auc("--interval-level 99.9%")["level"] == 0.999
     assert auc("--interval-method roc_auc=delong")["method"] == "delong"
+    both = cutline("evaluate CANCER --interval-method delong --interval-method wilson --json").doc["metrics"]
+    assert [both[name]["method"] for name in ("roc_auc", "recall", "npv")] == ["delong", "wilson", "wilson"]
+
+
+def test_a_share_may_be_a_percentage(cutline):
+    choice = cutline("choose CANCER --at-least recall=85.1% --confidence 95% --json").doc["choice"]
+    assert (choice["at_least"], choice["confidence"]) == ({"recall": 0.851}, 0.95)
 
 
 def test_counts_with_costs(cutline):
@@ -105,6 +114,8 @@ def test_several_truths_are_multilabel(cutline):
         ("--pred old --score b", {"old": (1, 0, 2, 3), "b": (3, 0, 0, 3)}),
         ("--score a --score b --threshold 0.75", {"a": (1, 0, 2, 3), "b": (1, 0, 2, 3)}),
         ("--score a --score b --threshold b=0.75", {"a": (2, 1, 1, 2), "b": (1, 0, 2, 3)}),
+        ("--score a --score b --lower-is-positive-for b", {"a": (2, 1, 1, 2), "b": (0, 3, 3, 0)}),
+        ("--score a --score b --lower-is-positive", {"a": (1, 2, 2, 1), "b": (0, 3, 3, 0)}),
         ("--model x --score a --pred old --model z --score b", {"x": (1, 0, 2, 3), "z": (3, 0, 0, 3)}),
     ],
 )
@@ -147,6 +158,15 @@ def test_a_gate_on_several_classes(cutline, table):
         ("compare t.csv --score a", "two models"),
         ("compare t.csv --score a --score a", "twice"),
         ("compare t.csv --score a --score b --threshold c=0.5", "none of the models"),
+        ("compare t.csv --score a --score b --lower-is-positive-for c", "none of the models"),
+        ("compare t.csv --score a --score b --lower-is-positive-for a --lower-is-positive", "every model"),
+        ("check t.csv --score a --lower-is-positive-for a --at-least f1=0.5", "--against"),
+        ("evaluate t.csv --threshold 6.5%", "'6.5%' is not a number"),
+        ("choose t.csv --at-most alerts=1%", "alert_rate"),
+        ("choose t.csv --at-least recal=90%", "Did you mean recall"),
+        ("evaluate t.csv --threshold 3,5", "with a point"),
+        ("evaluate t.csv --interval-method bootstrap", "cannot be 'bootstrap'. There is"),
+        ("evaluate t.csv --interval-method wilson --interval-method recall=clopper-pearson", "twice"),
         ("compare t.csv --score a --model x --score b", "belongs to no model"),
         ("compare t.csv --model x --model z --score b", "has no column"),
         ("check t.csv --score a", "nothing to check"),
@@ -177,6 +197,7 @@ def test_help_has_examples_and_every_metric(cutline, name):
     assert run.status == 0
     assert f"examples:\n  cutline {name} " in run.out
     assert {metric.name for metric in catalogue()} <= set(run.out.split())
+    assert {name, *(metric.name for metric in catalogue())} <= set(cutline("--help").out.split())
     assert name in cutline("").out
 
 

@@ -88,3 +88,10 @@ def test_only_the_weak_slice_is_named():
     (message,) = (finding.message for finding in ev.findings if finding.code == "weak-slices")
     assert "feeble (recall)" in message
     assert "strong" not in message
+
+
+@pytest.mark.parametrize(("scores", "lower", "advice"), [(-P, False, "add"), (P, True, "leave out")])
+def test_a_backward_ranking_is_told_which_way_to_turn(scores, lower, advice):
+    assert (
+        f"{advice} lower_is_positive" in cl.evaluate(Y, scores, lower_is_positive=lower).findings[0].message
+    )

@@ -90,6 +90,9 @@ def test_slices_are_compared_on_their_own_rows():
         lambda: cl.compare(Y, WEAK.tolist()),
         lambda: cl.compare(Y, MODELS, threshold={"other": 0.5}),
         lambda: cl.compare(Y, MODELS, threshold=[0.5]),
+        lambda: cl.compare(Y, MODELS, lower_is_positive={"other": True}),
+        lambda: cl.compare(Y, MODELS, lower_is_positive="strong"),
+        lambda: cl.compare(Y, MODELS, lower_is_positive=["weak", "strong"]),
         lambda: cl.compare(Y, y_pred={"a": Y, "b": Y}, threshold=0.5),
         lambda: cl.compare(Y, {1: WEAK, "1": STRONG}),
         lambda: cl.compare(Y, MODELS).difference("f1", "weak"),
@@ -137,3 +140,31 @@ def test_an_undefined_value_never_passes():
     verdicts = [cl.check(ev, at_most={"precision": 1}, point_estimates=each) for each in (False, True)]
     assert [each.verdict for each in verdicts] == ["inconclusive", "fail"]
     assert "no row is flagged" in verdicts[0].checks[0].message
+
+
+@pytest.mark.parametrize("lower", [{"strong": True}, [False, True], {"weak": False, "strong": True}])
+@pytest.mark.parametrize("options", [{"interval_method": "delong"}, {"cluster": np.arange(400) // 2}])
+def test_one_model_may_run_the_other_way(lower, options):
+    markers, cuts = {"weak": WEAK, "strong": -STRONG}, {"strong": -0.5}
+    turned = cl.compare(Y, markers, threshold=cuts, lower_is_positive=lower, **options)
+    plain = cl.compare(Y, MODELS, **options)
+    for metric in ("roc_auc", "average_precision", "recall"):
+        assert vars(turned.difference(metric)) == pytest.approx(vars(plain.difference(metric)))
+
+
+def test_one_model_of_several_classes_may_run_the_other_way():
+    truth = np.arange(30) % 3
+    scores = np.eye(3)[truth]
+    found = cl.compare(truth, {"odds": scores, "distance": -scores}, lower_is_positive={"distance": True})
+    assert [ev.metric("accuracy").value for ev in found.models.values()] == [1, 1]
+
+
+@pytest.mark.parametrize(
+    ("scores", "suspect"),
+    [([WEAK, -STRONG], "model 2"), ([-STRONG, WEAK], "model 1"), ([WEAK, STRONG], None)],
+)
+def test_a_loser_that_runs_backwards_is_not_simply_called_worse(scores, suspect):
+    conclusion = cl.compare(Y, scores).to_dict()["differences"][0]["conclusion"]
+    assert (
+        f"But {suspect} is clearly worse than guessing" in conclusion if suspect else "But" not in conclusion
+    )

@@ -98,6 +98,7 @@ def test_undefined_is_said_with_its_reason():
 
 def test_scores_without_a_threshold():
     text = said(cl.evaluate([0, 1, 0, 1], [-3.0, 2.0, 1.0, 0.5]))
+    assert "Positive class: 1." in text
     assert "roc_auc 0.750" in text
     assert "caught" not in text
 
@@ -127,7 +128,19 @@ def test_a_comparison_leads_with_its_conclusion(examples):
     comparison = cl.compare("is_fraud", ["champion", "challenger"], data=examples / "fraud.parquet")
     text = said(comparison)
     assert comparison.to_dict()["differences"][0]["conclusion"] in text
-    assert "average_precision 0.833 0.715 -0.118" in text
+    assert re.search(r"average_precision 0\.833 \(0\.7\d+ to 0\.8\d+\) 0\.715 \(.+?\) 0\.0017 ", text)
+    assert "challenger minus champion: difference 95% interval p average_precision -0.118" in text
+
+
+def test_textbook_methods_and_turned_scores_are_stated(cancer):
+    truth, marker = [0, 1, 0, 1, 0, 1], np.array([0.1, 0.9, 0.6, 0.4, 0.2, 0.7])
+    methods = {"interval_method": {"auc": "delong", "recall": "wilson"}}
+    one = said(cl.evaluate(truth, 1 - marker, lower_is_positive=True, **methods))
+    two = said(cl.compare(truth, {"a": marker, "b": 1 - marker}, lower_is_positive={"b": True}, **methods))
+    for text, direction in (one, "Low scores stand for"), (two, "Low scores of b stand for"):
+        assert "- DeLong intervals: roc_auc. - Wilson intervals: recall." in text
+        assert direction in text
+    assert not re.search("Wilson|Low scores", said(cancer))
 
 
 def test_users_text_stays_text():

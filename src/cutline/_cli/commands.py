@@ -38,6 +38,10 @@ def _evaluation(given: Arguments) -> cutline.Evaluation:
 
 def _comparison(given: Arguments) -> cutline.Comparison:
     models = several_models(given.pop("models", ()), given.pop("thresholds", {}), given.pop("against", None))
+    if "lower_is_positive_for" in given:
+        if "lower_is_positive" in given:
+            raise usage_error("--lower-is-positive turns every model, so give it or --lower-is-positive-for.")
+        given["lower_is_positive"] = dict.fromkeys(given.pop("lower_is_positive_for"), True)
     return cutline.compare(**models, **given)
 
 
@@ -55,7 +59,8 @@ def _check(given: Arguments) -> Outcome:
         result = _comparison(given)
     else:
         thresholds = given.pop("thresholds", {})
-        if "no_worse" in request or thresholds.keys() - {None} or "--model" in dict(given.get("models", ())):
+        named = "lower_is_positive_for" in given or "--model" in dict(given.get("models", ()))
+        if "no_worse" in request or thresholds.keys() - {None} or named:
             raise usage_error("Checking one model against another takes --against, to name the reference.")
         result = _evaluation(given | {"threshold": thresholds.get(None)})
     return Outcome(result, cutline.check(result, **request))

@@ -29,6 +29,7 @@ def _under(heading: str, *rows: tuple[str, str | None, str, dict[str, Any]]) -> 
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 _MANY = {"action": "append"}
 _NUMBER = {"type": values.number}
+_SHARE = {"type": values.share}
 _BOUNDS = {"type": values.bound, "action": Mapped}
 _OF_A_MODEL = {"dest": "models", "action": InOrder}
 
@@ -53,7 +54,7 @@ MEANING = _under(
     "meaning",
     ("--class-names", "NAMES", "names to show: 0=legitimate,1=fraud, or in order with the negative first",
      {"type": values.class_names}),
-    ("--prevalence", "SHARE", "the positives' share in production, if it is not as in this data", _NUMBER),
+    ("--prevalence", "SHARE", "the positives' share in production, if it is not as in this data", _SHARE),
 )
 COSTS = _under(
     "meaning",
@@ -73,8 +74,8 @@ READING = _under(
 INTERVALS = _under(
     "intervals",
     ("--interval-level", "LEVEL", "their level (default: 0.95), or none", {"type": values.level}),
-    ("--interval-method", "M=METHOD", "a textbook method for one metric, such as roc_auc=delong",
-     {"type": values.setting, "action": Mapped}),
+    ("--interval-method", "[M=]METHOD", "delong, wilson or clopper-pearson, for M or wherever it applies",
+     {"type": values.methods, "action": Mapped}),
     ("--seed", "N", "the seed of the intervals that are simulated (default: 0)", {"type": int}),
 )
 OUTPUT = _under(
@@ -92,6 +93,7 @@ MODELS = _under(
     "models",
     ("--threshold", "[MODEL=]T", "the threshold of all models, or of the one named; may be repeated",
      {"dest": "thresholds", "type": values.threshold, "action": Mapped}),
+    ("--lower-is-positive-for", "MODEL", "--lower-is-positive for this model alone; may be repeated", _MANY),
     ("--model", "NAME", "name the model of the --score and --pred flags that follow", _OF_A_MODEL),
 )
 BOUNDS = _under(
@@ -103,7 +105,7 @@ GOAL = _under(
     "request",
     ("--maximize", "M", "the metric to make highest, or threshold for the strictest one", {}),
     ("--minimize", "M", "the metric to make lowest", {}),
-    ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _NUMBER),
+    ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _SHARE),
 )
 GATE = _under(
     "request",

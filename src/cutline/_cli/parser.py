@@ -71,7 +71,12 @@ def _overview() -> _Parser:
         prog="cutline",
         description="How good a classifier really is, and where to set its threshold.",
         epilog="\n\n".join(
-            [_examples(examples), _STATUSES, "cutline COMMAND --help lists a command's flags."]
+            [
+                _examples(examples),
+                _metric_list(),
+                _STATUSES,
+                "cutline COMMAND --help lists a command's flags.",
+            ]
         ),
     )
     parser.add_argument("--version", action="version", version=f"cutline {cutline.__version__}")

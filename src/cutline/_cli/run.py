@@ -38,7 +38,8 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         if sweep is not None and isinstance(result, cutline.Evaluation):
             write_whole(sweep, result.sweep().write_csv, result._paths)
         if html is not None:
-            result.to_html(html, metrics=metrics)
+            checked = None if outcome.verdict is None else outcome.verdict.to_dict()
+            result._write_report(html, [*metrics, *bounded], checked)
     for path in outputs:
         tell(f"Wrote {path}")
     return text, 0 if outcome.verdict is None else _STATUSES[outcome.verdict.verdict]

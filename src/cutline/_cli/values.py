@@ -6,6 +6,8 @@ from contextlib import suppress
 from typing import Any
 
 from cutline._errors import InputError
+from cutline._measures.registry import lookup
+from cutline._results.settings import metrics_with
 
 
 def usage_error(message: str) -> InputError:
@@ -17,11 +19,20 @@ def number(text: str) -> int | float:
     for kind in (int, float):
         with suppress(ValueError):
             return kind(text)
-    raise ArgumentTypeError(f"{text!r} is not a number")
+    hint = ". Write decimals with a point, and thousands with no mark" if "," in text else ""
+    raise ArgumentTypeError(f"{text!r} is not a number{hint}")
+
+
+def share(text: str) -> float:
+    """95% is 0.95. Shifting the point as text gives the very float that 0.95 does."""
+    with suppress(ValueError):
+        if text.endswith("%"):
+            return float(f"{text[:-1]}e-2")
+    return number(text)
 
 
 def level(text: str) -> float | None:
-    return None if text.lower() == "none" else number(text)
+    return None if text.lower() == "none" else share(text)
 
 
 def labels(text: str) -> list[str]:
@@ -44,14 +55,27 @@ def setting(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
+def methods(text: str) -> list[tuple[str, str]]:
+    """A metric with its interval's method, or every metric that has a method."""
+    return [setting(text)] if "=" in text else list(metrics_with(text).items())
+
+
 def bound(text: str) -> tuple[str, float]:
     name, value = setting(text)
-    return name, number(value)
+    try:
+        metric = lookup(name)
+    except InputError:  # which argparse would swallow. The run looks the name up again.
+        return name, share(value)
+    if value.endswith("%") and metric.high != 1:
+        instead = ", as alert_rate is" if metric.name == "alerts" else ""
+        raise ArgumentTypeError(f"{name} is not a share{instead}, so it cannot be {value}")
+    return name, share(value)
 
 
 def threshold(text: str) -> tuple[str | None, float]:
     """A threshold, with the model that it is for if one is named."""
-    return bound(text) if "=" in text else (None, number(text))
+    model, value = setting(text) if "=" in text else (None, text)
+    return model, number(value)
 
 
 class Once(Action):
@@ -66,16 +90,16 @@ class Once(Action):
 
 
 class Mapped(Action):
-    """Gather NAME=VALUE pairs."""
+    """Gather NAME=VALUE pairs, which come singly or in lists."""
 
     def __call__(
         self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None
     ) -> None:
         pairs = vars(namespace).setdefault(self.dest, {})
-        name, setting = value
-        if name in pairs:
-            raise ArgumentError(self, f"is given twice for {name or 'all models'}")
-        pairs[name] = setting
+        for name, setting in value if isinstance(value, list) else [value]:
+            if name in pairs:
+                raise ArgumentError(self, f"is given twice for {name or 'all models'}")
+            pairs[name] = setting
 
 
 class InOrder(Action):

@@ -35,7 +35,7 @@ def evaluations(dataset: Dataset, settings: Settings, kept: bool = True) -> dict
         rows = _at_prevalence(rows, design.prevalence)
     for index, model in enumerate(dataset.models):
         if dataset.task == "multiclass" and not model.has_predictions:
-            rows = rows.derive(partial(with_best_column, index, settings.lower_is_positive))
+            rows = rows.derive(partial(with_best_column, index, model.name in settings.lower_is_positive))
     found: dict[str, Evaluation] = {}
     for index, model in enumerate(dataset.models):
         context = Context(
@@ -54,7 +54,7 @@ def evaluations(dataset: Dataset, settings: Settings, kept: bool = True) -> dict
             dataset.findings,
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)
-        view = View(index, dtype, reverse=settings.lower_is_positive)
+        view = View(index, dtype, reverse=model.name in settings.lower_is_positive)
         problem = Binary(rows, view, design, model.scores is not None)
         kind = BinaryEvaluation if dataset.task == "binary" else SeveralEvaluation
         answers = _answers(context, view, settings.thresholds.get(model.name))

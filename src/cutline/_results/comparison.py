@@ -132,4 +132,15 @@ class Comparison(Result):
         evidence = f"{size} ({percent(found.level)} interval {number(found.low)} to {number(found.high)})"
         if found.low <= 0 <= found.high:
             return f"This data cannot tell {ours} from {theirs}: {evidence}."
-        return f"{ours} is {'better' if found.low > 0 else 'worse'} than {theirs}: {evidence}."
+        verdict = f"{ours} is {'better' if found.low > 0 else 'worse'} than {theirs}: {evidence}."
+        loser = self._reference if found.low > 0 else model
+        if self._runs_backwards(loser):
+            verdict += (
+                f" But {safe(loser)} is clearly worse than guessing, so it may run the other way: set "
+                "lower_is_positive (--lower-is-positive-for) for each model on its own."
+            )
+        return verdict
+
+    def _runs_backwards(self, model: str) -> bool:
+        ev = self._models[model]
+        return "roc_auc" in ev._usual() and (ev.metric("roc_auc").high or 1) < 0.5

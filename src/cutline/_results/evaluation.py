@@ -14,7 +14,7 @@ from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._inference.estimate import Estimate, Measurement, Undefined
 from cutline._measures.metric import Metric
-from cutline._measures.registry import lookup
+from cutline._measures.registry import FIXED, lookup
 from cutline._results.arguments import metric_names
 from cutline._results.choice import Choice
 from cutline._results.confusion import ClassConfusion, Confusion
@@ -171,6 +171,13 @@ class Evaluation(Result):
     def __repr__(self) -> str:
         threshold = "" if self.threshold is None else f", threshold {self.threshold!r}"
         return f"<cutline.Evaluation: {self.task}, {self.rows:,} rows{threshold}>"
+
+    if not TYPE_CHECKING:  # or a checker would pass every misspelt attribute
+
+        def __getattr__(self, name: str) -> Any:
+            if any(name in (metric.name, *metric.aliases) for metric in FIXED):
+                raise AttributeError(f"An evaluation gives its metrics by name: .metric({name!r}).value")
+            return object.__getattribute__(self, name)
 
     def _document(self, asked: Sequence[str] = (), detail: str = "full") -> dict[str, Any]:
         from cutline._results.documents import of_evaluation

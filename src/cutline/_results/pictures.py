@@ -44,13 +44,13 @@ _STOPS_OF_PLOT, _STOPS_OF_SLIDER, _STOPS_OF_PAGE = 4000, 1000, 1600
 _MOST_CLASSES, _BINS = 10, 40
 
 
-def report(result: Result, asked: Sequence[str]) -> str:
+def report(result: Result, asked: Sequence[str], checked: Document | None = None) -> str:
     from cutline._views.report import render
 
     doc = result._document(asked, "report")
     members = _members(result, doc)
     limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(members), 1), 20))
-    return render(doc, [_explorable(member, limit, asked) for member in members], asked)
+    return render(doc, [_explorable(member, limit, asked) for member in members], asked, checked)
 
 
 def plot(result: Result, kind: str, ax: "Axes | None", **style: Any) -> "Axes":

@@ -20,11 +20,7 @@ class Result(ABC):
 
     def to_html(self, path: str | os.PathLike[str], metrics: Sequence[str] = ()) -> None:
         """Write the report: one page that works offline, with these `metrics` as well as the usual ones."""
-        from cutline._results.pictures import report
-        from cutline._views.output import check_writable, write_whole
-
-        check_writable(path, self._paths)
-        write_whole(path, report(self, metric_names(metrics)), self._paths)
+        self._write_report(path, metrics)
 
     def plot(self, kind: str, ax: "Axes | None" = None, **style: Any) -> "Axes":
         """Draw confusion, roc, pr, threshold, scores, calibration, cost or gains. `style` is for lines."""
@@ -40,6 +36,16 @@ class Result(ABC):
     @abstractmethod
     def _document(self, asked: Sequence[str] = (), detail: str = "full") -> dict[str, Any]:
         """The document, or for a "report" or a "summary" only as much of it as they show."""
+
+    def _write_report(
+        self, path: str | os.PathLike[str], metrics: Sequence[str], checked: dict[str, Any] | None = None
+    ) -> None:
+        """`checked` is the document of a verdict on this result, for the page to open with."""
+        from cutline._results.pictures import report
+        from cutline._views.output import check_writable, write_whole
+
+        check_writable(path, self._paths)
+        write_whole(path, report(self, metric_names(metrics), checked), self._paths)
 
     def _summary(self, asked: Sequence[str] = ()) -> str:
         from cutline._views.text import summary

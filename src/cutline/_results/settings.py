@@ -22,11 +22,17 @@ class Settings:
 
     intervals: Intervals
     thresholds: Mapping[str, float]
-    lower_is_positive: bool = False
+    # The models whose low scores stand for the positive class.
+    lower_is_positive: Set[str]
     prevalence: float | None = None
     class_names: Any = None
     # The order of a list of `class_names`, where it is not that of the sorted labels.
     classes: Sequence[Any] | None = None
+
+
+def metrics_with(method: str) -> dict[str, str]:
+    """A method for every metric that has it. An unknown one is kept, for `intervals` to refuse."""
+    return dict.fromkeys(TEXTBOOK.get(method.lower().replace("_", "-"), ["recall"]), method)
 
 
 def intervals(level: float | None, method: str | Mapping[str, str] | None, seed: int) -> Intervals:
@@ -37,15 +43,16 @@ def intervals(level: float | None, method: str | Mapping[str, str] | None, seed:
             "interval_method", "maps metrics to methods, as in {'roc_auc': 'delong'}."
         )
     if isinstance(method, str):
-        method = dict.fromkeys(TEXTBOOK.get(method.lower(), ["recall"]), method)
+        method = metrics_with(method)
     methods = {
         lookup(name).name: str(each).lower().replace("_", "-") for name, each in (method or {}).items()
     }
     for name, each in methods.items():
         if name not in TEXTBOOK.get(each, ()):
+            of_metric = f" for {name}" if each in TEXTBOOK else ""
             raise arguments.bad_argument(
                 "interval_method",
-                f"cannot be {each!r} for {name}. There is delong for roc_auc, and wilson or "
+                f"cannot be {each!r}{of_metric}. There is delong for roc_auc, and wilson or "
                 "clopper-pearson for a proportion such as recall.",
             )
     level = None if level is None else arguments.share("interval_level", level, high=0.9999)

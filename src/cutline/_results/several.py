@@ -145,10 +145,11 @@ class SeveralEvaluation(Evaluation):
             averages = [
                 each.name for each in FIXED if self._has(each) and getattr(each, "base", None) is metric
             ]
-            instead = f"use {' or '.join(averages)}, or " if averages else ""
+            instead = f"use {', '.join(averages)}, or " if averages else ""
             raise InputError(
                 "unsupported",
-                f"{self.task.capitalize()} data has no {metric.name}: {instead}look at each class.",
+                f"{self.task.capitalize()} data has no {metric.name}: {instead}take one class "
+                "against the rest from .per_class in Python.",
             )
         if (lack := self._lacks(metric)) is not None:
             return lacking(metric, lack)

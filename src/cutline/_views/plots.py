@@ -15,7 +15,7 @@ try:
     from matplotlib.colors import to_rgba
     from matplotlib.ticker import NullLocator
 except ImportError as error:
-    raise ImportError("Plots need matplotlib. Install it with: pip install 'cutline[plot]'") from error
+    raise ImportError("Plots need the extra cutline[plot]. Add it with: pip install matplotlib") from error
 
 _GUIDE: dict[str, Any] = {"color": "0.55", "linewidth": 1.0, "zorder": 1}
 _PADDING = 0.02

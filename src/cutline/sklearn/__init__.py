@@ -4,7 +4,7 @@ from importlib.util import find_spec as _find_spec
 
 if _find_spec("sklearn") is None:
     raise ModuleNotFoundError(
-        "cutline.sklearn needs scikit-learn. Install cutline with its extra, cutline[sklearn].",
+        "cutline.sklearn needs the extra cutline[sklearn]. Add it with: pip install scikit-learn",
         name="sklearn",
     )
 

@@ -27,8 +27,8 @@ def accuracy_trap(ev: Evaluation) -> str | None:
 def no_threshold(ev: Evaluation) -> str | None:
     if "accuracy" in ev._usual():
         return None
-    choose = ", or choose one" if ev.task == "binary" else ""
-    return f"The scores are not probabilities, so no threshold is assumed. Set one (--threshold){choose}."
+    choose = ", or run choose" if ev.task == "binary" else ""
+    return f"The scores are not probabilities, so no threshold is assumed. Give one (--threshold){choose}."
 
 
 def weak_slices(ev: Evaluation) -> str | None:

@@ -49,9 +49,10 @@ def _hard_labels(ev: BinaryEvaluation) -> str | None:
 def _worse_than_chance(ev: BinaryEvaluation) -> str | None:
     if not (auc := value_of(ev, "roc_auc")) < 0.5 - 1e-12:
         return None
+    end, action = ("high", "leave out") if ev._problem.view.reverse else ("low", "add")
     return (
-        f"ROC AUC of {number(auc)} is worse than guessing. Check which class is positive, and whether "
-        "low scores stand for it: lower_is_positive (--lower-is-positive)."
+        f"ROC AUC of {number(auc)} is worse than guessing. Check which class is positive. If {end} scores "
+        f"stand for it, {action} lower_is_positive (--lower-is-positive)."
     )
 
 

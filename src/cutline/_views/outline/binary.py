@@ -19,7 +19,7 @@ _GOALS = {
 def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
     metrics = parts.shown_metrics(doc, asked)
     return [
-        parts.data(doc, doc["columns"]),
+        [*parts.data(doc, doc["columns"]), *parts.direction(doc)],
         [*choice_sentences(doc["choice"]), *_cells(doc)],
         _costs(doc),
         parts.metric_table(doc, metrics),

@@ -13,12 +13,16 @@ def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
     models = doc["models"]
     reference = next(iter(models.values()))
     shared = {role: used for role, used in reference["columns"].items() if role not in ("score", "pred")}
+    headlines = [difference["headline"] for difference in doc["differences"]]
+    usual = [metric for each in models.values() for metric in parts.shown_metrics(each, asked)]
+    metrics = list(dict.fromkeys([*headlines, *usual]))
     return [
-        parts.data(reference, shared),
+        [*parts.data(reference, shared), *parts.direction(doc)],
         [difference["conclusion"] for difference in doc["differences"]],
         _cells(models) if reference["task"] == "binary" else [],
-        *(_difference(difference, models, asked) for difference in doc["differences"]),
-        slices.section(doc, [doc["differences"][0]["headline"], *asked]),
+        _scorecard(models, metrics),
+        *(_difference(difference, metrics) for difference in doc["differences"]),
+        slices.section(doc, [headlines[0], *asked]),
         parts.findings(doc),
     ]
 
@@ -43,22 +47,26 @@ def _cells(models: Document) -> Section:
     return [Table(["", "flagging", *OUTCOMES.values()], rows, "<<>>>>")] if rows else []
 
 
-def _difference(difference: Document, models: Document, asked: Sequence[str]) -> Section:
-    pair = [difference["against"], difference["model"]]
-    wanted = dict.fromkeys([difference["headline"], *parts.shown_metrics(models[pair[0]], asked)])
-    estimates = {
-        metric: difference["metrics"][metric] for metric in wanted if metric in difference["metrics"]
-    }
+def _scorecard(models: Document, metrics: Sequence[str]) -> Section:
+    """Each model's own values and intervals, beside the baseline's."""
+    reference = next(iter(models.values()))
+    columns = [each["metrics"] for each in (*models.values(), reference["baseline"])]
     rows = [
-        [
-            metric,
-            *(parts.value(metric, models[model]["metrics"][metric]["value"]) for model in pair),
-            *worded_difference(metric, estimate),
-        ]
-        for metric, estimate in estimates.items()
+        [metric, *(parts.with_interval(metric, own[metric]) if metric in own else "" for own in columns)]
+        for metric in metrics
     ]
-    header = ["", *map(name, pair), "difference", parts.interval_title(estimates.values()), "p"]
-    return [Table(header, rows, "<>>><>"), *parts.notes(estimates)] if rows else []
+    estimates = {metric: own[metric] for metric in metrics for own in columns[-2::-1] if metric in own}
+    table = Table(["", *map(name, models), parts.always(reference)], rows, "<" * len(columns) + ">")
+    return [table, *map(Point, parts.textbook(estimates))]
+
+
+def _difference(difference: Document, metrics: Sequence[str]) -> Section:
+    held = difference["metrics"]
+    estimates = {metric: held[metric] for metric in metrics if metric in held}
+    rows = [[metric, *worded_difference(metric, estimate)] for metric, estimate in estimates.items()]
+    caption = f"{name(difference['model'])} minus {name(difference['against'])}:"
+    header = ["", "difference", parts.interval_title(estimates.values()), "p"]
+    return [caption, Table(header, rows, "<><>"), *parts.notes(estimates)] if rows else []
 
 
 def worded_difference(metric: str, estimate: Document) -> tuple[str, str, str]:

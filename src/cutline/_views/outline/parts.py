@@ -15,6 +15,7 @@ USUAL = {
     "multiclass": "accuracy balanced_accuracy f1_macro mcc roc_auc_macro average_precision_macro log_loss",
     "multilabel": "accuracy f1_macro f1_micro roc_auc_macro average_precision_macro",
 }
+TEXTBOOK = {"delong": "DeLong", "wilson": "Wilson", "clopper-pearson": "Clopper-Pearson"}
 _ROLES = {
     "truth": "truth",
     "score": "score",
@@ -124,9 +125,31 @@ def metric_table(doc: Document, metrics: Sequence[str]) -> Section:
         ]
         for metric, estimate in estimates.items()
     ]
-    answer = baseline["predicts"]
-    always = "baseline" if answer is None else f"always {name(class_name(doc, answer))}"
-    return [Table(["", "model", interval_title(estimates.values()), always], rows, "<><>"), *notes(estimates)]
+    table = Table(["", "model", interval_title(estimates.values()), always(doc)], rows, "<><>")
+    return [table, *map(Point, textbook(estimates)), *notes(estimates)]
+
+
+def always(doc: Document) -> str:
+    """The heading of the baseline's column."""
+    answer = doc["baseline"]["predicts"]
+    return "baseline" if answer is None else f"always {name(class_name(doc, answer))}"
+
+
+def textbook(estimates: Mapping[str, Document]) -> list[str]:
+    """A sentence for each method that was asked for by name, since a paper must say which it used."""
+    return [
+        f"{title} intervals: {', '.join(metrics)}."
+        for method, title in TEXTBOOK.items()
+        if (metrics := [metric for metric, each in estimates.items() if each["method"] == method])
+    ]
+
+
+def direction(doc: Document) -> list[str]:
+    """A sentence on the scores that run the other way, of an evaluation or of a comparison."""
+    models = doc.get("models", {"": doc})
+    turned = [safe(model) for model, each in models.items() if each.get("lower_is_positive")]
+    whose = "" if len(turned) == len(models) else f" of {listed(turned)}"
+    return [f"Low scores{whose} stand for the positive class."] if turned else []
 
 
 def fold_table(doc: Document, metrics: Sequence[str]) -> tuple[str, Table]:
@@ -189,7 +212,8 @@ def data(doc: Document, columns: Document) -> Section:
         spelling = "" if shown == label else f" ({label})"
         lines = [f"{rows}, {total(doc['positives'])}{share} of them positive."]
         if shown != "positive":
-            lines[0] += f" Positive class: {name(side_name(doc, 'positive'))}{spelling}."
+            positive = name(side_name(doc, "positive")) if columns.get("truth") else shown
+            lines[0] += f" Positive class: {positive}{spelling}."
     elif doc["task"] == "multiclass":
         lines = [f"{rows} in {counted(len(doc['classes']), 'class', 'classes')}."]
     else:

@@ -9,7 +9,7 @@ from cutline._measures.registry import lookup
 from cutline._views import words
 from cutline._views.charts.grids import grid
 from cutline._views.charts.subject import Subject
-from cutline._views.outline import parts
+from cutline._views.outline import comparison, parts
 from cutline._views.report import explorer, opening, tables
 from cutline._views.words import Document
 
@@ -24,7 +24,7 @@ _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys
 _TEMPLATES.globals.update(words=words, lookup=lookup, outcome=parts.outcome)
 
 
-def render(doc: Document, subjects: Sequence[Subject], asked: Sequence[str]) -> str:
+def render(doc: Document, subjects: Sequence[Subject], asked: Sequence[str], checked: Document | None) -> str:
     """The page of an evaluation or a comparison, with a slider over those `subjects` that have scores."""
     models = doc.get("models", {"Model": doc})
     first = next(iter(models.values()))
@@ -37,7 +37,9 @@ def render(doc: Document, subjects: Sequence[Subject], asked: Sequence[str]) -> 
         is_comparison="models" in doc,
         title=opening.title(doc),
         facts=opening.facts(doc),
+        checks=checked and comparison.verdict(checked)[0],
         verdict=opening.verdict(doc),
+        direction=parts.direction(doc),
         findings=parts.owned_findings(models),
         scorecard=scorecard,
         differences=[tables.differences(each, models, asked) for each in doc.get("differences", ())],

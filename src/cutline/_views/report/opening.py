@@ -30,10 +30,13 @@ def model_name(doc: Document) -> str:
 
 def facts(doc: Document) -> dict[str, str]:
     """What was measured."""
-    doc = next(iter(doc["models"].values())) if "models" in doc else doc
+    is_comparison = "models" in doc
+    doc = next(iter(doc["models"].values())) if is_comparison else doc
     known = {"Rows": total(doc["rows"])}
     if doc["task"] == "binary":
         known["Positives"] = f"{total(doc['positives'])} ({percent(doc['positives'] / (doc['rows'] or 1))})"
+        if is_comparison:  # whose title does not name it
+            known["Positive class"] = parts.side_name(doc, "positive")
     if doc["dropped_rows"]:
         known["Dropped"] = total(doc["dropped_rows"])
     columns = doc["columns"]

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 
 from cutline._measures.registry import lookup
 from cutline._views.outline import parts
+from cutline._views.outline.binary import rule
 from cutline._views.outline.classes import REPORTED, judge, nouns, shown_classes
 from cutline._views.outline.comparison import worded_difference
 from cutline._views.outline.slices import ranked
@@ -57,6 +58,9 @@ def scorecard(models: Models, asked: Sequence[str]) -> Table:
     interval = parts.interval_title(first["metrics"].values())
     caption = f"“No model” is {always(first)}."
     caption += f" Each value has its {interval} beneath it." if interval else ""
+    if len(models) > 1 and first["task"] == "binary":
+        settled = [(model, doc) for model, doc in models.items() if doc["confusion"]]
+        caption += "".join(f" {safe(model)} flags {rule(doc)}." for model, doc in settled)
     return Table(caption, ["Metric", *map(safe, models), "No model"], rows)
 
 
@@ -153,7 +157,9 @@ def _metric_row(metric: str, models: Models) -> Row:
     estimates = [doc["metrics"].get(metric) for doc in models.values()]
     notes = dict.fromkeys(safe(each["note"]) for each in estimates if each and each["note"])
     cells = [_cell(metric, estimate) for estimate in estimates]
-    return Row(lookup(metric).title, cells, " ".join([lookup(metric).meaning, *notes]))
+    methods = {parts.TEXTBOOK.get(each["method"]) for each in estimates if each}
+    named = [f"{method} interval." for method in methods if method]
+    return Row(lookup(metric).title, cells, " ".join([lookup(metric).meaning, *named, *notes]))
 
 
 def _cell(metric: str, estimate: Document | None) -> Cell:
