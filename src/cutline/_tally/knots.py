@@ -16,6 +16,8 @@ from cutline._tally.threads import PIECE, pieces, spread
 T = TypeVar("T")
 
 _BUCKET_BITS = 21
+# With fewer negatives than this for each positive, a sort measures faster.
+_RARITY = 50
 # The negatives are sorted in place, which two of the user's threads must not do at once.
 _SORTING = threading.Lock()
 
@@ -24,7 +26,7 @@ def rank_in_memory(sides: Sides) -> Ranking:
     """The ranking of sides that are not sorted yet, and that it may keep."""
     negatives, positives = map(length, sides)
     observed = sides[1]["count"].sum() if "count" in sides[1] else positives
-    if negatives > PIECE and 0 < 15 * positives < negatives and observed <= KNOTS:
+    if negatives > PIECE and 0 < _RARITY * positives < negatives and observed <= KNOTS:
         return KnotRanking(sides)
     return MemoryRanking(sort_sides(sides))
 
