@@ -79,20 +79,18 @@ def of_classes(replicates):
     )
 
 
-# Each part, and its draws in each cell.
 PARTS = {
-    "intervals": (of_intervals, 1000),
-    "guarantees": (of_guarantees, 1000),
-    "differences": (of_differences, 500),
-    "classes": (of_classes, 500),
+    "intervals": of_intervals,
+    "guarantees": of_guarantees,
+    "differences": of_differences,
+    "classes": of_classes,
 }
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(prog="python -m study", description=__doc__)
     parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)} (default: all)")
-    parser.add_argument("--draws", type=int, help="in each cell, for a quicker or a finer run")
+    parser.add_argument("--draws", type=int, default=500, help="in each cell (default: %(default)s)")
     arguments = parser.parse_args()
     for part in arguments.parts or PARTS:
-        simulate, draws = PARTS[part]
-        print(f"\n## {part}: the worst cell, in percent, of {arguments.draws or draws:,} draws a cell")
-        simulate(arguments.draws or draws)
+        print(f"\n## {part}: the worst cell, in percent, of {arguments.draws:,} draws a cell")
+        PARTS[part](arguments.draws)
