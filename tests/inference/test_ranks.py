@@ -1,0 +1,23 @@
+"""Ranking metrics at the ends of their range."""
+
+import numpy as np
+import pytest
+
+import cutline as cl
+
+NAMES = ["roc_auc", "average_precision", "ks", "partial_auc@0.1", "precision@5", "recall@1000"]
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_weights_leave_no_rounding_on_a_ranking_that_is_wholly_right_or_wrong(seed):
+    rng = np.random.default_rng(seed)
+    truth, weights = rng.random(300) < 0.2, rng.lognormal(size=300)
+    scores = truth + rng.random(300)
+    right, wrong = (cl.evaluate(truth, sign * scores, sample_weight=weights) for sign in (1, -1))
+    assert [right.metric(name).value for name in NAMES] == [1] * len(NAMES)
+    assert (wrong.metric("roc_auc").value, wrong.metric("ks").value) == (0, 1)
+
+
+def test_a_tiny_average_precision_is_not_rounding():
+    found = cl.evaluate([0, 1], [0.9, 0.1], sample_weight=[1, 1e-20], interval_level=None)
+    assert found.metric("average_precision").value == pytest.approx(1e-20, rel=1e-12, abs=0)
