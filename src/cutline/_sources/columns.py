@@ -159,7 +159,8 @@ def count_codes(codes: Array, size: int) -> Array:
     if size == 2:
         ones = np.count_nonzero(codes)
         return np.array([len(codes) - ones, ones])
-    return np.sum(spread(lambda piece: np.bincount(codes[piece], minlength=size), pieces(len(codes))), axis=0)  # type: ignore[no-any-return]
+    counts = spread(lambda piece: np.bincount(codes[piece], minlength=size), pieces(len(codes)))
+    return np.asarray(sum(counts))
 
 
 def recode(codes: Array, table: Array) -> Array:
