@@ -79,7 +79,7 @@ def test_scores_are_each_classes_histogram(ax, lower):
 
 def test_calibration_is_scikit_learns(ax):
     cl.evaluate(TRUTH, SCORES).plot("calibration", ax)
-    observed, mean = calibration.calibration_curve(TRUTH, SCORES, n_bins=10)
+    observed, mean = calibration.calibration_curve(TRUTH, SCORES, n_bins=10, strategy="uniform")
     np.testing.assert_allclose(ax.lines[0].get_xydata(), np.c_[mean, observed])
 
 
