@@ -82,3 +82,11 @@ def test_precision_without_a_false_alarm_allows_for_a_heavy_one():
 def test_an_estimate_is_formatted_as_its_value():
     found = cl.from_counts(tp=3, fp=1, fn=1, tn=5).metric("recall")
     assert (f"{found:.1%}", f"{found}") == ("75.0%", str(found))
+
+
+@pytest.mark.parametrize("seed", range(10))
+def test_rounding_in_the_weights_is_no_optimism(seed):
+    # With one score and a known prevalence, every resample makes the same choice and gets the same F1.
+    rng = np.random.default_rng(seed)
+    found = cl.evaluate(np.arange(200) < 50, np.ones(200), sample_weight=rng.random(200), prevalence=0.1)
+    assert found.choose().metric("f1").method == "gamma-draws"

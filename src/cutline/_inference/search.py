@@ -134,7 +134,8 @@ def optimism(problem: Binary, conditions: Sequence[Condition], goal: Goal, chose
         cost = drawn * bands[:, COST] / np.where(weight > 0, weight, 1)
         again = Candidates.of_bands(problem.design, keys, drawn, drawn, cost)
         for best in _best(again, windows & _allowed(again, bounds), goal):
-            gaps.append(float(again.take([best]).values(goal.metric)[0]) - float(truth[best]))
+            gap = float(again.take([best]).values(goal.metric)[0]) - float(truth[best])
+            gaps.append(0.0 if abs(gap) <= _slack(float(truth[best]), goal.metric) else gap)
     finite = [gap for gap in gaps if np.isfinite(gap)]
     mean = sum(finite) / len(finite) if finite else 0.0
     return max(mean, 0.0) if goal.highest else min(mean, 0.0)
