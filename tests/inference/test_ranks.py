@@ -1,4 +1,4 @@
-"""Ranking metrics at the ends of their range."""
+"""Rounding in sums of weights does not show in ranking metrics."""
 
 import numpy as np
 import pytest
@@ -21,3 +21,14 @@ def test_weights_leave_no_rounding_on_a_ranking_that_is_wholly_right_or_wrong(se
 def test_a_tiny_average_precision_is_not_rounding():
     found = cl.evaluate([0, 1], [0.9, 0.1], sample_weight=[1, 1e-20], interval_level=None)
     assert found.metric("average_precision").value == pytest.approx(1e-20, rel=1e-12, abs=0)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_the_interval_of_ks_does_not_depend_on_the_scale_of_the_weights(seed):
+    rng = np.random.default_rng(seed)
+    truth, weights = np.arange(60) < 30, rng.random(60) + 0.1
+    scores = truth + rng.normal(size=60)
+    one, other = (
+        cl.evaluate(truth, scores, sample_weight=weights * scale).metric("ks") for scale in (1, 0.3)
+    )
+    assert (one.low, one.high) == pytest.approx((other.low, other.high), abs=1e-9)

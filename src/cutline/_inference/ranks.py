@@ -11,7 +11,7 @@ from cutline._inference.draws import resampled
 from cutline._inference.estimate import Interval, Measurement, Slope, normal_quantile, undefined
 from cutline._inference.formulas import modified_wilson, reach
 from cutline._inference.variance import cell_moments, centred, variance
-from cutline._measures.ranking import AVERAGE_PRECISION, KS, ROC_AUC, OfRanking, TopPrecision
+from cutline._measures.ranking import AVERAGE_PRECISION, KS, ROC_AUC, OfRanking, TopPrecision, widest
 from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array, Batch
 from cutline._tally.binary import Binary
 from cutline._tally.curve import Curve
@@ -121,7 +121,7 @@ class OfRanks(Measurement):
         )
         rates = reached / np.maximum(reached[..., -1:], np.finfo(float).tiny)
         actual, gaps = rates[0, 1] - rates[0, 0], rates[1:, 1] - rates[1:, 0]
-        best = np.abs(gaps).argmax(axis=1)
+        best = widest(gaps)
         picked = gaps[np.arange(len(gaps)), best]
         return max(float(np.mean(np.abs(picked) - np.sign(picked) * actual[best])), 0)
 

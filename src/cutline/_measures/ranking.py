@@ -100,7 +100,7 @@ class KolmogorovSmirnov(OfRanking):
 
     def gradient(self, curve: Curve) -> Array:
         fpr, tpr = curve.fp / curve.negatives, curve.tp / curve.positives
-        best = np.argmax(np.abs(tpr - fpr))
+        best = widest(tpr - fpr)
         flagged = np.arange(len(tpr)) <= best
         slopes = np.array([(fpr[best] - flagged) / curve.negatives, (flagged - tpr[best]) / curve.positives])
         return slopes if tpr[best] >= fpr[best] else -slopes
@@ -188,6 +188,12 @@ class TopRecall(TopPrecision):
 
     def size(self, sizes: Array, weights: Array) -> float:
         return float(sizes[1])
+
+
+def widest(gaps: Array) -> Array:
+    """Where each row's gap is widest. Of those that are equal but for rounding, the first."""
+    sizes = np.abs(gaps)
+    return np.asarray((sizes >= sizes.max(axis=-1, keepdims=True) - 1e-12).argmax(axis=-1))
 
 
 def _share_in_top(curve: Curve, top: float) -> Array:
