@@ -23,12 +23,12 @@ def test_a_tiny_average_precision_is_not_rounding():
     assert found.metric("average_precision").value == pytest.approx(1e-20, rel=1e-12, abs=0)
 
 
-@pytest.mark.parametrize("seed", range(20))
-def test_the_interval_of_ks_does_not_depend_on_the_scale_of_the_weights(seed):
-    rng = np.random.default_rng(seed)
-    truth, weights = np.arange(60) < 30, rng.random(60) + 0.1
-    scores = truth + rng.normal(size=60)
-    one, other = (
-        cl.evaluate(truth, scores, sample_weight=weights * scale).metric("ks") for scale in (1, 0.3)
-    )
-    assert (one.low, one.high) == pytest.approx((other.low, other.high), abs=1e-9)
+@pytest.mark.parametrize("name", NAMES[:4])
+@pytest.mark.parametrize("is_even", [True, False])
+def test_no_interval_depends_on_the_scale_of_the_weights(name, is_even):
+    rng = np.random.default_rng(0)
+    for _ in range(20):
+        truth, weights = np.arange(60) < 30, np.ones(60) if is_even else rng.random(60) + 0.1
+        scores = truth + rng.normal(size=60)
+        one, other = (cl.evaluate(truth, scores, sample_weight=weights * by).metric(name) for by in (1, 0.37))
+        assert (one.low, one.high) == pytest.approx((other.low, other.high), abs=1e-9)
