@@ -22,7 +22,7 @@ _TOGETHER = (ROC_AUC, AVERAGE_PRECISION)
 _KS_BANDS = 256
 _BOUNDLESS = 1e9
 # The same weights, added in two orders, differ by about this share at most.
-_ROUNDING = 1e-14
+_ORDER_ERROR = 1e-14
 
 
 class OfRanks(Measurement):
@@ -37,8 +37,8 @@ class OfRanks(Measurement):
             return
         self.value = min(max(self.metric.whole(self._parts(), negatives, positives), metric.low), metric.high)
         # A perfect ranking gives exactly 1. Only AUC is found by subtraction, and so has rounding near 0 too.
-        near_zero = metric is ROC_AUC and self.value < _ROUNDING
-        if problem.design.is_weighted and (near_zero or 1 - self.value < _ROUNDING):
+        near_zero = metric is ROC_AUC and self.value < _ORDER_ERROR
+        if problem.design.is_weighted and (near_zero or 1 - self.value < _ORDER_ERROR):
             self.value = float(round(self.value))
         if isinstance(self.metric, TopPrecision) and self.metric.top > negatives + positives:
             self.note = "There are fewer rows than that, so the top is all of them."

@@ -7,14 +7,13 @@ from typing import Any
 import numpy as np
 
 from cutline._inference.draws import resampled
+from cutline._measures.metric import ROUNDING
 from cutline._measures.threshold import AtThreshold
 from cutline._tally.batch import COST, COUNT, WEIGHT, Array
 from cutline._tally.binary import Binary, Design
 from cutline._tally.block import Block, distinct
 from cutline._tally.table import FP, TP, cells_of_bands
 
-# Values this close are equal but for rounding.
-_TOLERANCE = 1e-12
 _RESAMPLED_STOPS = 1000
 
 
@@ -167,4 +166,4 @@ def _best(candidates: Candidates, allowed: Array, goal: Goal) -> list[int]:
 
 def _slack(value: float, metric: AtThreshold) -> float:
     # A metric that can be negative is a difference, whose rounding does not shrink with it.
-    return _TOLERANCE * max(abs(value), 1e-3 if metric.low < 0 else 0) if np.isfinite(value) else 0.0
+    return ROUNDING * max(abs(value), 1e-3 if metric.low < 0 else 0) if np.isfinite(value) else 0.0

@@ -8,12 +8,11 @@ from typing import ClassVar
 
 import numpy as np
 
-from cutline._measures.metric import Metric
+from cutline._measures.metric import ROUNDING, Metric
 from cutline._tally.batch import Array, dot
 from cutline._tally.curve import Curve
 
 _TINY = np.finfo(float).tiny
-_ROUNDING = 1e-12
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -121,7 +120,7 @@ class PartialAuc(OfRanking):
         edge, area = self.limit * curve.negatives, self.part(curve) / curve.positives
         own = np.maximum(curve.fp - curve.fp_before, _TINY)
         # Positives right at the edge are inside it, whichever way the sums were rounded.
-        inside = np.clip(edge * (1 + _ROUNDING) - curve.fp_before, 0, own) / own
+        inside = np.clip(edge * (1 + ROUNDING) - curve.fp_before, 0, own) / own
         caught = dot(curve.hits, inside)
         # A negative moves the edge out, and pushes the positives below it towards that edge.
         pushed = caught - np.cumsum(curve.hits * inside) + curve.hits * inside**2 / 2
@@ -195,7 +194,7 @@ class TopRecall(TopPrecision):
 def widest(gaps: Array) -> Array:
     """Where each row's gap is widest. Of those that are equal but for rounding, the first."""
     sizes = np.abs(gaps)
-    return np.asarray((sizes >= sizes.max(axis=-1, keepdims=True) - _ROUNDING).argmax(axis=-1))
+    return np.asarray((sizes >= sizes.max(axis=-1, keepdims=True) - ROUNDING).argmax(axis=-1))
 
 
 def _share_in_top(curve: Curve, top: float) -> Array:

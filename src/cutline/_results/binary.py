@@ -15,7 +15,7 @@ from cutline._inference.estimate import Measurement
 from cutline._inference.losses import Mean
 from cutline._inference.ranks import OfRanks
 from cutline._measures.classes import Average
-from cutline._measures.metric import Metric
+from cutline._measures.metric import ROUNDING, Metric
 from cutline._measures.probability import CalibrationError, Loss
 from cutline._measures.ranking import OfRanking
 from cutline._measures.registry import FIXED
@@ -78,7 +78,7 @@ class BinaryEvaluation(Evaluation):
 
     @property
     def _is_rare(self) -> bool:
-        return 0 < self._share < _RARE * (1 - 1e-12)
+        return 0 < self._share < _RARE * (1 - ROUNDING)
 
     @property
     def flags_nothing(self) -> bool:

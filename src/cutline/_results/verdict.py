@@ -7,7 +7,7 @@ from typing import Any
 
 from cutline._errors import InputError
 from cutline._inference.estimate import Estimate
-from cutline._measures.metric import Metric
+from cutline._measures.metric import ROUNDING, Metric
 from cutline._results import arguments
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
@@ -124,7 +124,7 @@ def _judged(
     is_floor = kind == "at_least" or (kind == "no_worse" and metric.higher_is_better)
     limit = -bound if kind == "no_worse" and is_floor else bound
     # A difference of 0.93 and 0.95 meets a margin of 0.02, though its float is a little over.
-    slack = 1e-12 * (max(abs(limit), 1e-3) if kind == "no_worse" else abs(limit))
+    slack = ROUNDING * (max(abs(limit), 1e-3) if kind == "no_worse" else abs(limit))
     ends = [found.value] if by_value else [end for end in (found.low, found.high) if end is not None]
     met = {end >= limit - slack if is_floor else end <= limit + slack for end in ends}
     verdict = "inconclusive" if len(met) != 1 else "pass" if met.pop() else "fail"

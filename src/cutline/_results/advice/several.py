@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON, own_score
 from cutline._results.advice.shared import accuracy_trap, clipped, no_threshold, value_of, weak_slices
 from cutline._results.several import SeveralEvaluation
@@ -68,7 +69,7 @@ def _not_the_best_column(ev: SeveralEvaluation) -> str | None:
 
 
 def _scrambled(ev: SeveralEvaluation) -> str | None:
-    if not (auc := value_of(ev, "roc_auc_macro")) < 0.5 - 1e-12:
+    if not (auc := value_of(ev, "roc_auc_macro")) < 0.5 - ROUNDING:
         return None
     return (
         f"Macro ROC AUC of {number(auc)} is worse than guessing. Check that the score columns are in "

@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cutline._inference.calibration import Calibration
+from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON
 from cutline._measures.registry import lookup
 from cutline._results.advice.shared import accuracy_trap, clipped, no_threshold, value_of, weak_slices
@@ -47,7 +48,7 @@ def _hard_labels(ev: BinaryEvaluation) -> str | None:
 
 
 def _worse_than_chance(ev: BinaryEvaluation) -> str | None:
-    if not (auc := value_of(ev, "roc_auc")) < 0.5 - 1e-12:
+    if not (auc := value_of(ev, "roc_auc")) < 0.5 - ROUNDING:
         return None
     end, action = ("high", "leave out") if ev._problem.view.reverse else ("low", "add")
     return (
