@@ -6,7 +6,7 @@ COSTS = {"fp_cost": 1, "fn_cost": 10}
 PARTIAL = 0.1
 
 
-def of_cells(tn, fp, fn, tp):
+def from_cells(tn, fp, fn, tp):
     with np.errstate(all="ignore"):
         rows = tn + fp + fn + tp
         recall, specificity, precision = tp / (tp + fn), tn / (tn + fp), tp / (tp + fp)
@@ -49,7 +49,7 @@ def of_rows(truth, scores, weights, threshold, top):
     with np.errstate(all="ignore"):
         fpr = fp / negatives[:, None]
         partial = (hits * np.maximum(PARTIAL - fpr, 0)).sum(axis=1) / positives
-        return of_cells(*cells) | {
+        return from_cells(*cells) | {
             "roc_auc": (hits * (1 - fpr)).sum(axis=1) / positives,
             "average_precision": (hits * tp / np.maximum(tp + fp, 1e-300)).sum(axis=1) / positives,
             "ks": np.abs(tp / positives[:, None] - fpr).max(axis=1),

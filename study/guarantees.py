@@ -4,7 +4,7 @@ import numpy as np
 from scipy.special import ndtr
 
 import cutline as cl
-from cutline._inference.guarantees import Promiser
+from cutline._inference.guarantees import GuaranteeTests
 from cutline._inference.search import Bound, Goal, search
 from cutline._measures.registry import lookup
 from study import answers
@@ -34,13 +34,13 @@ def misses(world, design, replicates, seed=0):
         truth, scores, _, options = world.draw(design, rng)
         # The search is called as `choose` calls it, which spares working out the advice for each refusal.
         problem = cl.evaluate(truth, scores, **options)._problem
-        promiser = Promiser.of(problem, replicate)
+        tests = GuaranteeTests.for_problem(problem, replicate)
         for name, (at_least, goal) in requests.items():
             bounds = [Bound(lookup(metric), True, value) for metric, value in at_least.items()]
-            for kind, conditions in (("", promiser.conditions(bounds, CONFIDENCE)), ("plain ", bounds)):
+            for kind, conditions in (("", tests.conditions(bounds, CONFIDENCE)), ("plain ", bounds)):
                 best = search(problem, conditions, Goal(goal and lookup(goal), True))
                 if best is not None:
-                    actual = answers.of_cells(*world.cells(best.keys[0] if best.flagged[0] else None))
+                    actual = answers.from_cells(*world.cells(best.keys[0] if best.flagged[0] else None))
                     found[kind + name] += any(not actual[each] >= value for each, value in at_least.items())
                     found[f"issued {name}"] += not kind
     return {name: count / replicates for name, count in found.items()}

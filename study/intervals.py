@@ -43,7 +43,7 @@ def coverage(world, design, replicates, seed=0):
                 covered[name].append(_holds(estimate, world.truth[name] * scale))
         best = found.choose(maximize="f1")
         covered["f1 at its best"].append(
-            _holds(best.metric("f1"), answers.of_cells(*world.cells(best.threshold))["f1"])
+            _holds(best.metric("f1"), answers.from_cells(*world.cells(best.threshold))["f1"])
         )
     return _means(covered)
 

@@ -65,7 +65,7 @@ class World:
     def threshold(self):
         """Where the population's F1 is best."""
         candidates = expit(np.linspace(-10, 10, 2001))
-        return float(candidates[np.argmax(answers.of_cells(*self.cells(candidates))["f1"])])
+        return float(candidates[np.argmax(answers.from_cells(*self.cells(candidates))["f1"])])
 
     @property
     def top(self):

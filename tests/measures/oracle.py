@@ -45,7 +45,7 @@ def cells(rows, flagged):
     ]
 
 
-def of_cells(tp, fp, fn, tn):
+def from_cells(tp, fp, fn, tn):
     n = tp + fp + fn + tn
     recall, specificity, precision = ratio(tp, tp + fn), ratio(tn, tn + fp), ratio(tp, tp + fp)
     chance = ratio((tp + fp) * (tp + fn) + (tn + fn) * (tn + fp), n * n)

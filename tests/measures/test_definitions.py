@@ -26,7 +26,7 @@ def assert_values(ev, expected):
 
 
 def everything(rows, threshold):
-    at = oracle.of_cells(*oracle.cells(rows, lambda score: score >= threshold))
+    at = oracle.from_cells(*oracle.cells(rows, lambda score: score >= threshold))
     return at | oracle.of_ranking(rows) | oracle.of_probabilities(rows)
 
 
@@ -43,7 +43,7 @@ def test_lower_is_positive_turns_the_ranking_round(rows, threshold):
     turned = [row._replace(score=-row.score) for row in rows]
     other = oracle.of_probabilities([row._replace(truth=not row.truth) for row in rows])
     expected = (
-        oracle.of_cells(*oracle.cells(rows, lambda s: s <= threshold)) | oracle.of_ranking(turned) | other
+        oracle.from_cells(*oracle.cells(rows, lambda s: s <= threshold)) | oracle.of_ranking(turned) | other
     )
     assert_values(cl.evaluate(**columns(rows), threshold=threshold, lower_is_positive=True), expected)
 
@@ -51,7 +51,7 @@ def test_lower_is_positive_turns_the_ranking_round(rows, threshold):
 @given(tied_rows(), THRESHOLDS)
 def test_the_other_class_flags_the_rest(rows, threshold):
     other = [row._replace(truth=not row.truth, score=-row.score) for row in rows]
-    expected = oracle.of_cells(*oracle.cells(other, lambda s: -s < threshold)) | oracle.of_ranking(other)
+    expected = oracle.from_cells(*oracle.cells(other, lambda s: -s < threshold)) | oracle.of_ranking(other)
     ev = cl.evaluate(**columns(rows), threshold=threshold).per_class[0]
     assert_values(ev, expected | oracle.of_probabilities(rows))
     assert_values(ev.at(ev.threshold), expected)

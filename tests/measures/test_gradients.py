@@ -3,9 +3,9 @@
 import numpy as np
 import pytest
 
-from cutline._measures.ranking import OfRanking, TopPrecision
+from cutline._measures.ranking import RankingMetric, TopPrecision
 from cutline._measures.registry import catalogue
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.curve import Curve
 
 
@@ -18,13 +18,13 @@ def slopes(value, weights):
 
 @pytest.mark.parametrize(
     "metric",
-    [each for each in catalogue() if isinstance(each, AtThreshold | OfRanking)],
+    [each for each in catalogue() if isinstance(each, ThresholdMetric | RankingMetric)],
     ids=lambda m: m.name,
 )
 @pytest.mark.parametrize("seed", range(3))
 def test_the_gradient_is_the_slope(metric, seed):
     rng = np.random.default_rng(seed)
-    if isinstance(metric, AtThreshold):
+    if isinstance(metric, ThresholdMetric):
         cells = rng.uniform(1, 50, 4)
         assert metric.gradient(cells) == pytest.approx(slopes(metric.value, cells), rel=1e-5, abs=1e-10)
         return
@@ -33,7 +33,7 @@ def test_the_gradient_is_the_slope(metric, seed):
         # Its gradient smooths precision round the edge of the top, and is exact where that is level.
         weights[1, 3:20] = weights[0, 3:20]
     found, expected = (
-        metric.gradient(Curve.of_cells(weights)),
-        slopes(lambda w: metric.of_curve(Curve.of_cells(w)), weights),
+        metric.gradient(Curve.from_cells(weights)),
+        slopes(lambda w: metric.of_curve(Curve.from_cells(w)), weights),
     )
     assert found == pytest.approx(expected, rel=1e-5, abs=1e-10)

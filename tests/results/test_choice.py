@@ -14,7 +14,7 @@ from cutline._tally.threads import PIECE
 from tests.measures import oracle
 from tests.measures.oracle import columns, tied_rows
 
-NAMES = list(oracle.of_cells(1, 1, 1, 1))
+NAMES = list(oracle.from_cells(1, 1, 1, 1))
 LIMITS = st.sampled_from([Fraction(each) for each in ("0", "0.1", "0.3", "0.5", "0.75", "1")])
 BOUNDS = st.dictionaries(st.sampled_from(NAMES), LIMITS, max_size=2)
 GOALS = st.none() | st.tuples(
@@ -31,7 +31,7 @@ def brute_force(rows, sign, at_least, at_most, goal, costs):
             return threshold is not None and sign * score >= sign * threshold
 
         tp, fp, fn, tn = oracle.cells(rows, flagged)
-        values = oracle.of_cells(tp, fp, fn, tn) | {"threshold": -place}
+        values = oracle.from_cells(tp, fp, fn, tn) | {"threshold": -place}
         values["mcc"] = Fraction(str(round(values["mcc"], 13))) if math.isfinite(values["mcc"]) else math.nan
         if costs:
             values["cost"] = sum(r.weight * costs(r) for r in rows if r.truth != flagged(r.score))

@@ -38,7 +38,7 @@ def test_the_sweep_has_a_row_for_each_score(rows, lower):
     ):
         for found, threshold in zip(frame.to_dicts(), thresholds, strict=True):
             cells = oracle.cells(rows, lambda score, t=threshold: sign * score >= sign * t)
-            expected = oracle.of_cells(*cells) | dict(zip(("tp", "fp", "fn", "tn"), cells, strict=True))
+            expected = oracle.from_cells(*cells) | dict(zip(("tp", "fp", "fn", "tn"), cells, strict=True))
             expected = {name: float(value) for name, value in expected.items() if name != "f2"}
             found = {name: found[name] for name in ("threshold", *expected)}
             assert found == pytest.approx(expected | {"threshold": threshold}, nan_ok=True)

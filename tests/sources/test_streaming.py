@@ -12,9 +12,9 @@ from hypothesis import strategies as st
 
 import cutline as cl
 from cutline._sources import streaming
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.backends.spill import DiskRows
 from cutline._tally.progress import reporter
-from cutline._tally.rows import MemoryRows
-from cutline._tally.spill import DiskRows
 from tests.sources.reading import dataset, refusal
 
 

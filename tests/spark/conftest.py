@@ -6,7 +6,7 @@ import pytest
 from pyarrow import parquet
 from pyspark.sql.pandas.types import from_arrow_schema
 
-from cutline._tally.spark.store import Store
+from cutline._tally.backends.spark.store import Store
 from tests.spark import servers
 
 

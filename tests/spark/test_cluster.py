@@ -14,9 +14,9 @@ from polars.testing import assert_frame_equal
 import cutline as cl
 from cutline._results import frames
 from cutline._tally import ranking
-from cutline._tally.spark import ranking as spark_ranking
-from cutline._tally.spark import store
-from cutline._tally.spark.stages import stage
+from cutline._tally.backends.spark import ranking as spark_ranking
+from cutline._tally.backends.spark import store
+from cutline._tally.backends.spark.stages import stage
 from tests.spark import checks
 from tests.spark.checks import assert_same, refusal, scored
 

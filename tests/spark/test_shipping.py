@@ -3,8 +3,8 @@
 import pytest
 
 from cutline._inference.search import Candidates
-from cutline._tally.rows import MemoryRows
-from cutline._tally.spark.shipping import for_executors
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.backends.spark.shipping import for_executors
 
 
 @pytest.mark.parametrize("kind", [Candidates, MemoryRows])

@@ -2,9 +2,9 @@ import numpy as np
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline._tally.binary import Binary, Design
-from cutline._tally.point import Point, Rule, Several
-from cutline._tally.rows import MemoryRows
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.binary import BinaryProblem, Design
+from cutline._tally.point import OneVsRest, OperatingPoint, Rule
 from cutline._tally.view import View
 
 CODE = st.integers(0, 3)
@@ -14,9 +14,11 @@ CODE = st.integers(0, 3)
 def test_tables_from_pairs_are_those_of_each_class_against_the_rest(rows):
     truth, predicted, weight, cluster = map(np.array, zip(*rows, strict=True))
     batch = {"truth": truth, "pred0": predicted, "weight": weight.astype(float), "cluster": cluster}
-    whole = Binary(MemoryRows(batch), View(0, np.dtype(float)), Design(weighted=True, clustered=True), False)
-    several = Several.of(whole, 4, False, Rule(predicted=True))
+    whole = BinaryProblem(
+        MemoryRows(batch), View(0, np.dtype(float)), Design(weighted=True, clustered=True), False
+    )
+    several = OneVsRest.split(whole, 4, False, Rule(predicted=True))
     for problem, table in zip(several.problems, several.tables, strict=True):
-        by_rows = Point(problem, several.rule).table
+        by_rows = OperatingPoint(problem, several.rule).table
         assert table.sums.tolist() == by_rows.sums.tolist()
         assert table.gram().tolist() == by_rows.gram().tolist()

@@ -8,31 +8,31 @@ from dataclasses import replace
 import numpy as np
 
 from cutline._inference.cells import UNSEEN_ROWS
-from cutline._inference.estimate import Interval, Measurement, Slope, undefined
+from cutline._inference.estimate import Influence, Interval, Measurement, undefined
 from cutline._inference.formulas import modified_wilson
-from cutline._inference.ranks import OfRanks, ends
+from cutline._inference.ranks import RankingMeasurement, ends
 from cutline._inference.variance import variance
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
-from cutline._measures.ranking import AVERAGE_PRECISION, OfRanking
+from cutline._measures.ranking import AVERAGE_PRECISION, RankingMetric
 from cutline._measures.threshold import Counts, quotient
 from cutline._tally.batch import Array, Batch, length
-from cutline._tally.point import Several
+from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
 
-Influence = Callable[[Batch], Array]
+RowValues = Callable[[Batch], Array]
 
 
-class OverClasses(Measurement):
+class AverageMeasurement(Measurement):
     """`left_out` and `zeroed` are the classes without a value, and those whose precision counts as 0."""
 
-    def __init__(self, metric: Metric, average: Average, several: Several) -> None:
+    def __init__(self, metric: Metric, average: Average, several: OneVsRest) -> None:
         self.metric, self._average, self._several = metric, average, several
         self._support = several.cells[TP] + several.cells[FN]
         self.left_out = self.zeroed = np.zeros(len(self._support), bool)
 
     @abstractmethod
-    def _influence(self) -> Influence: ...
+    def _influence(self) -> RowValues: ...
 
     def _shares(self) -> Array:
         """What each class counts for."""
@@ -52,8 +52,8 @@ class OverClasses(Measurement):
         return float(table.mass().sum() ** 2 / table.gram().sum())
 
 
-class OfTables(OverClasses):
-    def __init__(self, metric: Metric, average: Average, several: Several) -> None:
+class ThresholdAverage(AverageMeasurement):
+    def __init__(self, metric: Metric, average: Average, several: OneVsRest) -> None:
         super().__init__(metric, average, several)
         self._summed, counts = average.summed(), Counts(*several.cells)
         value = float(quotient(*(np.sum(term) for term in self._summed.terms(counts))))
@@ -64,7 +64,7 @@ class OfTables(OverClasses):
             has_none = np.isnan(replace(average, kind="micro").summed().value(several.cells))
             self.left_out, self.zeroed = has_none & (self._support == 0), has_none & (self._support > 0)
 
-    def _influence(self) -> Influence:
+    def _influence(self) -> RowValues:
         several = self._several
         slope, view, rule = self._summed.gradient(several.cells), several.view, several.rule
         assert rule is not None
@@ -99,14 +99,14 @@ class OfTables(OverClasses):
         unknown = float(self._shares()[self.zeroed].sum()) if self.zeroed.any() else 0.0
         return floor + width * low - self._bias(), floor + width * high + self._bias() + unknown, "score"
 
-    def slope(self) -> Slope:
-        return Slope(self._influence(), UNSEEN_ROWS * self._step())
+    def slope(self) -> Influence:
+        return Influence(self._influence(), UNSEEN_ROWS * self._step())
 
 
-class OfRankings(OverClasses):
-    def __init__(self, metric: Average, several: Several) -> None:
+class RankingAverage(AverageMeasurement):
+    def __init__(self, metric: Average, several: OneVsRest) -> None:
         super().__init__(metric, metric, several)
-        assert isinstance(metric.base, OfRanking)
+        assert isinstance(metric.base, RankingMetric)
         self._base, self._balance = metric.base, None
         problems = several.problems
         if metric.kind == "ovo":
@@ -114,7 +114,8 @@ class OfRankings(OverClasses):
             self._balance = self._support.max() / np.where(self._support > 0, self._support, np.inf)
             problems = several.balanced(tuple(self._balance.tolist()))
         self._parts = [
-            OfRanks(self._base, each) for each in ([several.pooled] if metric.kind == "micro" else problems)
+            RankingMeasurement(self._base, each)
+            for each in ([several.pooled] if metric.kind == "micro" else problems)
         ]
         self._values = np.array([part.value for part in self._parts])
         if np.isnan(self._values).all():
@@ -125,11 +126,11 @@ class OfRankings(OverClasses):
             self.left_out = np.isnan(self._values)
             self.value = min(float((self._shares() * np.nan_to_num(self._values)).sum()), 1.0)
 
-    def _counted(self) -> list[tuple[float, OfRanks]]:
+    def _counted(self) -> list[tuple[float, RankingMeasurement]]:
         shares = np.ones(1) if self._average.kind == "micro" else self._shares()
         return [(float(share), part) for share, part in zip(shares, self._parts, strict=True) if share]
 
-    def _influence(self) -> Influence:
+    def _influence(self) -> RowValues:
         parts, balance = [part.influence(share) for share, part in self._counted()], self._balance
         # In a weighted average a row also raises the share of its own class.
         own = np.zeros(len(self._support))
@@ -160,7 +161,7 @@ class OfRankings(OverClasses):
             "score",
         )
 
-    def slope(self) -> Slope:
-        return Slope(
+    def slope(self) -> Influence:
+        return Influence(
             self._influence(), 1 / self._size(), classes=0 if self._balance is None else len(self._balance)
         )

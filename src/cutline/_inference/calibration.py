@@ -6,18 +6,18 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from cutline._inference.cells import OfCells
+from cutline._inference.cells import ThresholdMeasurement
 from cutline._inference.estimate import Estimate, Interval, Measurement, normal_quantile
 from cutline._inference.variance import variance
 from cutline._measures.probability import BIN_EDGES, ECE
 from cutline._measures.registry import lookup
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot
-from cutline._tally.binary import Binary
+from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import cuts_at, sum_between
-from cutline._tally.point import Point, Rule
+from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.sorting import Sides
-from cutline._tally.table import FP, TP, Table
+from cutline._tally.table import FP, TP, CellSums
 from cutline._tally.view import View
 
 _BINS = len(BIN_EDGES) - 1
@@ -39,7 +39,7 @@ class Bin:
 
 
 class Calibration(Measurement):
-    def __init__(self, problem: Binary) -> None:
+    def __init__(self, problem: BinaryProblem) -> None:
         self.metric, self._problem, view = ECE, problem, problem.view
         if ECE.name not in problem.memo:
             problem.memo[ECE.name] = problem.ranking.add_up(lambda sides: _bin_sums(view, sides))
@@ -100,23 +100,25 @@ class Calibration(Measurement):
     def table(self, level: float | None, seed: int) -> Iterator[Bin]:
         """The bins that hold rows. The share of positives in one is the precision of flagging it."""
         precision = lookup("precision")
-        assert isinstance(precision, AtThreshold)
+        assert isinstance(precision, ThresholdMetric)
         for index in np.flatnonzero(self._sums[:, COUNT].sum(axis=0)).tolist():
             own = self._sums[..., index].sum(axis=0)
-            observed = OfCells(precision, Point(self._problem, Rule(), self._table_of(index)))
+            observed = ThresholdMeasurement(
+                precision, OperatingPoint(self._problem, Rule(), self._table_of(index))
+            )
             low, high = BIN_EDGES[index : index + 2].tolist()
             yield Bin(
                 low, high, int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed.estimate(level, seed)
             )
 
-    def _table_of(self, index: int) -> Table:
+    def _table_of(self, index: int) -> CellSums:
         problem, view = self._problem, self._problem.view
         if problem.design.clustered:
             return problem.table_of(lambda seen: _bin_of(view, seen["score"]) == index)
         sums = self._sums[:, : len(CHANNELS)]
         table = np.repeat(np.delete(sums, index, axis=2).sum(axis=2).T, 2, axis=1)
         table[:, [FP, TP]] = sums[..., index].T
-        return Table(table)
+        return CellSums(table)
 
 
 def _edges(view: View) -> Array:

@@ -6,37 +6,37 @@ import numpy as np
 
 from cutline._errors import InputError
 from cutline._inference.draws import gamma_ends
-from cutline._inference.estimate import Interval, Measurement, Slope, undefined
+from cutline._inference.estimate import Influence, Interval, Measurement, undefined
 from cutline._inference.formulas import modified_wilson, wilson
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array, Batch, channel
 from cutline._tally.binary import Design
-from cutline._tally.point import Point
+from cutline._tally.point import OperatingPoint
 from cutline._tally.table import CLASS_OF_CELL, TN, TP
 
 # With no row on which two models differ, this many steps reach as far as the rule of three.
 UNSEEN_ROWS = 1.5
 
 
-def of_table(metric: Metric, design: Design) -> AtThreshold | None:
+def as_threshold_metric(metric: Metric, design: Design) -> ThresholdMetric | None:
     """The metric as a formula of the four cells, if it is one."""
-    if isinstance(metric, Average) and isinstance(metric.base, AtThreshold):
-        return metric.of_two_classes()
-    if not isinstance(metric, AtThreshold):
+    if isinstance(metric, Average) and isinstance(metric.base, ThresholdMetric):
+        return metric.for_two_classes()
+    if not isinstance(metric, ThresholdMetric):
         return None
     if metric.priced and design.prices is None:
         raise InputError("needs-costs", "cost needs fp_cost (--fp-cost) and fn_cost (--fn-cost).")
     return metric
 
 
-class OfCells(Measurement):
+class ThresholdMeasurement(Measurement):
     """`optimism` is how much better the metric looks for having picked its own threshold."""
 
-    metric: AtThreshold
+    metric: ThresholdMetric
 
-    def __init__(self, metric: AtThreshold, point: Point, optimism: float = 0.0) -> None:
+    def __init__(self, metric: ThresholdMetric, point: OperatingPoint, optimism: float = 0.0) -> None:
         self.metric, self._point, self._optimism = metric, point, optimism
         self._table, self._design = point.table, point.problem.design
         self._factors = metric.factors(self._design)
@@ -71,7 +71,7 @@ class OfCells(Measurement):
         successes, failures = (self._table.count[cells].sum() for cells in self.metric.rate)
         return *proportion(successes, failures, level, method), method
 
-    def slope(self) -> Slope | None:
+    def slope(self) -> Influence | None:
         if not math.isfinite(self.value):
             return None
         metric, cell_of_rows = self.metric, self._point.cell_of_rows()
@@ -89,9 +89,9 @@ class OfCells(Measurement):
             (np.abs(slope[1::2] - slope[::2]) * self._table.unit_mass(metric.priced)).max()
         )
         if metric.rate is None or not _is_fixed(metric.rate):
-            return Slope(of_rows, step)
+            return Influence(of_rows, step)
         successes = metric.rate[0]
-        return Slope(of_rows, step, lambda batch: np.isin(cell_of_rows(batch), successes))
+        return Influence(of_rows, step, lambda batch: np.isin(cell_of_rows(batch), successes))
 
 
 def _is_fixed(rate: tuple[list[int], list[int]]) -> bool:

@@ -5,17 +5,17 @@ from functools import lru_cache
 
 import numpy as np
 
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
-from cutline._tally.table import CLASS_OF_CELL, Table
+from cutline._tally.table import CLASS_OF_CELL, CellSums
 
 _DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 10
 RESAMPLES = 100
 
 
 def gamma_ends(
-    metric: AtThreshold, table: Table, design: Design, level: float, seed: int
+    metric: ThresholdMetric, table: CellSums, design: Design, level: float, seed: int
 ) -> tuple[float, float]:
     """Draw each cell from Gamma(count), with one more row in the cells that move the metric to each end."""
     tail = (1 - level) / 2
@@ -53,7 +53,7 @@ def _gamma(seed: int, stream: int, shape: float, size: int) -> Array:
     return np.random.default_rng([seed, stream]).standard_gamma(shape, size)
 
 
-def _design_effect(metric: AtThreshold, table: Table, factors: Array) -> float:
+def _design_effect(metric: ThresholdMetric, table: CellSums, factors: Array) -> float:
     """The cells are drawn apart, but a cluster's rows fall in several. This is the factor on the variance."""
     gram = table.gram(metric.priced)
     with np.errstate(all="ignore"):
@@ -68,7 +68,7 @@ def _hold_totals(cells: Array, mass: Array, is_total: bool, by_class: bool) -> N
         cells[group] *= mass[group].sum() / np.maximum(cells[group].sum(axis=0), np.finfo(float).tiny)
 
 
-def resampled(weights: Array, margins: Table, seed: int) -> Array:
+def resampled(weights: Array, margins: CellSums, seed: int) -> Array:
     """Poisson resamples of (class, band) weights, as (resample, class, band)."""
     unit = np.where(margins.unit_mass() > 0, margins.unit_mass(), 1)[:, None]
     rows = np.minimum(np.round(weights / unit, 9), 1e18)

@@ -39,7 +39,7 @@ class Difference(Estimate):
 
 
 @dataclass(frozen=True)
-class Slope:
+class Influence:
     """How a value moves with the rows: by each one's weight, and by `step` for one that was not seen."""
 
     of_rows: Callable[[Batch], Array]
@@ -65,7 +65,7 @@ class Measurement(ABC):
         """The ends and the method's name, for a value that is defined."""
 
     @abstractmethod
-    def slope(self) -> Slope | None:
+    def slope(self) -> Influence | None:
         """None if differences in this metric have no sound interval."""
 
     def textbook(self, level: float, method: str) -> Interval | None:

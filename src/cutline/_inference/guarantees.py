@@ -11,8 +11,8 @@ import numpy as np
 from cutline._inference.draws import gamma_ends
 from cutline._inference.search import Bound, Candidates, Condition, flagging_nothing
 from cutline._tally.batch import COUNT, Array, Batch
-from cutline._tally.binary import Binary
-from cutline._tally.table import CLASS_OF_CELL, FP, TP, Table
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.table import CLASS_OF_CELL, FP, TP, CellSums
 
 # The thresholds that are tested, sharing the risk, for a metric that is no proportion.
 _GRID = 20
@@ -27,7 +27,7 @@ class Proportion:
     share: float
 
     @classmethod
-    def of(cls, bound: Bound) -> "Proportion | None":
+    def from_bound(cls, bound: Bound) -> "Proportion | None":
         if bound.metric.rate is None:
             return None
         hits, misses = bound.metric.rate
@@ -45,23 +45,23 @@ class Proportion:
 
 
 @dataclass(frozen=True)
-class Promiser:
+class GuaranteeTests:
     """Tests on one problem. `units` is what one effective row of each class weighs."""
 
-    problem: Binary
+    problem: BinaryProblem
     units: Array
     seed: int
     # As if there were this many times the rows.
     scale: float = 1.0
 
     @classmethod
-    def of(cls, problem: Binary, seed: int) -> "Promiser":
+    def for_problem(cls, problem: BinaryProblem, seed: int) -> "GuaranteeTests":
         units = problem.margins.unit_mass()
         return cls(problem, np.where(units > 0, units, 1), seed)
 
     def is_exact(self, bound: Bound) -> bool:
         """Whether its guarantee is proved, and not only simulated."""
-        rate, design = Proportion.of(bound), self.problem.design
+        rate, design = Proportion.from_bound(bound), self.problem.design
         if rate is None or not rate.is_monotone or design.weighted or design.clustered:
             return False
         return design.prevalence is None or len(rate.labels) == 1
@@ -71,7 +71,7 @@ class Promiser:
         return [self._condition(bound, (1 - confidence) / len(bounds)) for bound in bounds]
 
     def _condition(self, bound: Bound, risk: float) -> Condition:
-        rate = Proportion.of(bound)
+        rate = Proportion.from_bound(bound)
         if rate is not None and rate.share <= 0:
             return bound
         if rate is not None and rate.is_monotone:
@@ -126,7 +126,7 @@ class Promiser:
             first_clear_failure = np.isin(size, _first_from(starts, size[excess <= 0]))
             return counts[:, close | first_clear_failure]
 
-        parts = self.problem.ranking.ranges(lambda block: doubtful(Candidates.of_block(block, design)))
+        parts = self.problem.ranking.ranges(lambda block: doubtful(Candidates.from_block(block, design)))
         counts = np.concatenate([doubtful(flagging_nothing(self.problem)), *parts], axis=1)
         stops = _first_from(starts, counts.sum(axis=0)[~_passes(counts, share, risk / len(starts))])
 
@@ -140,8 +140,8 @@ class Promiser:
         problem, passing = self.problem, []
         keys = problem.stops(_GRID - 1)
         tables = problem.tables(keys)
-        for table in compress(tables, bound(Candidates.of_keys(problem, keys))):
-            more = Table(
+        for table in compress(tables, bound(Candidates.from_keys(problem, keys))):
+            more = CellSums(
                 table.sums * self.scale, None if table.products is None else table.products * self.scale
             )
             low, high = gamma_ends(bound.metric, more, problem.design, 1 - 2 * risk / len(tables), self.seed)

@@ -5,13 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from cutline._inference.cells import UNSEEN_ROWS, proportion
-from cutline._inference.estimate import Interval, Measurement, Slope
+from cutline._inference.estimate import Influence, Interval, Measurement
 from cutline._inference.formulas import gamma_interval, modified_wilson
 from cutline._inference.variance import centred, moments, variance
 from cutline._measures.metric import Metric
 from cutline._measures.probability import Loss
 from cutline._tally.batch import Array, Batch, channel
-from cutline._tally.binary import Binary, Design, whole
+from cutline._tally.binary import BinaryProblem, Design, whole
 from cutline._tally.rows import Rows
 from cutline._tally.sorting import Sides
 from cutline._tally.view import View
@@ -33,12 +33,14 @@ class Mean(Measurement):
         self.value = min(float(sums[1].sum()) / self._weight, metric.high)
 
     @classmethod
-    def of_rows(cls, metric: Metric, rows: Rows, design: Design, of_rows: Callable[[Batch], Array]) -> "Mean":
+    def from_rows(
+        cls, metric: Metric, rows: Rows, design: Design, of_rows: Callable[[Batch], Array]
+    ) -> "Mean":
         sums = rows.add_up(lambda batch: moments(of_rows(batch).astype(float, copy=False), batch))
         return cls(metric, rows, design, of_rows, sums[:, None])
 
     @classmethod
-    def of_binary(cls, metric: Loss, problem: Binary) -> "Mean":
+    def from_problem(cls, metric: Loss, problem: BinaryProblem) -> "Mean":
         view = problem.view
 
         def of_sides(sides: Sides) -> Array:
@@ -81,13 +83,13 @@ class Mean(Measurement):
         successes = float(self._sums[1].sum())
         return *proportion(successes, self._weight - successes, level, method), method
 
-    def slope(self) -> Slope:
+    def slope(self) -> Influence:
         of_rows, weight, size = self._of_rows, self._weight, self._size()
         step = self.metric.surprise(size) if isinstance(self.metric, Loss) else UNSEEN_ROWS
         successes = of_rows if self.metric.name == "accuracy" else None
-        return Slope(lambda batch: of_rows(batch) / weight, step / size, successes)
+        return Influence(lambda batch: of_rows(batch) / weight, step / size, successes)
 
 
 def _loss(metric: Loss, view: View, keys: Array, label: int) -> Array:
     """Reversed, a score is the probability of the negative class."""
-    return metric.of_event(view.keys(keys).astype(float, copy=False), bool(label) != view.reverse)
+    return metric.event_losses(view.keys(keys).astype(float, copy=False), bool(label) != view.reverse)

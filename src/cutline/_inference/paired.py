@@ -6,14 +6,14 @@ from collections.abc import Callable
 import numpy as np
 
 from cutline._inference.estimate import Difference, Measurement, joined, normal_quantile
-from cutline._inference.ranks import OfRanks
+from cutline._inference.ranks import RankingMeasurement
 from cutline._inference.variance import variance
 from cutline._measures.ranking import ROC_AUC
 from cutline._tally.batch import Array, Batch, channel
 from cutline._tally.binary import Design
 from cutline._tally.rows import Rows
 
-OfRows = Callable[[Batch], Array]
+RowValues = Callable[[Batch], Array]
 
 
 def difference(
@@ -40,8 +40,8 @@ def difference(
     if design.is_plain and ours.successes is not None and theirs.successes is not None:
         p_value, test = _mcnemar(rows, ours.successes, theirs.successes), "McNemar's"
     elif design.is_plain and model.metric is ROC_AUC:
-        assert isinstance(model, OfRanks)
-        assert isinstance(reference, OfRanks)
+        assert isinstance(model, RankingMeasurement)
+        assert isinstance(reference, RankingMeasurement)
         if (scale := model.delong_scale()) is not None:
             delong = math.sqrt(
                 variance(rows, design, _less(model.influence(scale), reference.influence(scale)))
@@ -59,7 +59,7 @@ def difference(
     )
 
 
-def _less(ours: OfRows, theirs: OfRows) -> OfRows:
+def _less(ours: RowValues, theirs: RowValues) -> RowValues:
     return lambda batch: ours(batch) - theirs(batch)
 
 
@@ -67,7 +67,7 @@ def _two_sided(value: float, error: float) -> float:
     return math.erfc(abs(value) / error / math.sqrt(2)) if error else float(value == 0)
 
 
-def _mcnemar(rows: Rows, ours: OfRows, theirs: OfRows) -> float:
+def _mcnemar(rows: Rows, ours: RowValues, theirs: RowValues) -> float:
     """The exact binomial test on the rows where only one model succeeds."""
     from scipy.special import betainc
 

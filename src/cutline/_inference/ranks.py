@@ -8,12 +8,12 @@ from functools import cached_property
 import numpy as np
 
 from cutline._inference.draws import resampled
-from cutline._inference.estimate import Interval, Measurement, Slope, normal_quantile, undefined
+from cutline._inference.estimate import Influence, Interval, Measurement, normal_quantile, undefined
 from cutline._inference.formulas import modified_wilson, reach
 from cutline._inference.variance import cell_moments, centred, variance
-from cutline._measures.ranking import AVERAGE_PRECISION, KS, ROC_AUC, OfRanking, TopPrecision, widest
+from cutline._measures.ranking import AVERAGE_PRECISION, KS, ROC_AUC, RankingMetric, TopPrecision, widest
 from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array, Batch
-from cutline._tally.binary import Binary
+from cutline._tally.binary import BinaryProblem
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import Tally
 
@@ -25,10 +25,10 @@ _BOUNDLESS = 1e9
 _ORDER_ERROR = 1e-14
 
 
-class OfRanks(Measurement):
-    metric: OfRanking
+class RankingMeasurement(Measurement):
+    metric: RankingMetric
 
-    def __init__(self, metric: OfRanking, problem: Binary) -> None:
+    def __init__(self, metric: RankingMetric, problem: BinaryProblem) -> None:
         self.metric, self._problem = metric.in_units(problem.design.unit), problem
         negatives, positives = problem.ranking.total[:, WEIGHT].tolist()
         if (metric.needs_positives and not positives) or (metric.needs_negatives and not negatives):
@@ -57,7 +57,7 @@ class OfRanks(Measurement):
 
     @cached_property
     def _curve(self) -> Curve:
-        return Curve.of_cells(self._tally.sums[:, WEIGHT])
+        return Curve.from_cells(self._tally.sums[:, WEIGHT])
 
     @property
     def size(self) -> float:
@@ -139,12 +139,14 @@ class OfRanks(Measurement):
             self.note = "DeLong's interval has no width here, which understates the doubt."
         return self.value - half, self.value + half, method
 
-    def slope(self) -> Slope:
-        return Slope(self.influence(), math.hypot((1 - self.metric.low) / self.size, self.unseen_loss() / 2))
+    def slope(self) -> Influence:
+        return Influence(
+            self.influence(), math.hypot((1 - self.metric.low) / self.size, self.unseen_loss() / 2)
+        )
 
 
 def ends(
-    metric: OfRanking, value: float, size: float, spread: float, loss: float, level: float
+    metric: RankingMetric, value: float, size: float, spread: float, loss: float, level: float
 ) -> tuple[float, float]:
     """Wilson's interval with the metric's own variance. The lower end starts `loss` further down."""
     width, z = 1 - metric.low, normal_quantile(level)

@@ -8,9 +8,9 @@ import numpy as np
 
 from cutline._inference.draws import resampled
 from cutline._measures.metric import ROUNDING
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import COST, COUNT, WEIGHT, Array
-from cutline._tally.binary import Binary, Design
+from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.block import Block, distinct
 from cutline._tally.table import FP, TP, cells_of_bands
 
@@ -28,7 +28,7 @@ class Candidates:
     cost: Array
 
     @classmethod
-    def of_block(cls, block: Block, design: Design) -> "Candidates":
+    def from_block(cls, block: Block, design: Design) -> "Candidates":
         keys = block.distinct()
         count = _cells(block.reached(keys, COUNT), block.total[:, COUNT])
 
@@ -40,13 +40,13 @@ class Candidates:
         return cls(design, keys, count, weight, summed(COST) if design.row_costs else weight)
 
     @classmethod
-    def of_keys(cls, problem: Binary, keys: Array) -> "Candidates":
+    def from_keys(cls, problem: BinaryProblem, keys: Array) -> "Candidates":
         """Flagging nothing, under a key that means nothing, and then these descending keys."""
         bands = problem.bands(keys)
-        return cls.of_bands(problem.design, keys, *(bands[:, which] for which in (COUNT, WEIGHT, COST)))
+        return cls.from_bands(problem.design, keys, *(bands[:, which] for which in (COUNT, WEIGHT, COST)))
 
     @classmethod
-    def of_bands(cls, design: Design, keys: Array, *bands: Array) -> "Candidates":
+    def from_bands(cls, design: Design, keys: Array, *bands: Array) -> "Candidates":
         return cls(design, np.concatenate([np.zeros(1, keys.dtype), keys]), *map(cells_of_bands, bands))
 
     @property
@@ -54,7 +54,7 @@ class Candidates:
         """The observations that each flags."""
         return np.asarray(self.count[FP] + self.count[TP])
 
-    def values(self, metric: AtThreshold) -> Array:
+    def values(self, metric: ThresholdMetric) -> Array:
         cells = self.cost if metric.priced else self.weight
         return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells)
 
@@ -76,7 +76,7 @@ Condition = Callable[[Candidates], Array]
 class Bound:
     """A condition on one metric. An undefined value meets no bound."""
 
-    metric: AtThreshold
+    metric: ThresholdMetric
     at_least: bool
     value: float
 
@@ -92,7 +92,7 @@ class Bound:
 class Goal:
     """A metric to make highest or lowest, or with none, the strictest or the loosest threshold."""
 
-    metric: AtThreshold | None
+    metric: ThresholdMetric | None
     highest: bool
 
     def merit(self, candidates: Candidates) -> Array:
@@ -100,29 +100,33 @@ class Goal:
         return values if self.highest else -values
 
 
-def search(problem: Binary, conditions: Sequence[Condition], goal: Goal) -> Candidates | None:
+def search(problem: BinaryProblem, conditions: Sequence[Condition], goal: Goal) -> Candidates | None:
     """The best threshold, as one candidate, or None if none meets the conditions."""
     design = problem.design
 
     def best_of(candidates: Candidates) -> Candidates:
         return candidates.take(_best(candidates, _allowed(candidates, conditions), goal))
 
-    leaders = problem.ranking.ranges(lambda block: best_of(Candidates.of_block(block, design)))
+    leaders = problem.ranking.ranges(lambda block: best_of(Candidates.from_block(block, design)))
     best = best_of(flagging_nothing(problem).joined(list(leaders)))
     return best if len(best.keys) else None
 
 
-def flagging_nothing(problem: Binary) -> Candidates:
+def flagging_nothing(problem: BinaryProblem) -> Candidates:
     total, keys = problem.ranking.total, np.empty(0, problem.view.dtype)
-    return Candidates.of_bands(problem.design, keys, *(total[:, [which]] for which in (COUNT, WEIGHT, COST)))
+    return Candidates.from_bands(
+        problem.design, keys, *(total[:, [which]] for which in (COUNT, WEIGHT, COST))
+    )
 
 
-def optimism(problem: Binary, conditions: Sequence[Condition], goal: Goal, chosen: Any, seed: int) -> float:
+def optimism(
+    problem: BinaryProblem, conditions: Sequence[Condition], goal: Goal, chosen: Any, seed: int
+) -> float:
     """How much higher the goal's metric is, on average, on rows that its threshold was chosen on."""
     assert goal.metric is not None
     stops = problem.stops(_RESAMPLED_STOPS)
     keys = stops if chosen is None else distinct(np.append(stops, chosen))[::-1]
-    bands, actual = problem.bands(keys), Candidates.of_keys(problem, keys)
+    bands, actual = problem.bands(keys), Candidates.from_keys(problem, keys)
     # A guarantee's windows are in the rows' own counts, so they stay as they are.
     bounds = [each for each in conditions if isinstance(each, Bound)]
     windows = _allowed(actual, [each for each in conditions if not isinstance(each, Bound)])
@@ -131,7 +135,7 @@ def optimism(problem: Binary, conditions: Sequence[Condition], goal: Goal, chose
         if problem.design.prevalence is not None and drawn.any(axis=1).all():
             drawn *= (weight.sum(axis=1) / drawn.sum(axis=1))[:, None]
         cost = drawn * bands[:, COST] / np.where(weight > 0, weight, 1)
-        again = Candidates.of_bands(problem.design, keys, drawn, drawn, cost)
+        again = Candidates.from_bands(problem.design, keys, drawn, drawn, cost)
         for best in _best(again, windows & _allowed(again, bounds), goal):
             gap = float(again.take([best]).values(goal.metric)[0]) - float(truth[best])
             gaps.append(0.0 if abs(gap) <= _slack(float(truth[best]), goal.metric) else gap)
@@ -164,6 +168,6 @@ def _best(candidates: Candidates, allowed: Array, goal: Goal) -> list[int]:
     return [int(tied[false_alarms.searchsorted(false_alarms[0], "right") - 1])]
 
 
-def _slack(value: float, metric: AtThreshold) -> float:
+def _slack(value: float, metric: ThresholdMetric) -> float:
     # A metric that can be negative is a difference, whose rounding does not shrink with it.
     return ROUNDING * max(abs(value), 1e-3 if metric.low < 0 else 0) if np.isfinite(value) else 0.0

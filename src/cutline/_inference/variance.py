@@ -29,7 +29,7 @@ def _terms(values: Array, weight: Array, square: Array) -> list[Array]:
 
 
 def centred(sums: Array, by_class: bool) -> float:
-    """The variance from (5, class) moments. Influence counts from its mean, overall or in the class."""
+    """The variance from (5, class) moments. RowValues counts from its mean, overall or in the class."""
     weight, first, square, cross, second = sums if by_class else sums.sum(axis=1, keepdims=True)
     mean = first / np.where(weight > 0, weight, 1)
     spread = second - 2 * mean * cross + mean**2 * square

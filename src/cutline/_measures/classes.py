@@ -7,8 +7,8 @@ import numpy as np
 
 from cutline._measures.metric import Metric
 from cutline._measures.probability import own_score
-from cutline._measures.ranking import OfRanking
-from cutline._measures.threshold import AtThreshold, Counts
+from cutline._measures.ranking import RankingMetric
+from cutline._measures.threshold import Counts, ThresholdMetric
 from cutline._tally.batch import Array
 
 KINDS = {
@@ -23,13 +23,13 @@ KINDS = {
 class Average(Metric):
     family: ClassVar[str] = "classes"
 
-    base: AtThreshold | OfRanking
+    base: ThresholdMetric | RankingMetric
     kind: str
 
-    def summed(self) -> AtThreshold:
+    def summed(self) -> ThresholdMetric:
         """A threshold metric whose terms, added over the classes' tables, give this average."""
         base, kind = self.base, self.kind
-        assert isinstance(base, AtThreshold)
+        assert isinstance(base, ThresholdMetric)
 
         def terms(c: Counts) -> tuple[Any, Any]:
             numerator, denominator = base.terms(c)
@@ -41,7 +41,7 @@ class Average(Metric):
 
         return replace(base, name=self.name, rate=None, terms=base.terms if kind == "micro" else terms)
 
-    def of_two_classes(self) -> AtThreshold:
+    def for_two_classes(self) -> ThresholdMetric:
         """The average as a metric of one table, which holds both classes' own."""
         summed = self.summed()
 
@@ -57,13 +57,13 @@ class TopAccuracy(Metric):
 
     top: int
 
-    def of_classes(self, truth: Array, keys: Array) -> Array:
+    def class_losses(self, truth: Array, keys: Array) -> Array:
         """Whether each row's class is among its top, a tie across the edge being shared in proportion."""
         own = own_score(truth, keys)
         return np.asarray(np.clip((self.top - (keys > own).sum(axis=0)) / (keys == own).sum(axis=0), 0, 1))
 
 
-def average(base: AtThreshold | OfRanking, kind: str) -> Average:
+def average(base: ThresholdMetric | RankingMetric, kind: str) -> Average:
     return Average(
         name=f"{base.name}_{kind}",
         title=f"{base.title}, {'one against one' if kind == 'ovo' else kind}",

@@ -21,9 +21,9 @@ class Loss(Metric):
     family: ClassVar[str] = "probability"
 
     # From the probabilities of one event, and whether it happened to all of these rows or to none.
-    of_event: Callable[[Array, bool], Array]
+    event_losses: Callable[[Array, bool], Array]
     # From class codes and the probabilities of (class, row).
-    of_classes: Callable[[Array, Array], Array]
+    class_losses: Callable[[Array, Array], Array]
     # The loss of a row so bad that this many effective rows may well hold none.
     surprise: Callable[[float], float]
 
@@ -59,8 +59,8 @@ BRIER = Loss(
     meaning="The mean squared error of the probabilities, summed over the classes from three up.",
     high=2,
     higher_is_better=False,
-    of_event=lambda probability, happened: np.square(1 - probability if happened else probability),
-    of_classes=_brier_of_classes,
+    event_losses=lambda probability, happened: np.square(1 - probability if happened else probability),
+    class_losses=_brier_of_classes,
     surprise=lambda size: 1,
 )
 LOG_LOSS = Loss(
@@ -69,8 +69,8 @@ LOG_LOSS = Loss(
     meaning="The mean of minus the logarithm of the probability given to the true class.",
     high=math.inf,
     higher_is_better=False,
-    of_event=lambda probability, happened: _log_loss(probability if happened else 1 - probability),
-    of_classes=lambda truth, scores: _log_loss(own_score(truth, scores).astype(float)),
+    event_losses=lambda probability, happened: _log_loss(probability if happened else 1 - probability),
+    class_losses=lambda truth, scores: _log_loss(own_score(truth, scores).astype(float)),
     surprise=lambda size: math.log(2 + size),
 )
 ECE = CalibrationError(

@@ -16,7 +16,7 @@ _TINY = np.finfo(float).tiny
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class OfRanking(Metric, ABC):
+class RankingMetric(Metric, ABC):
     """A metric that is put together from stretches of the curve."""
 
     family: ClassVar[str] = "ranking"
@@ -39,11 +39,11 @@ class OfRanking(Metric, ABC):
         """The effective rows that it rests on, from each class's effective size and weight."""
         return float(sizes.min())
 
-    def in_units(self, unit: float) -> "OfRanking":
+    def in_units(self, unit: float) -> "RankingMetric":
         """The metric for weights that were divided by `unit`."""
         return self
 
-    def readings(self, sizes: Array, weights: Array) -> Sequence["OfRanking"]:
+    def readings(self, sizes: Array, weights: Array) -> Sequence["RankingMetric"]:
         """The metric once for each gradient that these rows could be read as giving."""
         return [self]
 
@@ -51,7 +51,7 @@ class OfRanking(Metric, ABC):
         return self.whole([self.part(curve)], curve.negatives, curve.positives)
 
 
-class RocAuc(OfRanking):
+class RocAuc(RankingMetric):
     def part(self, curve: Curve) -> float:
         """Twice the weight of the pairs that are in the wrong order, a tie counting half."""
         below = dot(curve.hits, curve.fp)
@@ -70,7 +70,7 @@ class RocAuc(OfRanking):
         )
 
 
-class AveragePrecision(OfRanking):
+class AveragePrecision(RankingMetric):
     needs_negatives = False
 
     def part(self, curve: Curve) -> float:
@@ -89,7 +89,7 @@ class AveragePrecision(OfRanking):
         return float(sizes[1])
 
 
-class KolmogorovSmirnov(OfRanking):
+class KolmogorovSmirnov(RankingMetric):
     def part(self, curve: Curve) -> float:
         ahead = curve.tp * curve.negatives - curve.fp * curve.positives
         behind = curve.fp_before * curve.positives - (curve.tp - curve.hits) * curve.negatives
@@ -107,7 +107,7 @@ class KolmogorovSmirnov(OfRanking):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class PartialAuc(OfRanking):
+class PartialAuc(RankingMetric):
     limit: float
 
     def part(self, curve: Curve) -> float:
@@ -141,7 +141,7 @@ class PartialAuc(OfRanking):
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class TopPrecision(OfRanking):
+class TopPrecision(RankingMetric):
     needs_positives: ClassVar[bool] = False
     needs_negatives: ClassVar[bool] = False
 
@@ -164,7 +164,7 @@ class TopPrecision(OfRanking):
     def in_units(self, unit: float) -> "TopPrecision":
         return replace(self, top=self.top / unit)
 
-    def readings(self, sizes: Array, weights: Array) -> Sequence[OfRanking]:
+    def readings(self, sizes: Array, weights: Array) -> Sequence[RankingMetric]:
         """A good model's positives end abruptly, so read both sides of the edge, as far as it may wander."""
         wander = min(2 / math.sqrt(TopPrecision.size(self, sizes, weights)), 0.5)
         windows = [1 - wander, 1 + wander] if self.top * (1 + wander) < weights.sum() else [1 - wander]

@@ -8,7 +8,7 @@ from cutline._errors import InputError
 from cutline._measures import classes, probability, ranking, threshold
 from cutline._measures.metric import Metric
 
-_AVERAGED: list[threshold.AtThreshold | ranking.OfRanking] = [
+_AVERAGED: list[threshold.ThresholdMetric | ranking.RankingMetric] = [
     *(metric for metric in threshold.METRICS if metric.name in ("precision", "recall", "f1")),
     ranking.ROC_AUC,
     ranking.AVERAGE_PRECISION,

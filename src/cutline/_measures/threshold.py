@@ -55,7 +55,7 @@ _EMPTY_MARGINS = {
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
-class AtThreshold(Metric):
+class ThresholdMetric(Metric):
     """A metric of the four cells. Arrays of cells have them on the first axis."""
 
     family: ClassVar[str] = "threshold"
@@ -111,19 +111,19 @@ def quotient(numerator: Any, denominator: Any, second: Any = None) -> Array:
 
 def _rate(
     name: str, title: str, meaning: str, hits: list[int], misses: list[int], **more: Any
-) -> AtThreshold:
+) -> ThresholdMetric:
     def terms(c: Counts) -> tuple[Any, Any]:
         successes = sum(c[cell] for cell in hits)
         return successes, successes + sum(c[cell] for cell in misses)
 
-    return AtThreshold(name=name, title=title, meaning=meaning, terms=terms, rate=(hits, misses), **more)
+    return ThresholdMetric(name=name, title=title, meaning=meaning, terms=terms, rate=(hits, misses), **more)
 
 
-def _ratio(name: str, title: str, meaning: str, terms: Terms, **more: Any) -> AtThreshold:
-    return AtThreshold(name=name, title=title, meaning=meaning, terms=terms, **more)
+def _ratio(name: str, title: str, meaning: str, terms: Terms, **more: Any) -> ThresholdMetric:
+    return ThresholdMetric(name=name, title=title, meaning=meaning, terms=terms, **more)
 
 
-def f_beta(beta: float) -> AtThreshold:
+def f_beta(beta: float) -> ThresholdMetric:
     weight = beta**2
     leaning = "" if beta == 1 else f", with recall counting {beta:g} times as much"
     return _ratio(

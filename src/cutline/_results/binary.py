@@ -10,14 +10,14 @@ from numpy.typing import ArrayLike
 
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin, Calibration
-from cutline._inference.cells import OfCells, of_table
+from cutline._inference.cells import ThresholdMeasurement, as_threshold_metric
 from cutline._inference.estimate import Measurement
 from cutline._inference.losses import Mean
-from cutline._inference.ranks import OfRanks
+from cutline._inference.ranks import RankingMeasurement
 from cutline._measures.classes import Average
 from cutline._measures.metric import ROUNDING, Metric
 from cutline._measures.probability import CalibrationError, Loss
-from cutline._measures.ranking import OfRanking
+from cutline._measures.ranking import RankingMetric
 from cutline._measures.registry import FIXED
 from cutline._results import arguments
 from cutline._results.choice import choose
@@ -26,11 +26,12 @@ from cutline._results.context import Context
 from cutline._results.evaluation import Evaluation, lacking, refusal
 from cutline._results.thresholds import flags, of_the_rest, shortest_decimal
 from cutline._sources.request import Scores
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, COUNT, Array
-from cutline._tally.binary import Binary, Design
-from cutline._tally.point import Point, Rule
-from cutline._tally.rows import MemoryRows, Rows
-from cutline._tally.table import FP, TP, Table
+from cutline._tally.binary import BinaryProblem, Design
+from cutline._tally.point import OperatingPoint, Rule
+from cutline._tally.rows import Rows
+from cutline._tally.table import FP, TP, CellSums
 from cutline._tally.view import View
 
 if TYPE_CHECKING:
@@ -43,23 +44,25 @@ _RARE = 0.05
 class BinaryEvaluation(Evaluation):
     """With no `_point` the answers are not settled. `_optimism` is that of the metric that chose them."""
 
-    _problem: Binary
-    _point: Point | None
+    _problem: BinaryProblem
+    _point: OperatingPoint | None
     _optimism: tuple[str, float] | None = None
 
     @classmethod
     def of(
         cls,
         context: Context,
-        problem: Binary,
+        problem: BinaryProblem,
         threshold: float | None,
         rule: Rule | None,
-        table: Table | None = None,
+        table: CellSums | None = None,
     ) -> "BinaryEvaluation":
-        return cls(context, threshold, None, problem, None if rule is None else Point(problem, rule, table))
+        return cls(
+            context, threshold, None, problem, None if rule is None else OperatingPoint(problem, rule, table)
+        )
 
     @cached_property
-    def _margins(self) -> Table:
+    def _margins(self) -> CellSums:
         """Any table has the classes' sizes, so take the one that costs least."""
         return self._point.table if self._point and self._point.rule.predicted else self._problem.margins
 
@@ -102,7 +105,7 @@ class BinaryEvaluation(Evaluation):
             **dict(zip(CHANNELS, sums[:, truth], strict=True)),
         }
         view, has_scores = View(0, np.dtype(float)), self._problem.has_scores
-        problem = Binary(MemoryRows(batch), view, replace(self._design, clustered=False), has_scores)
+        problem = BinaryProblem(MemoryRows(batch), view, replace(self._design, clustered=False), has_scores)
         context = self._context.of_baseline(Scores(view.dtype, share, share) if has_scores else None)
         return self.of(context, problem, None, Rule(predicted=True))
 
@@ -127,7 +130,7 @@ class BinaryEvaluation(Evaluation):
         choice, key, optimism = choose(problem, intervals, at_least, at_most, maximize, minimize, confidence)
         threshold = None if key is None else problem.view.threshold(key)
         return BinaryEvaluation(
-            self._context, threshold, choice, problem, Point(problem, Rule(key)), optimism
+            self._context, threshold, choice, problem, OperatingPoint(problem, Rule(key)), optimism
         )
 
     def predict(self, scores: ArrayLike) -> Array:
@@ -188,22 +191,24 @@ class BinaryEvaluation(Evaluation):
         return self.of(context, other, threshold, rule, point.table.mirrored()), self
 
     def _measure(self, metric: Metric) -> Measurement:
-        if (formula := of_table(metric, self._design)) is not None:
+        if (formula := as_threshold_metric(metric, self._design)) is not None:
             if self._point is None:
                 return lacking(metric, "threshold")
             chooser, optimism = self._optimism or ("", 0.0)
-            return OfCells(formula, self._point, optimism if chooser == metric.name else 0.0)
-        if not isinstance(metric, OfRanking | Loss | CalibrationError):
+            return ThresholdMeasurement(formula, self._point, optimism if chooser == metric.name else 0.0)
+        if not isinstance(metric, RankingMetric | Loss | CalibrationError):
             instead = f" Use {metric.base.name}." if isinstance(metric, Average) else ""
             raise InputError("unsupported", f"{metric.name} is for three classes or more.{instead}")
         if not self._problem.has_scores:
             return lacking(metric, "scores")
-        if isinstance(metric, OfRanking):
-            return OfRanks(metric, self._problem)
+        if isinstance(metric, RankingMetric):
+            return RankingMeasurement(metric, self._problem)
         if not self._context.has_probabilities:
             return lacking(metric, "probabilities")
         found = (
-            Mean.of_binary(metric, self._problem) if isinstance(metric, Loss) else Calibration(self._problem)
+            Mean.from_problem(metric, self._problem)
+            if isinstance(metric, Loss)
+            else Calibration(self._problem)
         )
         if self._problem.view.reverse:
             found.note = "The probability of a positive is taken to be 1 less the score."
@@ -220,5 +225,5 @@ class BinaryEvaluation(Evaluation):
 
     def _of_rows(self, rows: Rows, context: Context) -> "BinaryEvaluation":
         whole = self._problem
-        problem = Binary(rows, whole.view, whole.design.of_slice(), whole.has_scores)
+        problem = BinaryProblem(rows, whole.view, whole.design.for_slice(), whole.has_scores)
         return self.of(context, problem, self.threshold, self._point.rule if self._point else None)

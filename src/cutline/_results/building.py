@@ -13,11 +13,12 @@ from cutline._results.evaluation import Evaluation, refusal
 from cutline._results.settings import Settings, display_names
 from cutline._results.several import SeveralEvaluation
 from cutline._sources.request import Dataset
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import channel
-from cutline._tally.binary import Binary, Design
+from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.classes import with_best_column
 from cutline._tally.point import Rule
-from cutline._tally.rows import MemoryRows, Rows
+from cutline._tally.rows import Rows
 from cutline._tally.view import View, reweigh
 
 
@@ -55,7 +56,7 @@ def evaluations(dataset: Dataset, settings: Settings, kept: bool = True) -> dict
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)
         view = View(index, dtype, reverse=model.name in settings.lower_is_positive)
-        problem = Binary(rows, view, design, model.scores is not None)
+        problem = BinaryProblem(rows, view, design, model.scores is not None)
         kind = BinaryEvaluation if dataset.task == "binary" else SeveralEvaluation
         answers = _answers(context, view, settings.thresholds.get(model.name))
         found[model.name] = kind.of(context, problem.without_rows() if only_ranked else problem, *answers)

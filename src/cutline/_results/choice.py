@@ -5,15 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._inference.cells import of_table
-from cutline._inference.guarantees import Promiser
+from cutline._inference.cells import as_threshold_metric
+from cutline._inference.guarantees import GuaranteeTests
 from cutline._inference.search import Bound, Condition, Goal, optimism, search
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._results import arguments, unreachable
 from cutline._results.context import Intervals
-from cutline._tally.binary import Binary, Design
+from cutline._tally.binary import BinaryProblem, Design
 
 _ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative"}
 
@@ -34,7 +34,7 @@ class Choice:
 
 
 def choose(
-    problem: Binary,
+    problem: BinaryProblem,
     intervals: Intervals,
     at_least: Mapping[str, float] | None,
     at_most: Mapping[str, float] | None,
@@ -53,14 +53,14 @@ def choose(
     if confidence is not None:
         confidence = arguments.share("confidence", confidence, 0.5, 0.999999)
         _check_promisable(bounds)
-        promiser = Promiser.of(problem, intervals.seed)
-        conditions = promiser.conditions(bounds, confidence)
-        method = "exact" if all(map(promiser.is_exact, bounds)) else "approximate"
+        tests = GuaranteeTests.for_problem(problem, intervals.seed)
+        conditions = tests.conditions(bounds, confidence)
+        method = "exact" if all(map(tests.is_exact, bounds)) else "approximate"
     best = search(problem, conditions, goal)
     if best is None:
         if confidence is None or search(problem, conditions, unreachable.ANY) is not None:
             raise unreachable.on_these_rows(problem, bounds, goal)
-        raise unreachable.in_the_population(promiser, bounds, confidence)
+        raise unreachable.in_the_population(tests, bounds, confidence)
     key, name = best.keys[0] if best.flagged[0] else None, goal.metric.name if goal.metric else "threshold"
     least, most = ({b.metric.name: b.value for b in bounds if b.at_least == side} for side in (True, False))
     maximize, minimize = (name, None) if goal.highest else (None, name)
@@ -70,9 +70,9 @@ def choose(
     return choice, key, (name, optimism(problem, conditions, goal, key, intervals.seed))
 
 
-def _movable(metric: Metric, design: Design) -> AtThreshold:
+def _movable(metric: Metric, design: Design) -> ThresholdMetric:
     """The metric, if a threshold can move it."""
-    found = of_table(metric, design)
+    found = as_threshold_metric(metric, design)
     if found is None:
         raise InputError(
             "bad-argument", f"{metric.name} is the same at every threshold, so it cannot choose one."

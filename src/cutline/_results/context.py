@@ -40,7 +40,7 @@ class Context:
     def has_probabilities(self) -> bool:
         return self.scores is not None and self.scores.low >= 0 and self.scores.high <= 1
 
-    def of_slice(self) -> "Context":
+    def for_slice(self) -> "Context":
         return replace(self, by=(), slices=(), dropped_rows=0, findings=(), folds=())
 
     def of_other_class(self) -> "Context":
@@ -60,5 +60,5 @@ class Context:
     def of_baseline(self, scores: Scores | None) -> "Context":
         columns = {role: used for role, used in self.columns.items() if role not in ("score", "pred", "by")}
         return replace(
-            self.of_slice(), scores=scores, has_predictions=True, intervals=Intervals(), columns=columns
+            self.for_slice(), scores=scores, has_predictions=True, intervals=Intervals(), columns=columns
         )

@@ -10,7 +10,7 @@ from typing import Any
 from cutline._inference.estimate import Estimate
 from cutline._measures.classes import Average
 from cutline._measures.registry import FIXED, lookup
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._results.binary import BinaryEvaluation
 from cutline._results.confusion import ClassConfusion, Confusion, in_user_units
 from cutline._results.evaluation import Evaluation
@@ -100,7 +100,7 @@ def _lesser_metrics(ev: Evaluation, names: Iterable[str], detail: str) -> Docume
 
 def _of_two(ev: BinaryEvaluation, detail: str) -> Document:
     negative, positive = ev._context.names
-    averages = [each.name for each in _AVERAGES if isinstance(each.base, AtThreshold) and ev._point]
+    averages = [each.name for each in _AVERAGES if isinstance(each.base, ThresholdMetric) and ev._point]
     bins = ev._bins if ev._context.has_probabilities and detail != "summary" else None
     return {
         "negative": ev.classes[0],
@@ -172,7 +172,7 @@ def _baseline(baseline: Evaluation, names: Sequence[str]) -> Document:
 
 def _costs(ev: BinaryEvaluation) -> Document | None:
     cost = lookup("cost")
-    if ev._context.costs is None or not isinstance(cost, AtThreshold):
+    if ev._context.costs is None or not isinstance(cost, ThresholdMetric):
         return None
     cells = ev._margins.mass(priced=True) * cost.factors(ev._design)
     nothing, everything = float(cells[[FN, TP]].sum()), float(cells[[TN, FP]].sum())

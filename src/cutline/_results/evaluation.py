@@ -98,7 +98,7 @@ class Evaluation(Result):
     @cached_property
     def slices(self) -> Mapping[Any, "Evaluation"]:
         """Each value of `by`, a tuple for several columns, with its evaluation at the same threshold."""
-        context, rows = self._context.of_slice(), self._rows
+        context, rows = self._context.for_slice(), self._rows
         return MappingProxyType(
             {
                 key if len(key) > 1 else key[0]: self._of_rows(rows.slice(code), context)
@@ -110,7 +110,7 @@ class Evaluation(Result):
     @cached_property
     def folds(self) -> tuple["Evaluation", ...]:
         """Each fold's evaluation at the same threshold, after `evaluate_estimator` with `cv`."""
-        return tuple(self._of_rows(rows, self._context.of_slice()) for rows in self._context.folds)
+        return tuple(self._of_rows(rows, self._context.for_slice()) for rows in self._context.folds)
 
     @cached_property
     def findings(self) -> tuple[Finding, ...]:

@@ -15,9 +15,9 @@ from cutline._results import arguments
 from cutline._results.confusion import in_user_units
 from cutline._results.documents import class_metrics, held_metrics
 from cutline._results.evaluation import Evaluation
-from cutline._tally.binary import Binary
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
-from cutline._tally.rows import MemoryRows
 
 _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
     "method": pl.String,
@@ -64,7 +64,7 @@ def reliability(bins: Sequence[Bin]) -> pl.DataFrame:
     )
 
 
-def sweep(problem: Binary, thresholds: ArrayLike | None) -> pl.DataFrame:
+def sweep(problem: BinaryProblem, thresholds: ArrayLike | None) -> pl.DataFrame:
     design, view = problem.design, problem.view
     if thresholds is None:
         found = _every_score(problem)
@@ -75,14 +75,14 @@ def sweep(problem: Binary, thresholds: ArrayLike | None) -> pl.DataFrame:
         cutoffs = [view.cutoff(each) for each in given]
         keys = distinct(np.array([key for key in cutoffs if key is not None], view.dtype))
         places = [0 if key is None else len(keys) - int(keys.searchsorted(key)) for key in cutoffs]
-        found = Candidates.of_keys(problem, keys[::-1]).take(places)
+        found = Candidates.from_keys(problem, keys[::-1]).take(places)
         column = pl.Series(given, dtype=pl.Float64 if view.dtype.kind == "f" else None, strict=False)
     tn, fp, fn, tp = in_user_units(found.weight, design)
     metrics = {each.name: found.values(each) for each in METRICS if design.prices or not each.priced}
     return pl.DataFrame({"threshold": column, "tp": tp, "fp": fp, "fn": fn, "tn": tn, **metrics})
 
 
-def _every_score(problem: Binary) -> Candidates:
+def _every_score(problem: BinaryProblem) -> Candidates:
     ranking, design = problem.ranking, problem.design
     if problem.rows is not None and not isinstance(problem.rows, MemoryRows):
         size = sum(ranking.ranges(lambda block: len(block.distinct())))
@@ -92,5 +92,5 @@ def _every_score(problem: Binary) -> Candidates:
                 f"A sweep of all {size:,} distinct scores of data that is not held in memory would "
                 "not fit there. In Python, pass the thresholds that you want to sweep.",
             )
-    parts = ranking.ranges(lambda block: Candidates.of_block(block, design))
+    parts = ranking.ranges(lambda block: Candidates.from_block(block, design))
     return flagging_nothing(problem).take([]).joined(list(parts))

@@ -8,7 +8,7 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from cutline._errors import InputError, UnreachableError
-from cutline._inference.cells import of_table
+from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._results.binary import BinaryEvaluation
 from cutline._results.comparison import Comparison
@@ -18,11 +18,11 @@ from cutline._results.evaluation import Evaluation, refusal
 from cutline._results.result import Result
 from cutline._results.thresholds import shortest_decimal
 from cutline._tally.batch import Array
-from cutline._tally.binary import Binary
+from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
 from cutline._tally.point import Rule
 from cutline._tally.sorting import Sides
-from cutline._tally.table import FN, FP, Table
+from cutline._tally.table import FN, FP, CellSums
 from cutline._views.charts.axes import score_axis
 from cutline._views.charts.curves import CHARTS
 from cutline._views.charts.grids import grid
@@ -75,7 +75,7 @@ def plot(result: Result, kind: str, ax: "Axes | None", **style: Any) -> "Axes":
     if kind == "calibration" and not any(context.has_probabilities for context in contexts):
         raise refusal("plot calibration", "probabilities")
     if kind == "cost":
-        of_table(lookup("cost"), members[0][2]._design)  # refuses without costs
+        as_threshold_metric(lookup("cost"), members[0][2]._design)  # refuses without costs
     subjects = []
     for member in members:
         ev = member[2]
@@ -94,7 +94,7 @@ def plot(result: Result, kind: str, ax: "Axes | None", **style: Any) -> "Axes":
 
 def _bare(ev: E) -> E:
     """The evaluation without its intervals and slices, which take the time."""
-    return replace(ev, _context=replace(ev._context.of_slice(), intervals=Intervals()))
+    return replace(ev, _context=replace(ev._context.for_slice(), intervals=Intervals()))
 
 
 def _values(result: Result) -> Document:
@@ -140,7 +140,7 @@ def _subject(member: Member) -> Subject:
     )
 
 
-def _with_curve(subject: Subject, ev: BinaryEvaluation, keys: Array, tables: Sequence[Table]) -> Subject:
+def _with_curve(subject: Subject, ev: BinaryEvaluation, keys: Array, tables: Sequence[CellSums]) -> Subject:
     design = ev._design
     mass = np.array([table.mass() for table in tables]).T
     thresholds = ev._problem.view.keys(keys).astype(float)
@@ -150,7 +150,7 @@ def _with_curve(subject: Subject, ev: BinaryEvaluation, keys: Array, tables: Seq
         "fn": mass[FN] * design.unit,
     }
     for name in [*_ON_CURVES, *(["cost"] if subject.costs else [])]:
-        metric = of_table(lookup(name), design)
+        metric = as_threshold_metric(lookup(name), design)
         assert metric is not None
         if metric.priced:
             mass = (np.array([table.mass(priced=True) for table in tables]) * metric.factors(design)).T
@@ -196,7 +196,7 @@ def _explorable(member: Member, limit: int, asked: Sequence[str]) -> Subject:
         if places.get(name):
             texts[places[name]] = presets[name]._threshold_text
     tables = problem.tables(keys)
-    moving = [name for name in asked if of_table(lookup(name), ev._design)]
+    moving = [name for name in asked if as_threshold_metric(lookup(name), ev._design)]
     metrics = dict.fromkeys([*_ON_SLIDER, *(["cost"] if subject.costs else []), *moving])
     stops = []
     for key, text, table in zip([None, *keys], texts, tables, strict=True):
@@ -221,7 +221,7 @@ def _presets(ev: BinaryEvaluation) -> dict[str, BinaryEvaluation]:
     return presets
 
 
-def _texts(problem: Binary, keys: Array) -> list[str]:
+def _texts(problem: BinaryProblem, keys: Array) -> list[str]:
     """For each key, the shortest decimal that flags the same rows. It takes one pass for all of them."""
 
     def nearest_under(sides: Sides) -> Array:

@@ -6,12 +6,12 @@ from numbers import Integral
 from typing import Any
 
 from cutline._measures.registry import FIXED, lookup
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._results import arguments
 from cutline._results.context import Intervals
 from cutline._sources.request import Dataset
 
-_PROPORTIONS = [metric.name for metric in FIXED if isinstance(metric, AtThreshold) and metric.rate]
+_PROPORTIONS = [metric.name for metric in FIXED if isinstance(metric, ThresholdMetric) and metric.rate]
 # Each textbook method, and the metrics that have it.
 TEXTBOOK = {"delong": ["roc_auc"], "wilson": _PROPORTIONS, "clopper-pearson": _PROPORTIONS}
 

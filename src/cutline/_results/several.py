@@ -7,14 +7,14 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from cutline._errors import InputError
-from cutline._inference.averages import OfRankings, OfTables, OverClasses
+from cutline._inference.averages import AverageMeasurement, RankingAverage, ThresholdAverage
 from cutline._inference.estimate import Measurement, joined
 from cutline._inference.losses import Mean
 from cutline._measures.classes import Average, TopAccuracy, average
 from cutline._measures.metric import Metric
 from cutline._measures.probability import Loss
 from cutline._measures.registry import FIXED, lookup
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._results import arguments
 from cutline._results.binary import BinaryEvaluation
 from cutline._results.confusion import ClassConfusion, in_user_units
@@ -22,10 +22,11 @@ from cutline._results.context import Context
 from cutline._results.evaluation import Evaluation, lacking, refusal
 from cutline._results.thresholds import flags, new_scores
 from cutline._sources.request import Scores
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, Array, Batch, length, masses
-from cutline._tally.binary import Binary, Design
-from cutline._tally.point import Rule, Several
-from cutline._tally.rows import MemoryRows, Rows
+from cutline._tally.binary import BinaryProblem, Design
+from cutline._tally.point import OneVsRest, Rule
+from cutline._tally.rows import Rows
 from cutline._tally.table import FN, TP
 from cutline._tally.view import View
 from cutline._views.words import some
@@ -38,13 +39,13 @@ _ROUNDING = 0.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class SeveralEvaluation(Evaluation):
-    _several: Several
+    _several: OneVsRest
 
     @classmethod
     def of(
-        cls, context: Context, problem: Binary, threshold: float | None, rule: Rule | None
+        cls, context: Context, problem: BinaryProblem, threshold: float | None, rule: Rule | None
     ) -> "SeveralEvaluation":
-        several = Several.of(problem, len(context.classes), context.task == "multilabel", rule)
+        several = OneVsRest.split(problem, len(context.classes), context.task == "multilabel", rule)
         return cls(context, threshold, None, several)
 
     @property
@@ -78,7 +79,7 @@ class SeveralEvaluation(Evaluation):
             rows = MemoryRows({"truth": truth, **dict(zip(CHANNELS, sums[:, truth], strict=False))})
         rows = rows.derive(partial(_constant, answer, shares[:, None]))
         view = View(0, np.dtype(float))
-        problem = Binary(rows, view, replace(self._design, clustered=False), several.has_scores)
+        problem = BinaryProblem(rows, view, replace(self._design, clustered=False), several.has_scores)
         scores = Scores(view.dtype, shares.min(), shares.max()) if several.has_scores else None
         return self.of(self._context.of_baseline(scores), problem, None, Rule(predicted=True))
 
@@ -133,7 +134,7 @@ class SeveralEvaluation(Evaluation):
         return isinstance(metric, Average | Loss | TopAccuracy) or metric.name in ("accuracy", *_AS_AVERAGE)
 
     def _lacks(self, metric: Metric) -> str | None:
-        if isinstance(metric.base if isinstance(metric, Average) else metric, AtThreshold):
+        if isinstance(metric.base if isinstance(metric, Average) else metric, ThresholdMetric):
             return "threshold" if self._several.rule is None else None
         if not self._several.has_scores:
             return "scores"
@@ -154,26 +155,26 @@ class SeveralEvaluation(Evaluation):
         if (lack := self._lacks(metric)) is not None:
             return lacking(metric, lack)
         if isinstance(metric, Loss | TopAccuracy):
-            of_classes = metric.of_classes
-            return Mean.of_rows(
+            class_losses = metric.class_losses
+            return Mean.from_rows(
                 metric,
                 rows,
                 design,
-                lambda batch: of_classes(batch["truth"], view.keys(batch[f"score{view.model}"])),
+                lambda batch: class_losses(batch["truth"], view.keys(batch[f"score{view.model}"])),
             )
         if metric.name == "accuracy":
-            return Mean.of_rows(metric, several.answers(), design, several.is_right())
+            return Mean.from_rows(metric, several.answers(), design, several.is_right())
         if isinstance(metric, Average):
-            is_ranked = not isinstance(metric.base, AtThreshold)
+            is_ranked = not isinstance(metric.base, ThresholdMetric)
             return self._noted(
-                OfRankings(metric, several) if is_ranked else OfTables(metric, metric, several)
+                RankingAverage(metric, several) if is_ranked else ThresholdAverage(metric, metric, several)
             )
         name, kind = _AS_AVERAGE[metric.name]
         base = lookup(name)
-        assert isinstance(base, AtThreshold)
-        return self._noted(OfTables(metric, average(base, kind), several))
+        assert isinstance(base, ThresholdMetric)
+        return self._noted(ThresholdAverage(metric, average(base, kind), several))
 
-    def _noted(self, found: OverClasses) -> OverClasses:
+    def _noted(self, found: AverageMeasurement) -> AverageMeasurement:
         names = np.array(self._context.names, object)
         left_out, zeroed = names[found.left_out].tolist(), names[found.zeroed].tolist()
         found.note = joined(
@@ -189,7 +190,10 @@ class SeveralEvaluation(Evaluation):
     def _of_rows(self, rows: Rows, context: Context) -> "SeveralEvaluation":
         whole = self._several
         return self.of(
-            context, Binary(rows, whole.view, whole.design, whole.has_scores), self.threshold, whole.rule
+            context,
+            BinaryProblem(rows, whole.view, whole.design, whole.has_scores),
+            self.threshold,
+            whole.rule,
         )
 
 

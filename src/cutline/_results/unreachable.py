@@ -6,9 +6,9 @@ from dataclasses import replace
 from typing import Any
 
 from cutline._errors import UnreachableError
-from cutline._inference.guarantees import Promiser, Proportion, rows_needed
+from cutline._inference.guarantees import GuaranteeTests, Proportion, rows_needed
 from cutline._inference.search import Bound, Goal, search
-from cutline._tally.binary import Binary
+from cutline._tally.binary import BinaryProblem
 from cutline._views.words import counted, listed, number, percent
 
 ANY = Goal(None, True)
@@ -17,7 +17,7 @@ _MOST_DATA = 2**12
 _ROWS_OF = {(0,): "negative", (1,): "positive", (0, 1): "row"}
 
 
-def on_these_rows(problem: Binary, bounds: Sequence[Bound], goal: Goal) -> UnreachableError:
+def on_these_rows(problem: BinaryProblem, bounds: Sequence[Bound], goal: Goal) -> UnreachableError:
     if goal.metric is not None and search(problem, bounds, ANY) is not None:
         message = f"{goal.metric.name} is undefined at every threshold that qualifies, so none is best."
         return UnreachableError("unreachable", message)
@@ -31,34 +31,34 @@ def on_these_rows(problem: Binary, bounds: Sequence[Bound], goal: Goal) -> Unrea
     return UnreachableError("unreachable", message)
 
 
-def in_the_population(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -> UnreachableError:
+def in_the_population(tests: GuaranteeTests, bounds: Sequence[Bound], confidence: float) -> UnreachableError:
     wanted = listed(list(map(str, bounds)))
     sentences = [f"No threshold can promise {wanted} with {percent(confidence)} confidence."]
     details: dict[str, Any] = {"positives_needed": None}
-    if search(promiser.problem, bounds, ANY) is None:
+    if search(tests.problem, bounds, ANY) is None:
         sentences.append("None meets that even on these rows.")
     else:
-        more, needed = _too_few(promiser, bounds, confidence) or _more_data(promiser, bounds, confidence)
+        more, needed = _too_few(tests, bounds, confidence) or _more_data(tests, bounds, confidence)
         sentences.append(more)
         details |= needed
     for bound in bounds:
-        if (weaker := _weakened(promiser, bounds, bound, confidence)) is not None:
+        if (weaker := _weakened(tests, bounds, bound, confidence)) is not None:
             others = listed([str(each) for each in bounds if each is not bound])
             sentences.append(f"These rows can promise {weaker}{f' with {others}' if others else ''}.")
     return UnreachableError("cannot-guarantee", " ".join(sentences), **details)
 
 
 def _too_few(
-    promiser: Promiser, bounds: Sequence[Bound], confidence: float
+    tests: GuaranteeTests, bounds: Sequence[Bound], confidence: float
 ) -> tuple[str, dict[str, Any]] | None:
     """A rate that would fail its test even if every row were a success."""
     risk = (1 - confidence) / len(bounds)
-    for rate in filter(None, map(Proportion.of, bounds)):
-        if not rate.is_monotone or rate.share <= 0 or rate.share ** (size := promiser.size(rate)) <= risk:
+    for rate in filter(None, map(Proportion.from_bound, bounds)):
+        if not rate.is_monotone or rate.share <= 0 or rate.share ** (size := tests.size(rate)) <= risk:
             continue
         if rate.share >= 1:
             return "No amount of data can promise a perfect rate.", {}
-        noun, rows = _ROWS_OF[tuple(rate.labels)], int(promiser.problem.margins.count[::2][rate.labels].sum())
+        noun, rows = _ROWS_OF[tuple(rate.labels)], int(tests.problem.margins.count[::2][rate.labels].sum())
         needed = math.ceil(rows_needed(rate.share, risk) * rows / size - 1e-6)
         supported = max(1 - len(bounds) * rate.share**size, 0)
         sentence = (
@@ -69,9 +69,11 @@ def _too_few(
     return None
 
 
-def _more_data(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -> tuple[str, dict[str, Any]]:
+def _more_data(
+    tests: GuaranteeTests, bounds: Sequence[Bound], confidence: float
+) -> tuple[str, dict[str, Any]]:
     def is_enough(scale: float) -> bool:
-        return _can_promise(replace(promiser, scale=scale), bounds, confidence)
+        return _can_promise(replace(tests, scale=scale), bounds, confidence)
 
     if not is_enough(_MOST_DATA):
         return "These rows barely meet that, so more like them would not do it.", {}
@@ -79,7 +81,7 @@ def _more_data(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -
     scale = 2 ** (
         _first(lambda step: is_enough(2 ** (step / steps)), steps * int(math.log2(_MOST_DATA))) / steps
     )
-    positives = int(promiser.problem.margins.count[2])
+    positives = int(tests.problem.margins.count[2])
     needed = math.ceil(positives * scale)
     sentence = (
         f"At the same rates it would take about {counted(needed, 'positive')}, and there are {positives:,}."
@@ -87,7 +89,9 @@ def _more_data(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -
     return sentence, {"positives_needed": needed}
 
 
-def _weakened(promiser: Promiser, bounds: Sequence[Bound], bound: Bound, confidence: float) -> Bound | None:
+def _weakened(
+    tests: GuaranteeTests, bounds: Sequence[Bound], bound: Bound, confidence: float
+) -> Bound | None:
     """The nearest bound, to three places, that can be promised with the others as they are."""
     start, end = bound.value, bound.metric.low if bound.at_least else bound.metric.high
     sign = -1 if bound.at_least else 1
@@ -98,15 +102,13 @@ def _weakened(promiser: Promiser, bounds: Sequence[Bound], bound: Bound, confide
         return replace(bound, value=sign * (first + step) / _PLACES)
 
     def holds(step: int) -> bool:
-        return _can_promise(
-            promiser, [weaker(step) if each is bound else each for each in bounds], confidence
-        )
+        return _can_promise(tests, [weaker(step) if each is bound else each for each in bounds], confidence)
 
     return weaker(_first(holds, steps)) if steps >= 0 and holds(steps) else None
 
 
-def _can_promise(promiser: Promiser, bounds: Sequence[Bound], confidence: float) -> bool:
-    return search(promiser.problem, promiser.conditions(bounds, confidence), ANY) is not None
+def _can_promise(tests: GuaranteeTests, bounds: Sequence[Bound], confidence: float) -> bool:
+    return search(tests.problem, tests.conditions(bounds, confidence), ANY) is not None
 
 
 def _first(holds: Callable[[int], bool], last: int) -> int:

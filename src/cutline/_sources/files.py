@@ -15,7 +15,7 @@ from urllib.parse import unquote
 from cutline._errors import InputError
 from cutline._sources.fields import counted, listing
 from cutline._sources.tables import remark
-from cutline._tally.spill import no_room
+from cutline._tally.backends.spill import no_room
 
 PARQUET = (".parquet", ".parq", ".pq")
 _OTHER_DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".arrow", ".feather", ".ipc")

@@ -16,7 +16,7 @@ from cutline._sources.naming import Header
 from cutline._sources.options import budget, inputs, is_constant, settle
 from cutline._sources.picking import SAMPLE, choose
 from cutline._sources.request import Dataset, Request
-from cutline._tally.rows import MemoryRows
+from cutline._tally.backends.memory import MemoryRows
 
 
 def is_in_memory(data: Any) -> bool:

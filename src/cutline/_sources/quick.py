@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutline._sources.request import Dataset, Model, Request, Scores
-from cutline._tally.rows import MemoryRows
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.threads import pieces, spread
 
 _BARE = vars(Request())

@@ -17,9 +17,10 @@ from cutline._sources.finishing import finish
 from cutline._sources.inspection import inspect
 from cutline._sources.options import Options, budget
 from cutline._sources.request import Dataset, Request
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.backends.spill import DiskRows, Spill, Stored
 from cutline._tally.batch import Batch, join
-from cutline._tally.rows import MemoryRows, Rows
-from cutline._tally.spill import DiskRows, Spill, Stored
+from cutline._tally.rows import Rows
 
 # Sorting and counting rows in memory takes about this many times their own size.
 _COPIES = 4

@@ -7,12 +7,13 @@ from typing import Any
 
 import numpy as np
 
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, length
 from cutline._tally.block import cuts_at, distinct, sum_between, widen
 from cutline._tally.ranking import Mirror, Ranking
-from cutline._tally.rows import MemoryRows, Rows
+from cutline._tally.rows import Rows
 from cutline._tally.sorting import Sides
-from cutline._tally.table import FN, TN, Table, cell_sums, cells_of_bands, cluster_products
+from cutline._tally.table import FN, TN, CellSums, cell_sums, cells_of_bands, cluster_products
 from cutline._tally.view import View
 
 
@@ -40,20 +41,20 @@ class Design:
         """Whether the rows are independent and all count the same."""
         return not self.is_weighted and not self.clustered
 
-    def of_slice(self) -> "Design":
+    def for_slice(self) -> "Design":
         """A slice keeps the whole's weights, but its own share of positives is not known."""
         return replace(self, weighted=self.is_weighted, prevalence=None)
 
 
 @dataclass(frozen=True, eq=False)
-class Binary:
+class BinaryProblem:
     """Rows seen through a view. `rows` is None once the ranking holds all that is needed."""
 
     rows: Rows | None
     view: View
     design: Design
     has_scores: bool
-    original: "Binary | None" = None
+    original: "BinaryProblem | None" = None
 
     @cached_property
     def ranking(self) -> Ranking:
@@ -64,29 +65,29 @@ class Binary:
         return self.rows.rank(self.view)
 
     @cached_property
-    def margins(self) -> Table:
+    def margins(self) -> CellSums:
         """The table that flags nothing, which has each class's size."""
         if self.design.clustered or not self.has_scores:
             return self.table_of(lambda seen: np.zeros(length(seen), bool))
         sums = np.zeros((len(CHANNELS), 4))
         sums[:, [TN, FN]] = self.ranking.total.T
-        return Table(sums)
+        return CellSums(sums)
 
     @cached_property
     def memo(self) -> dict[str, Any]:
         """Sums that took a pass over the rows and that hold at every threshold."""
         return {}
 
-    def without_rows(self) -> "Binary":
+    def without_rows(self) -> "BinaryProblem":
         """The problem with its scores sorted now, holding nothing of the caller's."""
-        bare = Binary(None, self.view, self.design, True)
+        bare = BinaryProblem(None, self.view, self.design, True)
         vars(bare)["ranking"] = self.ranking
         return bare
 
-    def mirrored(self) -> "Binary":
+    def mirrored(self) -> "BinaryProblem":
         """The same problem with the other class as the positive one."""
         view, design = self.view, self.design
-        return Binary(
+        return BinaryProblem(
             self.rows,
             replace(view, reverse=not view.reverse, swap=not view.swap),
             replace(
@@ -98,26 +99,26 @@ class Binary:
             self,
         )
 
-    def table_of(self, flag: Callable[[Batch], Array]) -> Table:
+    def table_of(self, flag: Callable[[Batch], Array]) -> CellSums:
         """The table of the rows that `flag` picks from the view."""
         view = self.view
         assert self.rows is not None
         sums = self.rows.add_up(lambda batch: cell_sums(seen := view(batch), flag(seen)))
         if not self.design.clustered:
-            return Table(sums)
+            return CellSums(sums)
         seen = view(whole(self.rows))
-        return Table(sums, next(cluster_products(seen, ~flag(seen), 1)))
+        return CellSums(sums, next(cluster_products(seen, ~flag(seen), 1)))
 
-    def tables(self, keys: Array) -> list[Table]:
+    def tables(self, keys: Array) -> list[CellSums]:
         """The table that flags nothing, then one for each of these descending, distinct keys."""
         sums = cells_of_bands(self.bands(keys)).T
         if not self.design.clustered:
-            return [Table(each) for each in sums]
+            return [CellSums(each) for each in sums]
         seen = self.view(whole(self.rows))
         entry = 1 + len(keys) - np.searchsorted(keys[::-1], seen["score"], "right")
-        return [Table(*each) for each in zip(sums, cluster_products(seen, entry, len(sums)), strict=True)]
+        return [CellSums(*each) for each in zip(sums, cluster_products(seen, entry, len(sums)), strict=True)]
 
-    def table_at(self, key: Any) -> Table:
+    def table_at(self, key: Any) -> CellSums:
         """The table that flags scores from this key up, or nothing if it is None."""
         if key is None:
             return self.margins

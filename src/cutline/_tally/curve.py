@@ -31,7 +31,7 @@ class Curve:
         return flagged
 
     @classmethod
-    def of_block(cls, block: Block) -> "Curve":
+    def from_block(cls, block: Block) -> "Curve":
         """The exact stretch of the curve in one block, with a group for each distinct positive score."""
         negatives, positives = block.sides
         fp_above, tp_above = block.above[:, WEIGHT]
@@ -47,7 +47,7 @@ class Curve:
         return cls(hits, tp, fp_before, fp, block.total[1, WEIGHT], block.total[0, WEIGHT])
 
     @classmethod
-    def of_cells(cls, weights: Array) -> "Curve":
+    def from_cells(cls, weights: Array) -> "Curve":
         """The whole curve through (class, cell) weights, highest cell first, each cell taken as a tie."""
         fp, tp = np.cumsum(weights, axis=1)
         return cls(weights[1], tp, np.concatenate([[0], fp[:-1]]), fp, tp[-1], fp[-1])

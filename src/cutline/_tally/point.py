@@ -7,11 +7,12 @@ from typing import Any
 
 import numpy as np
 
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import Array, Batch
-from cutline._tally.binary import Binary, Design, whole
+from cutline._tally.binary import BinaryProblem, Design, whole
 from cutline._tally.classes import against_rest, count_pairs, products_against_rest
-from cutline._tally.rows import MemoryRows, Rows
-from cutline._tally.table import Table
+from cutline._tally.rows import Rows
+from cutline._tally.table import CellSums
 from cutline._tally.view import View
 
 
@@ -29,15 +30,15 @@ class Rule:
 
 
 @dataclass(frozen=True, eq=False)
-class Point:
+class OperatingPoint:
     """One yes-or-no problem under a rule. `counted` is its table, where that is known already."""
 
-    problem: Binary
+    problem: BinaryProblem
     rule: Rule
-    counted: Table | None = None
+    counted: CellSums | None = None
 
     @cached_property
-    def table(self) -> Table:
+    def table(self) -> CellSums:
         if self.counted is not None:
             return self.counted
         return (
@@ -50,18 +51,18 @@ class Point:
 
 
 @dataclass(frozen=True, eq=False)
-class Several:
+class OneVsRest:
     """Several classes or labels, each a problem against the rest. With no rule there are no answers."""
 
     rows: Rows
     view: View
     design: Design
-    problems: tuple[Binary, ...]
+    problems: tuple[BinaryProblem, ...]
     multilabel: bool
     rule: Rule | None
 
     @classmethod
-    def of(cls, whole: Binary, size: int, multilabel: bool, rule: Rule | None) -> "Several":
+    def split(cls, whole: BinaryProblem, size: int, multilabel: bool, rule: Rule | None) -> "OneVsRest":
         """The classes of a problem whose view has no label yet."""
         assert whole.rows is not None
         problems = tuple(replace(whole, view=replace(whole.view, label=label)) for label in range(size))
@@ -77,15 +78,15 @@ class Several:
         return count_pairs(self.rows, self.view.model, len(self.problems))
 
     @cached_property
-    def tables(self) -> list[Table]:
+    def tables(self) -> list[CellSums]:
         """Each class's table against the rest."""
         if self.multilabel:
-            return [Point(problem, self.rule or Rule()).table for problem in self.problems]
+            return [OperatingPoint(problem, self.rule or Rule()).table for problem in self.problems]
         model, size = self.view.model, len(self.problems)
         sums = against_rest(self.pairs, model, size)
         if not self.design.clustered:
-            return [Table(each) for each in sums]
-        return list(map(Table, sums, products_against_rest(whole(self.rows), model, size)))
+            return [CellSums(each) for each in sums]
+        return list(map(CellSums, sums, products_against_rest(whole(self.rows), model, size)))
 
     @cached_property
     def cells(self) -> Array:
@@ -98,11 +99,13 @@ class Several:
         return np.array([table.unit_mass() for table in self.tables]).T
 
     @cached_property
-    def pooled(self) -> Binary:
+    def pooled(self) -> BinaryProblem:
         """Every class's problem end to end."""
-        return Binary(self.rows, replace(self.view, pooled=True), replace(self.design, clustered=False), True)
+        return BinaryProblem(
+            self.rows, replace(self.view, pooled=True), replace(self.design, clustered=False), True
+        )
 
-    def balanced(self, factors: tuple[float, ...]) -> tuple[Binary, ...]:
+    def balanced(self, factors: tuple[float, ...]) -> tuple[BinaryProblem, ...]:
         """The problems with each class's weight multiplied by its factor."""
         return tuple(replace(each, view=replace(each.view, balance=factors)) for each in self.problems)
 

@@ -55,7 +55,7 @@ class Ranking(ABC):
 
     def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
         """`work` done on stretches that make up the exact curve."""
-        return self.ranges(lambda block: work(Curve.of_block(block)))
+        return self.ranges(lambda block: work(Curve.from_block(block)))
 
     def scores_at(self, ranks: Sequence[Array]) -> Array:
         """The distinct scores at each class's ascending ranks from the top, ascending."""

@@ -23,7 +23,7 @@ CLASS_OF_CELL = np.array([0, 0, 1, 1])
 
 
 @dataclass(frozen=True)
-class Table:
+class CellSums:
     """Sums of (channel, cell). With clusters, `products` sums each pair of cells' per-cluster totals.
 
     It is (2, cell, cell): first for weight, then for cost.
@@ -63,9 +63,9 @@ class Table:
         count, weight, square = self.sums[:3, cells].sum(axis=1)
         return self.products is None and bool(0 < square * count <= weight**2 * (1 + 1e-10))
 
-    def mirrored(self) -> "Table":
+    def mirrored(self) -> "CellSums":
         """The table of the other class."""
-        return Table(self.sums[:, ::-1], None if self.products is None else self.products[:, ::-1, ::-1])
+        return CellSums(self.sums[:, ::-1], None if self.products is None else self.products[:, ::-1, ::-1])
 
 
 def cell_sums(seen: Batch, flagged: Array) -> Array:

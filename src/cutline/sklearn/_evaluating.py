@@ -17,7 +17,7 @@ from cutline._errors import InputError
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
-from cutline._measures.threshold import AtThreshold
+from cutline._measures.threshold import ThresholdMetric
 from cutline._results.evaluation import Evaluation
 from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, splits
@@ -140,7 +140,7 @@ class Scorer:
 
 
 def _reads_answers(metric: Metric) -> bool:
-    return isinstance(metric.base if isinstance(metric, Average) else metric, AtThreshold)
+    return isinstance(metric.base if isinstance(metric, Average) else metric, ThresholdMetric)
 
 
 def _dense(labels: Any) -> Any:

@@ -20,11 +20,11 @@ from cutline._sources.options import budget, inputs, settle
 from cutline._sources.picking import choose
 from cutline._sources.request import Dataset, Request
 from cutline._sources.spark.columns import convert, selected
+from cutline._tally.backends.spark.groups import BATCHES, Groups, only
+from cutline._tally.backends.spark.rows import SparkRows
+from cutline._tally.backends.spark.stages import Receipt, Record, partition, stage
+from cutline._tally.backends.spark.store import Store, changed
 from cutline._tally.batch import Batch
-from cutline._tally.spark.groups import BATCHES, Groups, only
-from cutline._tally.spark.rows import SparkRows
-from cutline._tally.spark.stages import Receipt, Record, partition, stage
-from cutline._tally.spark.store import Store, changed
 
 _CENSUS = BATCHES.stop
 _HASH = "hash"

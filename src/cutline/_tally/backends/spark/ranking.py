@@ -10,14 +10,14 @@ from typing import Any, NamedTuple, TypeVar
 
 import numpy as np
 
+from cutline._tally.backends.spark.groups import Answers, Groups, only
+from cutline._tally.backends.spark.shuffle import shuffled
 from cutline._tally.batch import COUNT, WEIGHT, Array
 from cutline._tally.block import Block, cells, distinct, totals, widen
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import KNOTS, Ranking, Tally
 from cutline._tally.rows import Change
 from cutline._tally.sorting import Sides, sort_by_class
-from cutline._tally.spark.groups import Answers, Groups, only
-from cutline._tally.spark.shuffle import shuffled
 
 T = TypeVar("T")
 
@@ -119,7 +119,7 @@ class SparkRanking(Ranking):
     def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
         if self.total[1, COUNT] > KNOTS:
             return super().curves(work)
-        return [work(Curve.of_cells(self.tally().sums[:, WEIGHT]))]
+        return [work(Curve.from_cells(self.tally().sums[:, WEIGHT]))]
 
     def count(self, edges: Array) -> Tally:
         return self._rankings.count({self._group: edges})[self._group]

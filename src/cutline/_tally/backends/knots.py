@@ -45,7 +45,7 @@ class KnotRanking(Ranking):
         self.total = widen(sums[..., ::-1].cumsum(axis=2)[..., -1:])[..., 0]
 
     def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
-        return [work(Curve.of_cells(self._tally.sums[:, WEIGHT]))]
+        return [work(Curve.from_cells(self._tally.sums[:, WEIGHT]))]
 
     def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
         with _SORTING:

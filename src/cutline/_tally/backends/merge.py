@@ -9,17 +9,17 @@ from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
+from cutline._tally.backends.spill import Spill, Stored, call
 from cutline._tally.batch import CHANNELS, Array, Batch, filled, join, length, masses, take
 from cutline._tally.block import Block, cut_into_ranges, distinct, run_starts, sum_between, totals
 from cutline._tally.progress import track
 from cutline._tally.ranking import Ranking, Tally, offsets
 from cutline._tally.rows import Change
 from cutline._tally.sorting import Sides, sort_by_class, sort_sides
-from cutline._tally.spill import Spill, Stored, call
 from cutline._tally.threads import cores, spread
 
 if TYPE_CHECKING:
-    from cutline._tally.spill import DiskRows
+    from cutline._tally.backends.spill import DiskRows
 
 T = TypeVar("T")
 

@@ -13,9 +13,10 @@ from typing import TYPE_CHECKING, Any, TypeVar
 import numpy as np
 
 from cutline._errors import InputError
+from cutline._tally.backends.memory import MemoryRows, group_by_slice
 from cutline._tally.batch import Array, Batch, length
 from cutline._tally.progress import track
-from cutline._tally.rows import Change, MemoryRows, Rows, group_by_slice
+from cutline._tally.rows import Change, Rows
 
 if TYPE_CHECKING:
     from cutline._tally.ranking import Ranking
@@ -115,7 +116,7 @@ class DiskRows(Rows):
         return DiskRows(self.spill, pieces, self.budget, (self, "slice", code))
 
     def rank(self, view: Change) -> "Ranking":
-        from cutline._tally.merge import DiskRanking
+        from cutline._tally.backends.merge import DiskRanking
 
         return DiskRanking(self, view)
 

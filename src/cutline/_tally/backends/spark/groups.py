@@ -6,8 +6,8 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
-from cutline._tally.spark.shipping import for_executors
-from cutline._tally.spark.store import Merge, Store, changed
+from cutline._tally.backends.spark.shipping import for_executors
+from cutline._tally.backends.spark.store import Merge, Store, changed
 
 T = TypeVar("T")
 

@@ -9,8 +9,8 @@ from functools import partial
 from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
 
 from cutline._errors import InputError
-from cutline._tally.spark.shipping import for_driver
-from cutline._tally.spark.stages import RECEIPT, Receipt, Record, partition, stage
+from cutline._tally.backends.spark.shipping import for_driver
+from cutline._tally.backends.spark.stages import RECEIPT, Receipt, Record, partition, stage
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

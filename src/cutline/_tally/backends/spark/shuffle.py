@@ -7,14 +7,14 @@ from typing import Any
 
 import numpy as np
 
+from cutline._tally.backends.merge import alike, without_ties
+from cutline._tally.backends.spark.groups import Groups
+from cutline._tally.backends.spark.stages import Record, stage
+from cutline._tally.backends.spark.store import Store, changed
 from cutline._tally.batch import Array, join, take
 from cutline._tally.block import Block, cuts_at, totals
-from cutline._tally.merge import alike, without_ties
 from cutline._tally.ranking import offsets
 from cutline._tally.sorting import Sides, sort_sides
-from cutline._tally.spark.groups import Groups
-from cutline._tally.spark.stages import Record, stage
-from cutline._tally.spark.store import Store, changed
 
 
 def shuffled(parts: Groups, cuts: Sequence[Array]) -> Groups:

@@ -13,7 +13,7 @@ import pyarrow as pa
 from pyspark import TaskContext
 
 from cutline._errors import InputError
-from cutline._tally.spark.shipping import between_executors, for_executors
+from cutline._tally.backends.spark.shipping import between_executors, for_executors
 
 if TYPE_CHECKING:
     from pyspark.sql import DataFrame

@@ -8,12 +8,13 @@ from typing import Any, TypeVar
 
 import numpy as np
 
+from cutline._tally.backends.memory import group_by_slice
+from cutline._tally.backends.spark.groups import Answers, Groups, only
+from cutline._tally.backends.spark.ranking import Rankings, SparkRanking
+from cutline._tally.backends.spark.store import Merge
 from cutline._tally.batch import Array, Batch, take
 from cutline._tally.ranking import Ranking
-from cutline._tally.rows import Change, Rows, group_by_slice
-from cutline._tally.spark.groups import Answers, Groups, only
-from cutline._tally.spark.ranking import Rankings, SparkRanking
-from cutline._tally.spark.store import Merge
+from cutline._tally.rows import Change, Rows
 
 T = TypeVar("T")
 
