@@ -10,7 +10,7 @@ def test_the_manual_lists_every_code(root):
 
 def test_every_code_that_reading_raises_is_listed(root):
     source = "".join(
-        path.read_text(encoding="utf-8") for path in (root / "src/cutline/_sources").glob("*.py")
+        path.read_text(encoding="utf-8") for path in (root / "src/cutline/_sources").rglob("*.py")
     )
     raised = set(re.findall(r'(?:InputError|refusal)\(\s*"([a-z-]+)",', source))
     assert "ragged-row" in raised

@@ -9,7 +9,7 @@ def load(request: Request) -> Dataset:
     """Read and check what the user handed over."""
     if dataset := quick(request):
         return dataset
-    from cutline._sources.memory import from_memory, is_in_memory
+    from cutline._sources.from_memory import from_memory, is_in_memory
 
     if (request.truth_file is None) != (request.key is None) or (
         request.key is not None and request.data is None
@@ -23,6 +23,6 @@ def load(request: Request) -> Dataset:
         return from_spark(request)
     if request.truth_file is None and is_in_memory(request.data):
         return from_memory(request)
-    from cutline._sources.reading import from_tables
+    from cutline._sources.from_tables import from_tables
 
     return from_tables(request)

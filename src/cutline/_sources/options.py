@@ -8,7 +8,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.containers import library
+from cutline._sources.columns.containers import library
 from cutline._sources.fields import COST_RULE, MOST_COST, ROLES, Field, Layout, shown
 from cutline._sources.request import Label, Request
 from cutline._sources.spelling import plain, tidy

@@ -9,12 +9,12 @@ from typing import Any
 import numpy as np
 
 from cutline._errors import InputError
-from cutline._sources.census import Census
-from cutline._sources.columns import Chunk
-from cutline._sources.decision import check_limits, decide
+from cutline._sources.checking.encode import finish
+from cutline._sources.checking.plan import check_limits, decide
+from cutline._sources.checking.summarise import inspect
+from cutline._sources.checking.summary import Census
+from cutline._sources.columns.forms import Chunk
 from cutline._sources.fields import Layout, Place
-from cutline._sources.finishing import finish
-from cutline._sources.inspection import inspect
 from cutline._sources.options import Options, budget
 from cutline._sources.request import Dataset, Request
 from cutline._tally.backends.memory import MemoryRows

@@ -6,7 +6,16 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyspark.sql import Column, DataFrame, types
 
-from cutline._sources.columns import Coded, Numbers, check_single, code_type, encode, inexact, limit, stacked
+from cutline._sources.columns.forms import (
+    Coded,
+    Numbers,
+    check_single,
+    code_type,
+    encode,
+    inexact,
+    limit,
+    stacked,
+)
 from cutline._sources.fields import Field
 
 _NUMBERS = (types.NumericType, types.BooleanType, types.NullType)

@@ -10,14 +10,14 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from cutline._errors import InputError
-from cutline._sources.census import Census
-from cutline._sources.decision import check_limits, decide
+from cutline._sources.checking.encode import Rules, finish
+from cutline._sources.checking.plan import check_limits, decide
+from cutline._sources.checking.summarise import inspect
+from cutline._sources.checking.summary import Census
+from cutline._sources.columns.naming import Header, check_references
+from cutline._sources.columns.picking import choose
 from cutline._sources.fields import Layout, Place
-from cutline._sources.finishing import Rules, finish
-from cutline._sources.inspection import inspect
-from cutline._sources.naming import Header, check_references
 from cutline._sources.options import budget, inputs, settle
-from cutline._sources.picking import choose
 from cutline._sources.request import Dataset, Request
 from cutline._sources.spark.columns import convert, selected
 from cutline._tally.backends.spark.groups import BATCHES, Groups, only

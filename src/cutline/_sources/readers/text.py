@@ -12,7 +12,7 @@ import numpy as np
 
 from cutline._errors import InputError
 from cutline._sources.fields import Spot, shown
-from cutline._sources.tables import parsing, remark
+from cutline._sources.readers.tables import parsing, remark
 
 LONGEST_LINE = 16 << 20
 _MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)

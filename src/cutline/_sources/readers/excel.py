@@ -11,10 +11,10 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import listing, shown
-from cutline._sources.grid import Grid
-from cutline._sources.header import HEAD, Head, Record
+from cutline._sources.readers.grid import Grid
+from cutline._sources.readers.header import HEAD, Head, Record
+from cutline._sources.readers.tables import Part, Reading, Table, parsing, remark
 from cutline._sources.spelling import heading
-from cutline._sources.tables import Part, Reading, Table, parsing, remark
 
 # A sheet is held whole, with its empty cells.
 MOST_CELLS, MOST_BYTES = 20_000_000, 1 << 30

@@ -11,8 +11,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from cutline._errors import CODES, InputError
+from tests.sources.readers.test_files import WRITERS, content
 from tests.sources.reading import rows
-from tests.sources.test_files import WRITERS, content
 
 seeds = st.integers(0, 2**32).map(random.Random)
 NOTES = ["", "plain", "a,b;c|d", 'say "hi"', "two\nlines", "# no comment", "café", "y"]

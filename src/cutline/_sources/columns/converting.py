@@ -6,8 +6,8 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from cutline._sources.columns import Coded, Numbers, check_single, code_type, encode, limit, stacked
-from cutline._sources.containers import library
+from cutline._sources.columns.containers import library
+from cutline._sources.columns.forms import Coded, Numbers, check_single, code_type, encode, limit, stacked
 from cutline._sources.fields import EXACT, Field, Place
 from cutline._sources.spelling import plain
 
@@ -97,6 +97,6 @@ class Converter:
             column = [None if cell is None else str(cell) for cell in cells]
         elif self.from_text and column.dtype.is_float():
             self.marks.setdefault(field, ".")
-        from cutline._sources.numerals import numbers
+        from cutline._sources.columns.numerals import numbers
 
         return numbers(column, field, place, self.missing, self.marks)

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from cutline._errors import InputError
+from cutline._sources.checking.labels import OBVIOUS, Labels
 from cutline._sources.fields import MOST, Field, counted, listing, shown
-from cutline._sources.labels import OBVIOUS, Labels
 from cutline._sources.request import Label, Task
 from cutline._sources.spelling import fold, names_class, order, typed
 

@@ -8,9 +8,9 @@ import numpy as np
 import polars as pl
 import pytest
 
-from cutline._sources import records, sheets
+from cutline._sources.readers import excel, json_records
+from tests.sources.readers.test_files import content
 from tests.sources.reading import dataset, refusal
-from tests.sources.test_files import content
 
 # The cap is on the heap: threads reserve address space by the core, and never touch it.
 CAPPED = (
@@ -64,7 +64,7 @@ def test_crossed_slices_count_together():
 
 
 def test_formats_that_are_held_whole(save, monkeypatch):
-    monkeypatch.setattr(records, "LARGEST_ARRAY", 50)
+    monkeypatch.setattr(json_records, "LARGEST_ARRAY", 50)
     refusal("too-large", save(content("json")))
-    monkeypatch.setattr(sheets, "MOST_CELLS", 9)
+    monkeypatch.setattr(excel, "MOST_CELLS", 9)
     refusal("too-large", save(content("xlsx")))

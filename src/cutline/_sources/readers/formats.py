@@ -6,9 +6,9 @@ from contextlib import ExitStack
 import polars as pl
 
 from cutline._errors import InputError
-from cutline._sources.files import PARQUET, File, first_bytes, opening
-from cutline._sources.tables import LazyTable, Reading, Table, parsing
-from cutline._sources.text import Text
+from cutline._sources.readers.files import PARQUET, File, first_bytes, opening
+from cutline._sources.readers.tables import LazyTable, Reading, Table, parsing
+from cutline._sources.readers.text import Text
 
 _JSON = re.compile(rb'\s*(\[\s*[{\]]|\{\s*["}])')
 _FOREIGN = {
@@ -33,7 +33,7 @@ def open_table(file: File, reading: Reading, stack: ExitStack) -> Table:
             message = f"{file.name} is {kind}. Save it as CSV (plain or gzip), Parquet, Arrow, JSON or xlsx."
             raise InputError("unknown-format", message, file=file.name)
     if start.startswith(b"PK\3\4"):
-        from cutline._sources.sheets import SheetTable
+        from cutline._sources.readers.excel import SheetTable
 
         return SheetTable(file.path, file.name, reading)
     if start.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")) or file.path.suffix.lower() in PARQUET:
@@ -55,9 +55,9 @@ def open_table(file: File, reading: Reading, stack: ExitStack) -> Table:
     if _JSON.match(beginning) or file.name.lower().removesuffix(".gz").endswith(
         (".json", ".jsonl", ".ndjson")
     ):
-        from cutline._sources.records import RecordTable
+        from cutline._sources.readers.json_records import RecordTable
 
         return RecordTable(text, reading, is_array=beginning.lstrip().startswith(b"["))
-    from cutline._sources.delimited import DelimitedTable
+    from cutline._sources.readers.delimited import DelimitedTable
 
     return DelimitedTable(text, reading)

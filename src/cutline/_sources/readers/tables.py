@@ -10,9 +10,9 @@ from typing import Any
 import polars as pl
 
 from cutline._errors import InputError
-from cutline._sources.containers import library
+from cutline._sources.columns.containers import library
+from cutline._sources.columns.picking import SAMPLE
 from cutline._sources.fields import Place
-from cutline._sources.picking import SAMPLE
 
 # Some rows of the columns that were asked for, by position, and where they come from.
 Part = tuple[dict[int, pl.Series], Place]

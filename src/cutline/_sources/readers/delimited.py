@@ -11,10 +11,10 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import EXACT, Place, Spot
-from cutline._sources.grid import PADDING, Grid, check_width
-from cutline._sources.header import HEAD, Head, Record, is_number
-from cutline._sources.tables import POLARS_ERRORS, Part, Reading, Table
-from cutline._sources.text import LONGEST_LINE, Text, count, too_long
+from cutline._sources.readers.grid import PADDING, Grid, check_width
+from cutline._sources.readers.header import HEAD, Head, Record, is_number
+from cutline._sources.readers.tables import POLARS_ERRORS, Part, Reading, Table
+from cutline._sources.readers.text import LONGEST_LINE, Text, count, too_long
 
 # Of those that fit equally well, the first wins: `1;0,5` holds a decimal comma.
 _SEPARATORS = "\t;|,"

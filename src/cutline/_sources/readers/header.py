@@ -4,9 +4,9 @@ import re
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from cutline._sources.picking import is_usual
+from cutline._sources.columns.picking import is_usual
+from cutline._sources.readers.tables import Reading
 from cutline._sources.spelling import MISSING, heading, tidy
-from cutline._sources.tables import Reading
 
 # A row's number in its file, and its cells.
 Record = tuple[int, Sequence[str]]

@@ -11,10 +11,10 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import EXACT, Place, Spot
-from cutline._sources.grid import check_width
-from cutline._sources.header import HEAD
-from cutline._sources.tables import POLARS_ERRORS, Part, Reading, Table
-from cutline._sources.text import Text, count
+from cutline._sources.readers.grid import check_width
+from cutline._sources.readers.header import HEAD
+from cutline._sources.readers.tables import POLARS_ERRORS, Part, Reading, Table
+from cutline._sources.readers.text import Text, count
 
 # An array's text is held whole. Polars would take twenty times as much, so it is decoded a record at a time.
 LARGEST_ARRAY = 128 << 20

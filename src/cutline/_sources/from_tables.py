@@ -9,19 +9,19 @@ from itertools import chain
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.columns import Chunk
-from cutline._sources.containers import library, unpack
-from cutline._sources.converting import Converter
+from cutline._sources.columns.containers import library, unpack
+from cutline._sources.columns.converting import Converter
+from cutline._sources.columns.forms import Chunk
+from cutline._sources.columns.naming import Header, check_references
+from cutline._sources.columns.picking import choose
 from cutline._sources.fields import Field, Place
-from cutline._sources.files import File, find
-from cutline._sources.formats import open_table
-from cutline._sources.joining import Truths
-from cutline._sources.naming import Header, check_references
 from cutline._sources.options import as_paths, budget, inputs, is_constant, missing_words, settle
-from cutline._sources.picking import choose
+from cutline._sources.readers.files import File, find
+from cutline._sources.readers.formats import open_table
+from cutline._sources.readers.joining import Truths
+from cutline._sources.readers.tables import LazyTable, Reading, RelationTable, Table, as_frame
 from cutline._sources.request import Dataset, Request
 from cutline._sources.streaming import gather
-from cutline._sources.tables import LazyTable, Reading, RelationTable, Table, as_frame
 from cutline._tally.progress import track
 
 

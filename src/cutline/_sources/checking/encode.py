@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline._sources.columns import code_type, inexact, recode
+from cutline._sources.columns.forms import code_type, inexact, recode
 from cutline._sources.fields import Field
 from cutline._sources.request import Label
 from cutline._tally.batch import Array, Batch

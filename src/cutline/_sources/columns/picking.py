@@ -10,9 +10,9 @@ from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
+from cutline._sources.checking.labels import OBVIOUS
+from cutline._sources.columns.naming import Header
 from cutline._sources.fields import Field, listing
-from cutline._sources.labels import OBVIOUS
-from cutline._sources.naming import Header
 from cutline._sources.request import Label
 from cutline._sources.spelling import MISSING, fold, heading, names_class, order, plain
 

@@ -6,8 +6,8 @@ from functools import reduce
 from typing import Any
 
 from cutline._findings import Finding
-from cutline._sources.census import Seen
-from cutline._sources.columns import not_classes
+from cutline._sources.checking.summary import Seen
+from cutline._sources.columns.forms import not_classes
 from cutline._sources.fields import Field, Layout, counted, listing, shown
 from cutline._sources.request import Label
 from cutline._sources.spelling import fold, order, typed, types, written

@@ -8,8 +8,8 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import Place, Spot, counted, listing, shown
-from cutline._sources.header import Head, Record, is_number
-from cutline._sources.tables import Part, remark
+from cutline._sources.readers.header import Head, Record, is_number
+from cutline._sources.readers.tables import Part, remark
 
 MOST_COLUMNS = 25_000
 # What may surround a name in a header that comes again, as when files are joined end to end.

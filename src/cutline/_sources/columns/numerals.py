@@ -4,7 +4,7 @@ from typing import Any
 
 import polars as pl
 
-from cutline._sources.columns import Numbers, inexact
+from cutline._sources.columns.forms import Numbers, inexact
 from cutline._sources.fields import EXACT, Field, Place, shown
 from cutline._sources.spelling import MISSING
 

@@ -4,8 +4,8 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from cutline._sources.census import Census, Seen, Span
-from cutline._sources.columns import (
+from cutline._sources.checking.summary import Census, Seen, Span
+from cutline._sources.columns.forms import (
     Chunk,
     Coded,
     Numbers,

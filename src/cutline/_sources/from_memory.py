@@ -5,16 +5,16 @@ from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.census import Census
-from cutline._sources.containers import library, unpack
-from cutline._sources.converting import Converter
-from cutline._sources.decision import decide
+from cutline._sources.checking.encode import finish
+from cutline._sources.checking.plan import decide
+from cutline._sources.checking.summarise import inspect
+from cutline._sources.checking.summary import Census
+from cutline._sources.columns.containers import library, unpack
+from cutline._sources.columns.converting import Converter
+from cutline._sources.columns.naming import Header
+from cutline._sources.columns.picking import SAMPLE, choose
 from cutline._sources.fields import Field, Place, counted
-from cutline._sources.finishing import finish
-from cutline._sources.inspection import inspect
-from cutline._sources.naming import Header
 from cutline._sources.options import budget, inputs, is_constant, settle
-from cutline._sources.picking import SAMPLE, choose
 from cutline._sources.request import Dataset, Request
 from cutline._tally.backends.memory import MemoryRows
 

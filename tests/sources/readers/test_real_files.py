@@ -6,7 +6,7 @@ import pytest
 from sklearn.metrics import accuracy_score, roc_auc_score
 
 import cutline as cl
-from tests.sources.test_files import WRITERS, content
+from tests.sources.readers.test_files import WRITERS, content
 
 EXAMPLES = {
     "breast_cancer.csv": {"pos_label": "malignant"},

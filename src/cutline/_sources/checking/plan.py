@@ -9,12 +9,12 @@ import numpy as np
 
 from cutline._errors import InputError
 from cutline._findings import Finding
-from cutline._sources.census import Census, Span
-from cutline._sources.classes import Classes, multilabel, single_label
-from cutline._sources.columns import code_type, inexact, limit
+from cutline._sources.checking.encode import Rules, cluster_ids
+from cutline._sources.checking.labels import Labels, identify
+from cutline._sources.checking.summary import Census, Span
+from cutline._sources.checking.task import Classes, multilabel, single_label
+from cutline._sources.columns.forms import code_type, inexact, limit
 from cutline._sources.fields import EXACT, MOST, ROLES, Field, Layout, counted, shown
-from cutline._sources.finishing import Rules, cluster_ids
-from cutline._sources.labels import Labels, identify
 from cutline._sources.options import Options
 from cutline._sources.request import Dataset, Label, Model, Scores
 from cutline._sources.spelling import order, types, written

@@ -14,7 +14,7 @@ from urllib.parse import unquote
 
 from cutline._errors import InputError
 from cutline._sources.fields import counted, listing
-from cutline._sources.tables import remark
+from cutline._sources.readers.tables import remark
 from cutline._tally.backends.spill import no_room
 
 PARQUET = (".parquet", ".parq", ".pq")

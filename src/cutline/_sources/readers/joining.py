@@ -7,7 +7,7 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import Place, Spot, counted, shown
-from cutline._sources.tables import Table, parsing, remark
+from cutline._sources.readers.tables import Table, parsing, remark
 
 
 class Truths:
