@@ -16,7 +16,7 @@ from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
 from cutline._measures.ranking import AVERAGE_PRECISION, RankingMetric
 from cutline._measures.threshold import Counts, quotient
-from cutline._tally.batch import Array, Batch, length
+from cutline._tally.batch import Array, Batch, length, prediction_column
 from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
 
@@ -76,7 +76,7 @@ class ThresholdAverage(AverageMeasurement):
 
         def of_classes(batch: Batch) -> Array:
             # A row is a true negative of every class but two. What all rows share has no variance.
-            truth, predicted = batch["truth"], batch[f"pred{view.model}"]
+            truth, predicted = batch["truth"], batch[prediction_column(view.model)]
             beyond = slope - slope[TN]
             wrong = beyond[FN, truth] + beyond[FP, predicted]
             return np.asarray(np.where(truth == predicted, beyond[TP, truth], wrong))

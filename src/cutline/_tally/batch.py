@@ -25,6 +25,16 @@ CHANNELS = ("count", "weight", "square", "cost", "cost_square")
 COUNT, WEIGHT, SQUARE, COST, COST_SQUARE = range(len(CHANNELS))
 
 
+def score_column(model: int) -> str:
+    """The name in a batch of the scores of the model at this position."""
+    return f"score{model}"
+
+
+def prediction_column(model: int) -> str:
+    """The name in a batch of the hard predictions of the model at this position."""
+    return f"pred{model}"
+
+
 def length(batch: Batch) -> int:
     """The number of rows."""
     return int(next(iter(batch.values())).shape[-1])

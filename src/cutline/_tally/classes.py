@@ -2,7 +2,17 @@
 
 import numpy as np
 
-from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, join, sum_by
+from cutline._tally.batch import (
+    CHANNELS,
+    COUNT,
+    Array,
+    Batch,
+    channel,
+    join,
+    prediction_column,
+    score_column,
+    sum_by,
+)
 from cutline._tally.rows import Rows
 from cutline._tally.table import FN, FP, TN, TP, row_masses
 from cutline._tally.threads import pieces, spread
@@ -10,7 +20,7 @@ from cutline._tally.threads import pieces, spread
 
 def with_best_column(model: int, lowest: bool, batch: Batch) -> Batch:
     """The batch with the model's prediction taken from its scores. The first of tied columns wins."""
-    scores = batch[f"score{model}"]
+    scores = batch[score_column(model)]
     best, top = np.zeros(scores.shape[1], np.min_scalar_type(len(scores))), scores[0].copy()
 
     def fill(part: slice) -> None:
@@ -22,14 +32,14 @@ def with_best_column(model: int, lowest: bool, batch: Batch) -> Batch:
             (np.minimum if lowest else np.maximum)(top[part], own, out=top[part])
 
     spread(fill, pieces(len(best)))
-    return batch | {f"pred{model}": best}
+    return batch | {prediction_column(model): best}
 
 
 def count_pairs(rows: Rows, model: int, classes: int) -> Batch:
     """The rows merged into one for each pair of truth and prediction that occurs."""
 
     def merge(batch: Batch) -> Batch:
-        codes = batch["truth"].astype(np.intp) * classes + batch[f"pred{model}"].astype(np.intp)
+        codes = batch["truth"].astype(np.intp) * classes + batch[prediction_column(model)].astype(np.intp)
         if classes**2 <= len(codes):
             sums = sum_by(batch, codes, classes**2)
             pairs = np.flatnonzero(sums[COUNT])
@@ -38,14 +48,14 @@ def count_pairs(rows: Rows, model: int, classes: int) -> Batch:
             pairs, slots = np.unique(codes, return_inverse=True)
             sums = sum_by(batch, slots, len(pairs))
         merged = dict(zip(CHANNELS[:3], sums, strict=False))
-        return {"truth": pairs // classes, f"pred{model}": pairs % classes, **merged}
+        return {"truth": pairs // classes, prediction_column(model): pairs % classes, **merged}
 
     return rows.reduce(merge, lambda first, second: merge(join([first, second])))
 
 
 def against_rest(pairs: Batch, model: int, classes: int) -> Array:
     """Sums of (class, channel, cell): each class's table against the rest."""
-    truth, predicted = pairs["truth"], pairs[f"pred{model}"]
+    truth, predicted = pairs["truth"], pairs[prediction_column(model)]
     right = truth == predicted
     sums = np.zeros((len(CHANNELS), classes, 4))
     sums[..., TP] = sum_by(pairs, np.where(right, truth, classes), classes + 1)[:, :-1]
@@ -58,7 +68,7 @@ def against_rest(pairs: Batch, model: int, classes: int) -> Array:
 
 def products_against_rest(batch: Batch, model: int, classes: int) -> Array:
     """Each class's `Table.products`, visiting only the clusters in which it is true or predicted."""
-    truth, predicted = batch["truth"].astype(np.intp), batch[f"pred{model}"].astype(np.intp)
+    truth, predicted = batch["truth"].astype(np.intp), batch[prediction_column(model)].astype(np.intp)
     weight, wrong = row_masses(batch)[0], truth != predicted
     totals = np.bincount(batch["cluster"], channel(batch, "weight"))
     label = np.concatenate([truth, predicted[wrong]])

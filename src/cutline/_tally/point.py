@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import Array, Batch
+from cutline._tally.batch import Array, Batch, prediction_column
 from cutline._tally.binary import BinaryProblem, Design, whole
 from cutline._tally.classes import against_rest, count_pairs, products_against_rest
 from cutline._tally.rows import Rows
@@ -118,5 +118,5 @@ class OneVsRest:
         view, rule = self.view, self.rule
         assert rule is not None
         if not self.multilabel:
-            return lambda batch: batch["truth"] == batch[f"pred{view.model}"]
+            return lambda batch: batch["truth"] == batch[prediction_column(view.model)]
         return lambda batch: ((seen := view(batch))["truth"] == rule(seen)).all(axis=0)

@@ -6,7 +6,7 @@ from typing import Any
 
 import numpy as np
 
-from cutline._tally.batch import Array, Batch, channel, masses
+from cutline._tally.batch import Array, Batch, channel, masses, prediction_column, score_column
 from cutline._tally.block import flip
 
 
@@ -31,7 +31,7 @@ class View:
         if self.balance is not None:
             batch = reweigh(self.balance, batch)
         seen = masses(batch) | {name: batch[name] for name in ["cluster"] if name in batch}
-        scores, predictions = batch.get(f"score{self.model}"), batch.get(f"pred{self.model}")
+        scores, predictions = batch.get(score_column(self.model)), batch.get(prediction_column(self.model))
         if self.pooled:
             assert scores is not None
             truth = batch["truth"]
