@@ -17,9 +17,10 @@ from cutline._sources.columns.picking import choose
 from cutline._sources.fields import Field, Place
 from cutline._sources.options import as_paths, budget, inputs, is_constant, missing_words, settle
 from cutline._sources.readers.files import File, find
-from cutline._sources.readers.formats import open_table
-from cutline._sources.readers.joining import Truths
-from cutline._sources.readers.tables import LazyTable, Reading, RelationTable, Table, as_frame
+from cutline._sources.readers.formats import open_file
+from cutline._sources.readers.frames import open_frame
+from cutline._sources.readers.joining import Join
+from cutline._sources.readers.reader import Reader, ReadOptions
 from cutline._sources.request import Dataset, Request
 from cutline._sources.streaming import gather
 from cutline._tally.progress import track
@@ -43,9 +44,7 @@ def from_tables(request: Request) -> Dataset:
                 rest := _tables(request.truth_file, truth_files, replace(reading, sheet=None), stack)
             )
             found, fields = choose(given, _header(first), request.pos_label, header := _header(second))
-            truths = Truths(
-                second, header.find(given["key"], "key"), found.pop("truth"), request.drop_missing
-            )
+            truths = Join(second, header.find(given["key"], "key"), found.pop("truth"), request.drop_missing)
             rest.close()
         files = [*files, *truth_files]
         layout, options = settle(
@@ -72,37 +71,35 @@ def from_tables(request: Request) -> Dataset:
         return replace(dataset, paths=tuple(str(file.path) for file in files if file.stamp))
 
 
-def _reading(request: Request, given: dict[str, Any]) -> Reading:
+def _reading(request: Request, given: dict[str, Any]) -> ReadOptions:
     check_references(given)
     names: list[str] = []
     for key, value in given.items():
         if not is_constant(key, value):
             names += [str(value)] if isinstance(value, str | int) else value
     size = min(max(budget(request) // 16, 16), 4 << 20)
-    return Reading(size, tuple(names), missing_words(request), request.encoding, request.sheet)
+    return ReadOptions(size, tuple(names), missing_words(request), request.encoding, request.sheet)
 
 
-def _header(table: Table) -> Header:
+def _header(table: Reader) -> Header:
     return Header(table.names, table.file, table.sample)
 
 
-def _tables(data: Any, files: list[File], reading: Reading, stack: ExitStack) -> Generator[Table]:
+def _tables(data: Any, files: list[File], reading: ReadOptions, stack: ExitStack) -> Generator[Reader]:
     if not files:
-        yield (
-            RelationTable(data, reading) if library(data) == "duckdb" else LazyTable(as_frame(data), reading)
-        )
+        yield open_frame(data, reading)
     for file in files:
         # Each file is closed before the next is opened, since a folder may hold thousands.
         with stack.enter_context(ExitStack()) as own:
-            yield open_table(file, reading, own)
+            yield open_file(file, reading, own)
 
 
 def _chunks(
-    table: Table,
+    table: Reader,
     found: dict[str, list[int]],
     fields: dict[str, Field],
     missing: tuple[str, ...],
-    truths: Truths | None,
+    truths: Join | None,
 ) -> Iterable[tuple[Chunk, Place]]:
     used = {index for columns in found.values() for index in columns}
     as_text = {index for key, columns in found.items() if not fields[key].numeric for index in columns}
@@ -110,7 +107,7 @@ def _chunks(
     for part, place in table.read(sorted(used), used - as_text):
         series = {key: [part[index] for index in columns] for key, columns in found.items()}
         if truths is not None:
-            series["truth"], place = truths.of(series.pop("key")[0], place)
+            series["truth"], place = truths.look_up(series.pop("key")[0], place)
         if len(series["truth"][0]):
             columns = {
                 key: [c for each in own for c in unpack(each, fields[key])[0]] for key, own in series.items()

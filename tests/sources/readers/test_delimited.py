@@ -207,7 +207,7 @@ def test_what_is_skipped_is_said(save, caplog):
     "form", ["tabs", "crlf", "quotes", "index", "empty last column", "decimal commas", "title"]
 )
 def test_a_regular_file_never_goes_row_by_row(save, monkeypatch, form):
-    monkeypatch.delattr(Grid, "part")
+    monkeypatch.delattr(Grid, "chunk")
     assert rows(save(SAME[form])) == ROWS
 
 

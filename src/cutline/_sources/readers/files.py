@@ -9,16 +9,17 @@ import tempfile
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import BinaryIO, NamedTuple
 from urllib.parse import unquote
 
 from cutline._errors import InputError
 from cutline._sources.fields import counted, listing
-from cutline._sources.readers.tables import remark
+from cutline._sources.readers.reader import file_refusal, remark
 from cutline._tally.backends.spill import no_room
 
 PARQUET = (".parquet", ".parq", ".pq")
 _OTHER_DATA = (".csv", ".tsv", ".jsonl", ".ndjson", ".json", ".arrow", ".feather", ".ipc")
+_TWICE = "is given twice, so its rows would count twice."
 
 
 class File(NamedTuple):
@@ -34,8 +35,8 @@ class File(NamedTuple):
 
     def check_unchanged(self) -> None:
         if self.stamp and (not self.path.exists() or _stamp(self.path) != self.stamp):
-            message = f"{self.name} changed while it was being read. Wait until it is complete."
-            raise InputError("source-changed", message, file=self.name)
+            message = "changed while it was being read. Wait until it is complete."
+            raise file_refusal("source-changed", self.name, message)
 
 
 def _stamp(path: Path) -> tuple[int, int]:
@@ -48,16 +49,16 @@ def opening(name: str) -> Iterator[None]:
     """Turn the failure to open a path into a refusal."""
     try:
         yield
+    except InputError:
+        raise
     except (OSError, ValueError) as error:
-        if isinstance(error, InputError):
-            raise
         code = "no-such-file" if isinstance(error, FileNotFoundError) else "unreadable-file"
         advice = " Only local files are read." if "://" in name else ""
         cause = getattr(error, "strerror", None) or error
         raise InputError(code, f"Cannot read {name}: {cause}.{advice}", file=name) from None
 
 
-def find(paths: Sequence[Any], stack: ExitStack) -> list[File]:
+def find(paths: Sequence[str | os.PathLike[str]], stack: ExitStack) -> list[File]:
     """The files that these paths, folders and patterns stand for. Closing `stack` ends their reading."""
     files: dict[Path, File] = {}
     for name in map(os.fsdecode, paths):
@@ -65,8 +66,7 @@ def find(paths: Sequence[Any], stack: ExitStack) -> list[File]:
         matches = [] if os.path.lexists(name) else sorted(glob.glob(name))  # noqa: PTH207
         for file in (file for each in matches or [name] for file in _expand(each, stack)):
             if files.setdefault(file.path.resolve(), file) is not file:
-                message = f"{file.name} is given twice, so its rows would count twice."
-                raise InputError("bad-argument", message, file=file.name)
+                raise file_refusal("bad-argument", file.name, _TWICE)
             # Whatever else goes wrong with a file that is being written, this is the cause.
             stack.callback(file.check_unchanged)
     return list(files.values())
@@ -88,7 +88,7 @@ def _expand(name: str, stack: ExitStack) -> list[File]:
             return [_copy(stream, name, stack)]
 
 
-def _copy(stream: Any, name: str, stack: ExitStack) -> File:
+def _copy(stream: BinaryIO | None, name: str, stack: ExitStack) -> File:
     """A pipe can be read only once, and only forwards."""
     if stream is None or stream.isatty():
         raise InputError("no-rows", f"Nothing is piped to {name}.", file=name)
@@ -110,38 +110,24 @@ def _parts(folder: Path, name: str) -> list[File]:
     found: list[Path] = []
     for parent, folders, files in os.walk(folder, onerror=fail, followlinks=True):
         if "_delta_log" in folders or ".hoodie" in folders or {"data", "metadata"} <= set(folders):
-            message = (
-                f"{name} is a Delta, Hudi or Iceberg table, whose folder keeps old rows too. "
-                "Export it, or pass a frame."
-            )
-            raise InputError("unknown-format", message, file=name)
+            message = "is a Delta, Hudi or Iceberg table, whose folder keeps old rows too."
+            raise file_refusal("unknown-format", name, f"{message} Export it, or pass a frame.")
         folders[:] = [each for each in folders if each[0] not in "._" or "=" in each]
         found += [Path(parent, each) for each in files if each[0] not in "._"]
-    parts = [
-        path for path in found if path.suffix.lower() in PARQUET or first_bytes(path).startswith(b"PAR1")
-    ]
+    parts = [p for p in found if p.suffix.lower() in PARQUET or first_bytes(p).startswith(b"PAR1")]
     parts = parts or [path for path in found if path.name.lower().removesuffix(".gz").endswith(_OTHER_DATA)]
     if not parts:
-        raise InputError(
-            "no-rows", f"The folder {name} holds no Parquet, CSV, JSON or Arrow file.", file=name
-        )
-    if others := sorted(set(found) - set(parts)):
-        remark(
-            f"Left out {counted(len(others), 'other file')} in {name}: "
-            f"{listing((p.name for p in others), 3)}."
-        )
-    return [
-        File(path, str(name / inside), _stamp(path), tuple(_partition(inside)))
-        for path in sorted(parts)
-        for inside in [path.relative_to(folder)]
-    ]
+        message = f"The folder {name} holds no Parquet, CSV, JSON or Arrow file."
+        raise InputError("no-rows", message, file=name)
+    if others := [path.name for path in sorted(set(found) - set(parts))]:
+        remark(f"Left out {counted(len(others), 'other file')} in {name}: {listing(others, 3)}.")
+    inside = {path: path.relative_to(folder) for path in sorted(parts)}
+    return [File(path, str(name / own), _stamp(path), _partition(own)) for path, own in inside.items()]
 
 
-def _partition(path: Path) -> Iterator[tuple[str, str | None]]:
-    for folder in path.parent.parts:
-        name, equals, value = map(unquote, folder.partition("="))
-        if equals:
-            yield name, None if value == "__HIVE_DEFAULT_PARTITION__" else value
+def _partition(path: Path) -> tuple[tuple[str, str | None], ...]:
+    pairs = (map(unquote, folder.split("=", 1)) for folder in path.parent.parts if "=" in folder)
+    return tuple((name, None if value == "__HIVE_DEFAULT_PARTITION__" else value) for name, value in pairs)
 
 
 def first_bytes(path: Path) -> bytes:

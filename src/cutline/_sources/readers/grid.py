@@ -1,6 +1,7 @@
 """Which rows of a text file or a sheet are data, which are skipped, and which are refused."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 
 import numpy as np
@@ -8,8 +9,8 @@ import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.fields import Place, Spot, counted, listing, shown
-from cutline._sources.readers.header import Head, Record, is_number
-from cutline._sources.readers.tables import Part, remark
+from cutline._sources.readers.header import Header, Record, is_number
+from cutline._sources.readers.reader import RawChunk, file_refusal, remark
 
 MOST_COLUMNS = 25_000
 # What may surround a name in a header that comes again, as when files are joined end to end.
@@ -21,44 +22,44 @@ _TOTAL = re.compile(r"((grand |sub)?totals?|sum|summe|gesamt|mean|average|avg)\W
 class Grid:
     """A table under its header. With `row_names`, the header may lack a cell for the first column."""
 
-    def __init__(self, head: Head, file: str, unit: str, row_names: bool = False) -> None:
-        if not head.rows:
-            raise InputError("no-rows", f"{file} is empty.", file=file)
-        self.head, self.file, self.unit, self.comments = head, file, unit, 0
-        if head.header is None:
-            top = first = next((i for i, row in enumerate(head.rows) if len(row) == head.width), 0)
-            header = [""] * head.width
+    def __init__(self, header: Header, file: str, unit: str, row_names: bool = False) -> None:
+        if not header.rows:
+            raise file_refusal("no-rows", file, "is empty.")
+        self.header, self.file, self.unit, self.comments = header, file, unit, 0
+        if header.position is None:
+            top = first = next((i for i, row in enumerate(header.rows) if len(row) == header.width), 0)
+            titles = [""] * header.width
             self._check_headless(top)
         else:
-            top, first = head.header, head.header + 1
-            header = [""] * (row_names and len(head.rows[top]) == head.width - 1) + head.rows[top]
-            if not head.numeric and not any(head.evidence):
-                remark(f"Took {self._spot(head.numbers[top])} for the header.")
+            top, first = header.position, header.position + 1
+            titles = [""] * (row_names and len(header.rows[top]) == header.width - 1) + header.rows[top]
+            if not header.numeric and not any(header.evidence):
+                remark(f"Took {self._spot(header.numbers[top])} for the header.")
         if top:
             remark(f"Skipped {counted(top, unit)} above the table in {file}.")
-        self.body = head.rows[first:]
-        self.start = head.numbers[first] if self.body else head.numbers[top] + 1
-        self.names = [name.removeprefix("# ") or f"@{index + 1}" for index, name in enumerate(header)]
+        self.body = header.rows[first:]
+        self.start = header.numbers[first] if self.body else header.numbers[top] + 1
+        self.names = [name.removeprefix("# ") or f"@{index + 1}" for index, name in enumerate(titles)]
         # A row needs a cell for each name, and may go on with empty cells as far as the others do.
-        self._least = max((index + 1 for index, name in enumerate(header) if name), default=len(header))
-        self.width = max(head.width, len(header))
+        self._least = max((index + 1 for index, name in enumerate(titles) if name), default=len(titles))
+        self.width = max(header.width, len(titles))
         # A header of numbers cannot be told from data when it comes again.
-        self._again = [] if all(not name or is_number(name) for name in header) else _bare(header)
+        self._again = [] if all(not name or is_number(name) for name in titles) else _bare(titles)
         self.suspects = {"", *self._again}
-        self._has_hashes = any(row[0].startswith("#") and head.signs_of_data(row) for row in self.body)
+        self._has_hashes = any(row[0].startswith("#") and header.signs_of_data(row) for row in self.body)
         self._check_units()
 
     def _spot(self, number: int) -> Spot:
         return Spot(self.file, self.unit, number)
 
     def _check_headless(self, top: int) -> None:
-        head = self.head
-        for number, row in zip(head.numbers, head.rows[:top], strict=False):
+        header = self.header
+        for number, row in zip(header.numbers, header.rows[:top], strict=False):
             if any(map(is_number, row)) and not row[0].startswith("#"):
-                raise self._ragged(number, row, head.width)
-        row, spot = head.rows[top], self._spot(head.numbers[top])
+                raise self._ragged(number, row, header.width)
+        row, spot = header.rows[top], self._spot(header.numbers[top])
         counting = [str(index) for index in range(len(row))]
-        unique = any(cells[cell] == 1 for cell, cells in zip(row, head.cells, strict=False))
+        unique = any(cells[cell] == 1 for cell, cells in zip(row, header.cells, strict=False))
         if row == ["", *counting[:-1]] or (row == counting and unique):
             raise spot.refusal(
                 "ambiguous-header",
@@ -68,16 +69,16 @@ class Grid:
         remark(f"Found no header, so {spot} is data.")
 
     def _check_units(self) -> None:
-        if len(self.body) < 3 or len(row := self.body[0]) != self.head.width:
+        if len(self.body) < 3 or len(row := self.body[0]) != self.header.width:
             return
-        numbers = self.head.over_numbers(row)
-        words = numbers and not any(numbers) and not self.head.signs_of_data(row)
+        numbers = self.header.over_numbers(row)
+        words = numbers and not any(numbers) and not self.header.signs_of_data(row)
         bracketed = [all(_UNIT.fullmatch(cell) for cell in each if cell) for each in self.body]
         if (words or (bracketed[0] and sum(bracketed) == 1)) and self._keeps(self.start, row):
             message = f"holds {listing(row)}, which looks like units or a second header, not data. Remove it."
             raise self._spot(self.start).refusal("not-data", message)
 
-    def part(self, records: Iterable[Record], columns: Sequence[int]) -> Part:
+    def chunk(self, records: Iterable[Record], columns: Sequence[int]) -> RawChunk:
         """These columns of the records that are data."""
         numbers, kept = [], []
         for number, row in records:
@@ -87,9 +88,7 @@ class Grid:
                 kept.append(row)
             elif row and "#" in row[0]:
                 self.comments += 1
-        cells = {
-            i: pl.Series([row[i] if i < len(row) else "" for row in kept], dtype=pl.String) for i in columns
-        }
+        cells = {i: pl.Series("", [r[i] if i < len(r) else "" for r in kept], pl.String) for i in columns}
         return cells, Place(self.file, self.unit, 0, np.array(numbers, int))
 
     def _keeps(self, number: int, cells: Sequence[str]) -> bool:
@@ -105,13 +104,13 @@ class Grid:
     def _is_comment(self, row: list[str]) -> bool:
         """Whether a row that begins with `#` is prose, and not an id or a label such as `#12`."""
         first, *rest = row
-        if not first.startswith("#") or first.lower() in self.head.missing:
+        if not first.startswith("#") or first.lower() in self.header.missing:
             return False
         if not any(rest):
-            return not rest or " " in first or self.head.cells[0][first] < 2
-        if len(row) != self.head.width:
+            return not rest or " " in first or self.header.cells[0][first] < 2
+        if len(row) != self.header.width:
             return first.lstrip("#").startswith(" ") and not self._has_hashes
-        beside = zip(rest, self.head.cells[1:], strict=True)
+        beside = zip(rest, self.header.cells[1:], strict=True)
         return " " in first and not any(
             is_number(cell) or (cell and cells[cell] > 1) for cell, cells in beside
         )
@@ -124,14 +123,11 @@ class Grid:
     def finish(self, last: Sequence[Record]) -> None:
         """Refuse a row of totals among the table's last records, and tell of its comments."""
         rows = {n: row for n, cells in last if n >= self.start and any(row := [c.strip() for c in cells])}
-        others = dict(zip(self.head.numbers, self.head.rows, strict=True)) | rows
+        seen = dict(zip(self.header.numbers, self.header.rows, strict=True)) | rows
+        words = Counter(cell for number, row in seen.items() if number >= self.start for cell in row)
         for number in list(rows)[-3:]:
-            word = next(filter(None, rows[number]))
             # A class may be called "average", but then the word comes again.
-            if (
-                _TOTAL.fullmatch(word)
-                and sum(row.count(word) for n, row in others.items() if n >= self.start) == 1
-            ):
+            if _TOTAL.fullmatch(word := next(filter(None, rows[number]))) and words[word] == 1:
                 message = f"begins with {shown(word)}, so it looks like totals, not data. Remove it."
                 raise self._spot(number).refusal("not-data", message)
         if self.comments:

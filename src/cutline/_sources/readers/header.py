@@ -5,14 +5,14 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from cutline._sources.columns.picking import is_usual
-from cutline._sources.readers.tables import Reading
+from cutline._sources.readers.reader import ReadOptions
 from cutline._sources.spelling import MISSING, heading, tidy
 
 # A row's number in its file, and its cells.
 Record = tuple[int, Sequence[str]]
 
 # The rows in which the header is looked for.
-HEAD = 300
+FIRST_ROWS = 300
 _NUMBER = re.compile(r"[-+−$€£]{0,2} ?([.,]?\d[\d.,' ]*(e[-+]?\d+)?|inf|infinity) ?[%$€£]?", re.IGNORECASE)
 
 
@@ -21,11 +21,15 @@ def is_number(cell: str) -> bool:
     return len(cell) < 500 and bool(_NUMBER.fullmatch(cell))
 
 
-class Head:
-    """The first rows that are not blank. It refuses nothing, so that separators or sheets can be compared."""
+class Header:
+    """The search for a table's header among the first rows that are not blank.
 
-    def __init__(self, records: Iterable[Record], reading: Reading) -> None:
-        self.missing = MISSING | {word.lower() for word in reading.missing}
+    `position` is the header's index in `rows`, or None. `fit` is higher the more the rows look like a table.
+    Nothing is refused here, so that separators or sheets can be compared.
+    """
+
+    def __init__(self, records: Iterable[Record], options: ReadOptions) -> None:
+        self.missing = MISSING | {word.lower() for word in options.missing}
         found = [(number, row) for number, cells in records if any(row := [tidy(cell) for cell in cells])]
         self.numbers, self.rows = [number for number, _ in found], [row for _, row in found]
         widths = Counter(len(row) for row in self.rows if not row[0].startswith("# "))
@@ -37,9 +41,8 @@ class Head:
         if not self.numeric:
             # A rare class that is always predicted rightly recurs only across the columns.
             self.cells = [Counter(cell for row in full for cell in row)] * self.width
-        self.evidence, named = self._by_names({heading(name) for name in reading.wanted})
-        # The header's place among `rows`, or None if there is none.
-        self.header = self._by_content() if named is None else named
+        self.evidence, named = self._by_names({heading(name) for name in options.wanted})
+        self.position = self._by_content() if named is None else named
         self.fit = (self.evidence, widths[self.width]) if self.width > 1 else ((0, 0), 0)
 
     def _are_numbers(self, cells: Counter[str]) -> bool:

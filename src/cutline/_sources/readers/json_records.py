@@ -2,9 +2,9 @@
 
 import json
 import re
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from itertools import islice
-from typing import Any
+from typing import TypeVar
 
 import numpy as np
 import polars as pl
@@ -12,62 +12,51 @@ import polars as pl
 from cutline._errors import InputError
 from cutline._sources.fields import EXACT, Place, Spot
 from cutline._sources.readers.grid import check_width
-from cutline._sources.readers.header import HEAD
-from cutline._sources.readers.tables import POLARS_ERRORS, Part, Reading, Table
+from cutline._sources.readers.header import FIRST_ROWS
+from cutline._sources.readers.reader import POLARS_ERRORS, RawChunk, Reader, ReadOptions, file_refusal
 from cutline._sources.readers.text import Text, count
 
-# An array's text is held whole. Polars would take twenty times as much, so it is decoded a record at a time.
+# An array's text is held whole. It is decoded a record at a time, which takes a tenth of the memory.
 LARGEST_ARRAY = 128 << 20
 _MARK = re.compile(r"\s*(.?)\s*")
+_ADVICE = 'Give a record such as {"truth": 1, "score": 0.9} for each row: one a line, or in an array.'
+T = TypeVar("T")
 # A record's line or its place in the array, and the record.
-Numbered = tuple[int, dict[str, Any]]
+Numbered = tuple[int, dict[str, object]]
 
 
-class RecordTable(Table):
+class JsonReader(Reader):
     """A record for each row. The columns are the keys of the first records."""
 
-    file: str
-
-    def __init__(self, text: Text, reading: Reading, is_array: bool) -> None:
-        self.text, self.reading, self.file = text, reading, text.file
-        self.array, self.unit = (self._whole(), "row") if is_array else ("", "line")
-        lines = (found for block in text.blocks(1 << 18) for found in self._lines(*block))
-        head = [record for _, record in islice(self._items() if is_array else lines, HEAD)]
-        if len(head) == 1 and any(isinstance(value, list | dict) for value in head[0].values()):
+    def __init__(self, text: Text, options: ReadOptions, is_array: bool) -> None:
+        self.text, self.options, self.file = text, options, text.file
+        self.unit = "row" if is_array else "line"
+        self.array = next(text.blocks(LARGEST_ARRAY + 1, cut=True))[0].decode() if is_array else ""
+        if len(self.array) > LARGEST_ARRAY + 1:
+            message = f"is a JSON array past the limit of {LARGEST_ARRAY >> 20} MiB."
+            raise file_refusal("too-large", text.file, f"{message} Save it as JSON Lines or Parquet.")
+        first = [record for _, record in islice(self._records(text.blocks(1 << 18)), FIRST_ROWS)]
+        if len(first) == 1 and any(isinstance(value, list | dict) for value in first[0].values()):
             raise self._malformed(self.unit, 1, "holds the only record")
-        self.names = list(dict.fromkeys(key for record in head for key in record))
+        self.names = list(dict.fromkeys(key for record in first for key in record))
         check_width(len(self.names), Spot(self.file, self.unit, 1))
-        self.lists = {key for record in head for key, value in record.items() if isinstance(value, list)}
+        self.lists = {key for record in first for key, value in record.items() if isinstance(value, list)}
 
-    def _whole(self) -> str:
-        whole = bytearray()
-        for piece in self.text.pieces(1 << 20):
-            whole += piece
-            if len(whole) > LARGEST_ARRAY:
-                message = (
-                    f"{self.file} is a JSON array past the limit of {LARGEST_ARRAY >> 20} MiB. "
-                    "Save it as JSON Lines or Parquet."
-                )
-                raise InputError("too-large", message, file=self.file)
-        return whole.decode()
-
-    def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[Part]:
+    def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
         if self.array:
-            items = self._items()
-            while some := list(islice(items, self.reading.rows(8 * len(self.names)))):
-                yield self._part(some, columns)
+            records = self._records([])
+            while some := list(islice(records, self.options.chunk_rows(8 * len(self.names)))):
+                yield self._chunk(some, columns)
             return
-        schema: dict[str, Any] = {}
-        for index in columns:
-            name, dtype = self.names[index], pl.Float64 if index in numeric else pl.String
-            schema[name] = pl.List(dtype) if name in self.lists else dtype
-        for block, line in self.text.blocks(self.reading.size):
-            if cells := _regular(block, schema):
+        types = {self.names[index]: pl.Float64() if index in numeric else pl.String() for index in columns}
+        schema = pl.Schema({name: pl.List(own) if name in self.lists else own for name, own in types.items()})
+        for block, line in self.text.blocks(self.options.chunk_bytes):
+            if cells := _parse_regular(block, schema):
                 yield dict(zip(columns, cells, strict=True)), Place(self.file, "line", line)
             else:
-                yield self._part(list(self._lines(block, line)), columns)
+                yield self._chunk(list(self._records([(block, line)])), columns)
 
-    def _part(self, records: list[Numbered], columns: Sequence[int]) -> Part:
+    def _chunk(self, records: list[Numbered], columns: Sequence[int]) -> RawChunk:
         def column(name: str) -> pl.Series:
             values = [record.get(name) for _, record in records]
             if name not in self.lists:
@@ -75,70 +64,51 @@ class RecordTable(Table):
             lists = [list(map(_text, each)) if isinstance(each, list) else None for each in values]
             return pl.Series(lists, dtype=pl.List(pl.String))
 
-        numbers = np.array([number for number, _ in records], int)
-        return {index: column(self.names[index]) for index in columns}, Place(
-            self.file, self.unit, 0, numbers
-        )
+        place = Place(self.file, self.unit, 0, np.array([number for number, _ in records], int))
+        return {index: column(self.names[index]) for index in columns}, place
 
-    def _lines(self, block: bytes, first: int) -> Iterator[Numbered]:
-        for number, line in enumerate(block.split(b"\n"), first):
-            if line.strip():
-                try:
-                    item = json.loads(line.decode().removeprefix("\ufeff"))
-                except (ValueError, RecursionError) as error:
-                    raise self._broken(number, error) from None
-                yield self._record(number, item)
+    def _records(self, blocks: Iterable[tuple[bytes, int]]) -> Iterator[Numbered]:
+        """The records of the array, or else of these blocks of lines."""
+        lines = (each for block, first in blocks for each in enumerate(block.split(b"\n"), first))
+        items = ((n, self._decode(json.loads, n, line)) for n, line in lines if line.strip())
+        for number, item in enumerate(self._array_items(), 1) if self.array else items:
+            if not isinstance(item, dict):
+                raise self._malformed(self.unit, number, "is not a record")
+            yield number, item
 
-    def _items(self) -> Iterator[Numbered]:
-        decode, number = json.JSONDecoder().raw_decode, 0
-        mark, at = self._mark(0)
-        if self.array.startswith("]", at):
-            mark, at = self._mark(at)
-        while mark == ("," if number else "["):
-            try:
-                item, at = decode(self.array, at)
-            except (ValueError, RecursionError) as error:
-                raise self._broken(getattr(error, "lineno", 1), error) from None
-            yield self._record(number := number + 1, item)
-            mark, at = self._mark(at)
-        if mark != "]" or at < len(self.array):
-            raise self._malformed(
-                "line", self.array.count("\n", 0, at - 1) + 1, "does not end one whole array"
-            )
+    def _array_items(self) -> Iterator[object]:
+        decode, expected = json.JSONDecoder().raw_decode, "["
+        at = empty.end() if (empty := re.match(r"\s*\[\s*(?=\])", self.array)) else 0
+        while (mark := next(_MARK.finditer(self.array, at)))[1] == expected:
+            (item, at), expected = self._decode(decode, 1, self.array, mark.end()), ","
+            yield item
+        if mark[1] != "]" or mark.end() < len(self.array):
+            line = self.array.count("\n", 0, min(mark.end() - 1, len(self.array) - 2)) + 1
+            raise self._malformed("line", line, "does not end one whole array")
 
-    def _mark(self, at: int) -> tuple[str, int]:
-        """The next character that is no space, and where the one after it is."""
-        found = _MARK.match(self.array, at)
-        assert found
-        return found[1], found.end()
-
-    def _record(self, number: int, item: Any) -> Numbered:
-        if not isinstance(item, dict):
-            raise self._malformed(self.unit, number, "is not a record")
-        return number, item
-
-    def _broken(self, line: int, error: Exception) -> InputError:
-        return self._malformed("line", line, f"is not whole JSON ({getattr(error, 'msg', error)})")
+    def _decode(self, decode: Callable[..., T], line: int, *arguments: object) -> T:
+        try:
+            return decode(*arguments)
+        except (ValueError, RecursionError) as error:
+            cause = f"is not whole JSON ({getattr(error, 'msg', error)})"
+            raise self._malformed("line", line + getattr(error, "lineno", 1) - 1, cause) from None
 
     def _malformed(self, unit: str, number: int, cause: str) -> InputError:
-        advice = 'Give a record such as {"truth": 1, "score": 0.9} for each row: one a line, or in an array.'
-        return Spot(self.file, unit, number).refusal("bad-json", f"{cause}. {advice}")
+        return Spot(self.file, unit, number).refusal("bad-json", f"{cause}. {_ADVICE}")
 
 
-def _regular(block: bytes, schema: dict[str, Any]) -> list[pl.Series] | None:
+def _parse_regular(block: bytes, schema: pl.Schema) -> list[pl.Series] | None:
     """The block's columns, if each line is a record and no number may have been rounded."""
     try:
         frame = pl.read_ndjson(block, schema=schema)
     except (*POLARS_ERRORS, OSError):
         return None
-    for series in frame:
-        flat = series.list.max() if series.dtype == pl.List(pl.Float64) else series
-        if flat.dtype == pl.Float64 and (flat.abs() >= EXACT).any():
-            return None
-    return frame.get_columns() if len(frame) == count(block, "\n") else None
+    flat = (column.list.max() if column.dtype == pl.List(pl.Float64) else column for column in frame)
+    rounded = any(column.dtype == pl.Float64 and (column.abs() >= EXACT).any() for column in flat)
+    return frame.get_columns() if len(frame) == count(block, "\n") and not rounded else None
 
 
-def _text(value: Any) -> str | None:
+def _text(value: object) -> str | None:
     """A value as Polars would spell it."""
     if value is None or value != value:
         return None

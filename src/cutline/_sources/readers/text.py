@@ -1,106 +1,90 @@
 """A text file in any encoding, plain or gzip, as blocks of whole UTF-8 lines."""
 
-import codecs
 import gzip
-import re
+import io
 import zlib
+from collections import deque
 from collections.abc import Iterator
-from contextlib import suppress
-from pathlib import Path
+from contextlib import contextmanager
+from itertools import islice
 
 import numpy as np
 
 from cutline._errors import InputError
 from cutline._sources.fields import Spot, shown
-from cutline._sources.readers.tables import parsing, remark
+from cutline._sources.readers.files import File, first_bytes
+from cutline._sources.readers.reader import file_refusal, parsing, remark
 
 LONGEST_LINE = 16 << 20
-_MARKS = (codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
-_UNICODE = ["utf_16", "utf_16_le", "utf_16_be", "utf_32"]
-_WINDOWS = [*(f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)), "gb18030"]
+# The bytes from which an encoding is detected.
+_SAMPLE = 1 << 16
+_ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030"]
+_ENCODINGS += [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)]
 
 
 class Text:
-    """A file's text. The encoding is settled by the first bytes that are not ASCII."""
+    """A file's text. Unless an encoding is given, the first bytes beyond ASCII settle it."""
 
-    def __init__(self, path: Path, file: str, encoding: str | None) -> None:
-        self.path, self.file, self.encoding = path, file, encoding
+    def __init__(self, file: File, encoding: str | None) -> None:
+        self.path, self.file, self.encoding = file.path, file.name, encoding
         try:
             "a".encode(encoding or "ascii")
         except (LookupError, TypeError, ValueError):
             message = f"encoding (--encoding) is {shown(encoding)}, which is unknown. Try utf-8 or cp1252."
             raise InputError("bad-argument", message) from None
+        with self._open("latin_1") as stream:
+            start = bytes(stream.buffer.read(_SAMPLE))
+        # UTF-16 has no lines until it is decoded, and without its byte order mark it can pass for UTF-8.
+        wide = 0 in start[: 4 if start.isascii() else 64] and start[:1024].count(0) > len(start[:1024]) // 8
+        if not encoding and (wide or start.startswith((b"\xff\xfe", b"\xfe\xff"))):
+            self._detect(start)
 
-    def pieces(self, size: int) -> Iterator[bytes]:
-        """The text as UTF-8, cut anywhere."""
-        with self.path.open("rb") as stream:
-            packed = stream.read(2) == b"\x1f\x8b"
-        decoder, first = None, True
-        with (
-            parsing(self.file, EOFError, zlib.error),
-            gzip.open(self.path) if packed else self.path.open("rb") as stream,
-        ):
-            while raw := stream.read(size):
-                if not self.encoding and (not raw.isascii() or (first and b"\0" in raw[:4])):
-                    raw += (more := stream.read(1 << 16))
-                    self.encoding = self._detect(raw, cut=len(more) == 1 << 16)
-                if self.encoding:
-                    decoder = decoder or codecs.getincrementaldecoder(self.encoding)()
-                    raw = self._decode(decoder, raw)
-                yield raw.removeprefix(codecs.BOM_UTF8) if first else raw
-                first = False
-            if decoder:
-                yield self._decode(decoder, b"")
+    def blocks(self, size: int, line: int = 1, cut: bool = False) -> Iterator[tuple[bytes, int]]:
+        """Whole lines from `line` on, about `size` characters at a time, with the number of the first.
 
-    def blocks(self, size: int) -> Iterator[tuple[bytes, int]]:
-        """Whole lines, each ending in a line feed, and the number of the first."""
-        rest, line = bytearray(), 1
-        for piece in self.pieces(size):
-            room = LONGEST_LINE - len(rest)
-            if len(piece) > room and not re.search(rb"[\r\n]", piece[: max(room, 0) + 1]):
-                raise too_long(Spot(self.file, "line", line))
-            # A last carriage return waits for the line feed that may follow it.
-            end = max(feed := piece.rfind(b"\n"), piece.rfind(b"\r", feed + 1, -1)) + 1
-            if end:
-                block, rest = _line_feeds(b"".join([rest, memoryview(piece)[:end]])), bytearray()
-                yield block, line
-                line += count(block, "\n")
-            rest += piece[end:]
-        if last := bytes(rest).rstrip(b"\x1a"):
-            yield _line_feeds(last + b"\n"), line
+        Every line ends in a line feed. With `cut`, a block stops at `size` even within a line.
+        """
+        try:
+            with self._open(self.encoding or "utf_8", line) as stream:
+                while text := stream.read(size) + (end := "" if cut else stream.readline(LONGEST_LINE)):
+                    if len(end) == LONGEST_LINE:
+                        raise too_long(Spot(self.file, "line", line + text.count("\n", 0, -1)))
+                    self.encoding = self.encoding or (None if text.isascii() else "utf_8")
+                    # DOS ends a file with 0x1a.
+                    text = text if text.endswith("\n") else text.rstrip("\x1a").removesuffix("\n") + "\n"
+                    yield (block := text.removeprefix("\ufeff" * (line == 1)).encode()), line
+                    line += count(block, "\n")
+        except UnicodeError as error:
+            if self.encoding:
+                at = getattr(error, "start", 0)
+                near = getattr(error, "object", b"")[max(at - 20, 0) : at + 10]
+                raise self._undecodable(f"is not {self.encoding} near {near!r}") from None
+            with self._open("latin_1", line) as stream:
+                lines = (stream.read(size + _SAMPLE) + stream.readline(LONGEST_LINE)).split("\n")
+            # Long stretches of digits say nothing about the encoding.
+            self._detect("\n".join([each for each in lines if not each.isascii()][:1000]).encode("latin_1"))
+            yield from self.blocks(size, line, cut)
 
-    def _detect(self, raw: bytes, cut: bool) -> str:
-        # charset-normalizer takes some valid UTF-8 for a code page, so it is asked only about the rest.
-        wide = b"\0" in raw[:64] and raw.count(b"\0", 0, 1024) > len(raw[:1024]) // 8
-        with suppress(UnicodeError):
-            if not wide and codecs.getincrementaldecoder("utf_8")().decode(raw, final=not cut):
-                return "utf_8"
+    @contextmanager
+    def _open(self, encoding: str, line: int = 1) -> Iterator[io.TextIOWrapper]:
+        with parsing(self.file, EOFError, zlib.error):
+            raw = gzip.open(self.path) if first_bytes(self.path)[:2] == b"\x1f\x8b" else self.path.open("rb")  # noqa: SIM115
+            with io.TextIOWrapper(raw, encoding) as stream:
+                deque(islice(stream, line - 1), maxlen=0)
+                yield stream
+
+    def _detect(self, sample: bytes) -> None:
         from charset_normalizer import from_bytes
 
-        # Long stretches of digits say nothing. UTF-16 has no lines until it is decoded.
-        lines = [line for line in raw.splitlines()[: -1 if cut else None] if not line.isascii()]
-        sample = raw[: 1 << 16] if wide or raw[:2] in _MARKS or not lines else b"\n".join(lines[:1000])
-        best = from_bytes(sample, cp_isolation=_UNICODE + _WINDOWS, preemptive_behaviour=False).best()
+        best = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
         if best is None:
             raise self._undecodable("is not text in any encoding that could be detected")
         remark(f"Read {self.file} as {best.encoding}. If that is wrong, pass encoding (--encoding).")
-        return best.encoding
-
-    def _decode(self, decoder: codecs.IncrementalDecoder, raw: bytes) -> bytes:
-        try:
-            return decoder.decode(raw, final=not raw).encode()
-        except UnicodeError as error:
-            start = getattr(error, "start", 0)
-            near = getattr(error, "object", raw)[max(start - 20, 0) : start + 10]
-            raise self._undecodable(f"is not {self.encoding} near {near!r}") from None
+        self.encoding = best.encoding
 
     def _undecodable(self, cause: str) -> InputError:
-        message = f"{self.file} {cause}. If it is text, name its encoding with encoding (--encoding)."
-        return InputError("bad-encoding", message, file=self.file)
-
-
-def _line_feeds(block: bytes) -> bytes:
-    return block.replace(b"\r\n", b"\n").replace(b"\r", b"\n") if b"\r" in block else block
+        message = f"{cause}. If it is text, name its encoding with encoding (--encoding)."
+        return file_refusal("bad-encoding", self.file, message)
 
 
 def count(block: bytes, character: str) -> int:
@@ -110,7 +94,5 @@ def count(block: bytes, character: str) -> int:
 
 def too_long(spot: Spot) -> InputError:
     """The refusal of a line past the limit."""
-    message = (
-        f"is longer than the limit of {LONGEST_LINE >> 20} MiB. Is a quote left open, or is it no table?"
-    )
-    return spot.refusal("line-too-long", message)
+    limit = f"the limit of {LONGEST_LINE >> 20} MiB"
+    return spot.refusal("line-too-long", f"is longer than {limit}. Is a quote left open, or is it no table?")

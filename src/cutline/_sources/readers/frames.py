@@ -1,0 +1,72 @@
+"""Tables with typed columns: Polars queries, Parquet and Arrow files, and DuckDB relations."""
+
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from typing import Any
+
+import polars as pl
+
+from cutline._errors import InputError
+from cutline._sources.columns.containers import library
+from cutline._sources.columns.picking import SAMPLE
+from cutline._sources.fields import Place
+from cutline._sources.readers.reader import POLARS_ERRORS, RawChunk, Reader, ReadOptions, parsing
+
+
+def open_frame(data: Any, options: ReadOptions) -> Reader:
+    """The reader of a table that the user holds in Python."""
+    if library(data) == "duckdb":
+        return DuckDBReader(data, options)
+    if isinstance(data, pl.LazyFrame | pl.DataFrame):
+        return FrameReader(data.lazy(), options)
+    if library(data) == "pyarrow" and hasattr(data, "scanner"):
+        return FrameReader(pl.scan_pyarrow_dataset(data), options)
+    if isinstance(data, Mapping) or hasattr(data, "__arrow_c_stream__"):
+        try:
+            return FrameReader(pl.DataFrame(data).lazy(), options)
+        except (*POLARS_ERRORS, TypeError) as error:
+            raise InputError("bad-shape", f"The columns do not make a table: {error}") from None
+    raise InputError(
+        "bad-argument",
+        "data needs a path, a list of paths, a dict of columns, or a pandas, Polars, Arrow, DuckDB or Spark "
+        f"table, and got {type(data).__name__}.",
+    )
+
+
+class FrameReader(Reader):
+    """A Polars query, which may be the scan of a file."""
+
+    has_types = True
+
+    def __init__(self, frame: pl.LazyFrame, options: ReadOptions, file: str | None = None) -> None:
+        self.frame, self.options, self.file = frame, options, file
+        self.schema = frame.collect_schema()
+        self.names = self.schema.names()
+
+    def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
+        place, types = Place(self.file, "row", int(self.file is not None)), self.schema.dtypes()
+        rows = self.options.chunk_rows(sum(16 if types[index].is_nested() else 1 for index in columns))
+        with parsing(self.file):
+            for frame in self.frame.select(pl.nth(columns)).collect_batches(chunk_size=rows):
+                yield dict(zip(columns, frame, strict=True)), place
+                place = place.after(len(frame))
+
+
+class DuckDBReader(Reader):
+    """A DuckDB relation."""
+
+    def __init__(self, relation: Any, options: ReadOptions) -> None:
+        self.relation, self.options, self.names = relation, options, list(relation.columns)
+
+    def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
+        chosen = self.relation.project(", ".join(f"#{index + 1} AS c{index}" for index in columns))
+        # DuckDB 1.5 renamed the method.
+        batches = getattr(chosen, "to_arrow_reader", None) or chosen.fetch_arrow_reader
+        place = Place()
+        for batch in batches(self.options.chunk_rows(len(columns))):
+            yield dict(zip(columns, pl.DataFrame(batch), strict=True)), place
+            place = place.after(len(batch))
+
+    def sample(self) -> list[list[object]]:
+        # Polars lacks some of DuckDB's types, which other columns than ours may have.
+        rows = self.relation.limit(SAMPLE).project("COLUMNS(*)::VARCHAR").fetchall()
+        return [[row[index] for row in rows] for index in range(len(self.names))]

@@ -1,0 +1,81 @@
+"""What every reader is given, and what it gives: named columns, a chunk of rows at a time."""
+
+import logging
+from abc import ABC, abstractmethod
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
+from dataclasses import dataclass
+
+import polars as pl
+
+from cutline._errors import InputError
+from cutline._sources.columns.picking import SAMPLE
+from cutline._sources.fields import Place
+
+# A chunk of rows as it was read: the columns that were asked for, by position, and where the rows are.
+RawChunk = tuple[dict[int, pl.Series], Place]
+
+POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+
+
+def remark(message: str) -> None:
+    """Say how a file was read. It is no finding, so that the result equals a clean file's."""
+    logging.getLogger("cutline").warning("%s", message)
+
+
+def file_refusal(code: str, file: str, message: str, **details: object) -> InputError:
+    """An error about a whole file. The message goes on from its name."""
+    return InputError(code, f"{file} {message}", file=file, **details)
+
+
+@dataclass(frozen=True)
+class ReadOptions:
+    """How to read a table."""
+
+    chunk_bytes: int
+    # The column names that the user gave, which show where the header is.
+    wanted: tuple[str, ...] = ()
+    missing: tuple[str, ...] = ()
+    encoding: str | None = None
+    sheet: str | int | None = None
+
+    def chunk_rows(self, columns: int) -> int:
+        """The rows in one chunk of this many columns."""
+        return max(self.chunk_bytes // (8 * columns), 1)
+
+
+class Reader(ABC):
+    """One table, in a file or behind a query."""
+
+    names: list[str]
+    file: str | None = None
+    # Whether its floats were parsed from text with a decimal point.
+    is_text = False
+    # Whether a column that comes as text was stored as text.
+    has_types = False
+
+    @abstractmethod
+    def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
+        """The columns at these positions. Those that are also in `numeric` may be parsed as floats."""
+
+    def sample(self) -> list[list[object]]:
+        """The first cells of every column."""
+        everything = range(len(self.names))
+        for cells, _ in self.read(everything):
+            if len(cells[0]):
+                return [column.head(min(SAMPLE, 10**6 // len(cells))).to_list() for column in cells.values()]
+        return [[] for _ in everything]
+
+
+@contextmanager
+def parsing(file: str | None, *errors: type[BaseException]) -> Iterator[None]:
+    """Refuse the file as damaged if the block raises one of these errors, Polars' or the system's."""
+    errors += (*POLARS_ERRORS, OSError)
+    try:
+        yield
+    except errors as error:
+        if file is None or isinstance(error, InputError):
+            raise
+        cause = str(error).strip().partition("\n")[0][:200]
+        message = f"is cut short or damaged ({cause}). Copy or export it again."
+        raise file_refusal("corrupt-file", file, message) from None
