@@ -16,25 +16,25 @@ from cutline._measures.registry import catalogue, lookup
 Y, SCORES = [1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]
 REQUEST = "at_least=None at_most=None maximize=None minimize=None confidence=None"
 INTERVALS = "interval_level=0.95 interval_method=None seed=0"
+OPTIONS = f"""
+    pos_label=None classes=None class_names=None threshold=None sample_weight=None frequency=None
+    prevalence=None cluster=None by=None fp_cost=None fn_cost=None drop_missing=False {INTERVALS} missing=()
+    sheet=None encoding=None truth_file=None key=None memory_budget=None
+"""
+OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
 RESULT = "to_dict to_frame to_html plot slices"
 ESTIMATE = "value low high level method note"
 
 # Arguments that can be given by position, in order, and then those that need their names.
 SIGNATURES = {
-    cl.evaluate: (
-        "y_true=None y_score=None",
-        "y_pred=None data=None pos_label=None classes=None class_names=None threshold=None "
-        "lower_is_positive=False sample_weight=None frequency=None prevalence=None cluster=None by=None "
-        f"fp_cost=None fn_cost=None drop_missing=False {INTERVALS} missing=() sheet=None encoding=None "
-        "truth_file=None key=None memory_budget=None",
-    ),
+    cl.evaluate: ("y_true=None y_score=None", OF_DATA),
     cl.from_counts: (
         "",
         f"tp fp fn tn class_names=None prevalence=None fp_cost=None fn_cost=None {INTERVALS}",
     ),
-    cl.compare: ("y_true=None y_score=None", "y_pred=None threshold=None lower_is_positive=False **options"),
+    cl.compare: ("y_true=None y_score=None", OF_DATA),
     cl.check: ("result", "at_least=None at_most=None no_worse=None point_estimates=False"),
-    cl.metric_value: ("name y_true y_score=None", "y_pred=None threshold=None **options"),
+    cl.metric_value: ("name y_true y_score=None", OF_DATA),
     cl.Evaluation.metric: ("name", ""),
     cl.Evaluation.at: ("threshold", ""),
     cl.Evaluation.choose: ("", REQUEST),
@@ -47,9 +47,9 @@ SIGNATURES = {
     cl.Comparison.difference: ("metric model=None", ""),
     cutline.sklearn.evaluate_estimator: (
         "estimator X y",
-        "cv=None groups=None params=None n_jobs=None **options",
+        f"cv=None groups=None params=None n_jobs=None {OPTIONS}",
     ),
-    cutline.sklearn.scorer: ("name", "**options"),
+    cutline.sklearn.scorer: ("name", OPTIONS),
     cutline.sklearn.ThresholdClassifier: (
         "estimator",
         f"{REQUEST} fp_cost=None fn_cost=None prevalence=None pos_label=None cv=None random_state=0",

@@ -24,15 +24,16 @@ __all__ = [
 ]
 
 if _typing.TYPE_CHECKING:
+    from cutline._analysis.confusion import ClassConfusion, Confusion
+    from cutline._analysis.verdict import Check
     from cutline._api import compare, evaluate, from_counts, metric_value
     from cutline._errors import InputError, UnreachableError
     from cutline._findings import Finding
     from cutline._inference.estimate import Difference, Estimate
-    from cutline._results.choice import Choice
+    from cutline._policy.choice import Choice
     from cutline._results.comparison import Comparison
-    from cutline._results.confusion import ClassConfusion, Confusion
     from cutline._results.evaluation import Evaluation
-    from cutline._results.verdict import Check, Verdict, check
+    from cutline._results.verdict import Verdict, check
 else:
 
     def __getattr__(name: str) -> object:
@@ -45,9 +46,9 @@ else:
             raise AttributeError(f"module 'cutline' has no attribute {name!r}")
         from cutline import _api, _errors, _findings
         from cutline._inference import estimate
-        from cutline._results import choice, confusion, verdict
+        from cutline._results import evaluation, verdict
 
-        homes = (_api, _errors, _findings, estimate, choice, confusion, verdict)
+        homes = (_api, _errors, _findings, estimate, evaluation, verdict)
         globals()[name] = next(vars(home)[name] for home in homes if name in vars(home))
         return globals()[name]
 

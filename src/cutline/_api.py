@@ -1,15 +1,18 @@
 """The entry points."""
 
 from collections.abc import Iterator, Mapping, Sequence
-from typing import Any
+from typing import Any, Unpack
 
+from cutline import _arguments as arguments
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.building import analyses
+from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.settings import Settings
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
-from cutline._results import arguments
-from cutline._results.building import evaluations
+from cutline._options import Options, spelled_out
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
-from cutline._results.settings import Settings, intervals
 from cutline._sources.load import load
 from cutline._sources.request import Request
 
@@ -17,34 +20,16 @@ _MODEL = "model"
 _LARGEST_COUNT = 2**53
 
 
+@spelled_out
 def evaluate(
     y_true: Any = None,
     y_score: Any = None,
     *,
     y_pred: Any = None,
     data: Any = None,
-    pos_label: Any = None,
-    classes: Sequence[Any] | None = None,
-    class_names: Mapping[Any, str] | Sequence[str] | None = None,
     threshold: float | None = None,
     lower_is_positive: bool = False,
-    sample_weight: Any = None,
-    frequency: Any = None,
-    prevalence: float | None = None,
-    cluster: Any = None,
-    by: Any = None,
-    fp_cost: Any = None,
-    fn_cost: Any = None,
-    drop_missing: bool = False,
-    interval_level: float | None = 0.95,
-    interval_method: Mapping[str, str] | str | None = None,
-    seed: int = 0,
-    missing: str | Sequence[str] = (),
-    sheet: str | int | None = None,
-    encoding: str | None = None,
-    truth_file: Any = None,
-    key: str | None = None,
-    memory_budget: int | str | None = None,
+    **options: Unpack[Options],
 ) -> Evaluation:
     """Evaluate a classifier from its scores, its predictions or both.
 
@@ -80,9 +65,15 @@ def evaluate(
 
     Raises:
         InputError: The input is broken or ambiguous.
+
+    Example:
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).metric("roc_auc").value
+        0.75
     """
-    given = dict(locals())
-    return _one_model(**given)
+    return Evaluation(
+        analyse(y_score, y_pred, threshold, lower_is_positive, y_true=y_true, data=data, **options)
+    )
 
 
 def from_counts(
@@ -99,36 +90,55 @@ def from_counts(
     interval_method: Mapping[str, str] | str | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Evaluate a two-by-two table. The labels are 0 and 1, and the other arguments are `evaluate`'s."""
-    given = dict(locals())
-    counts = {cell: arguments.number(cell, given.pop(cell)) for cell in ("tn", "fp", "fn", "tp")}
+    """Evaluate a two-by-two table. The labels are 0 and 1, and the other arguments are `evaluate`'s.
+
+    >>> import cutline as cl
+    >>> cl.from_counts(tp=5, fp=15, fn=0, tn=80).metric("precision").value
+    0.25
+    """
+    counts = {cell: arguments.number(cell, n) for cell, n in {"tn": tn, "fp": fp, "fn": fn, "tp": tp}.items()}
     for cell, count in counts.items():
         if not 0 <= count <= _LARGEST_COUNT or count != int(count):
             raise arguments.bad_argument(cell, f"must be a whole number from 0 to 2^53, and not {count!r}.")
     if not any(counts.values()):
         raise InputError("no-rows", "All four counts are 0, so there is nothing to evaluate.")
-    for cost in ("fp_cost", "fn_cost"):
-        given[cost] = None if given[cost] is None else arguments.number(cost, given[cost])
-    given["class_names"] = ["negative", "positive"] if class_names is None else class_names
-    return evaluate([0, 0, 1, 1], y_pred=[0, 1, 0, 1], frequency=list(counts.values()), pos_label=1, **given)
+    return evaluate(
+        [0, 0, 1, 1],
+        y_pred=[0, 1, 0, 1],
+        frequency=list(counts.values()),
+        pos_label=1,
+        class_names=["negative", "positive"] if class_names is None else class_names,
+        prevalence=prevalence,
+        fp_cost=None if fp_cost is None else arguments.number("fp_cost", fp_cost),
+        fn_cost=None if fn_cost is None else arguments.number("fn_cost", fn_cost),
+        interval_level=interval_level,
+        interval_method=interval_method,
+        seed=seed,
+    )
 
 
+@spelled_out
 def compare(
     y_true: Any = None,
     y_score: Any = None,
     *,
     y_pred: Any = None,
-    threshold: Any = None,
-    lower_is_positive: Any = False,
-    **options: Any,
+    data: Any = None,
+    threshold: float | Mapping[str, float | None] | Sequence[float | None] | None = None,
+    lower_is_positive: bool | Mapping[str, bool] | Sequence[bool] = False,
+    **options: Unpack[Options],
 ) -> Comparison:
     """Compare models on the same rows. The first is the reference.
 
     `y_score`, `y_pred`, `threshold` and `lower_is_positive` each map a model's name to its own, or list them
     in order. One `threshold` or `lower_is_positive` serves every model that has scores. The other arguments
     are `evaluate`'s.
+
+    >>> import cutline as cl
+    >>> both = cl.compare([1, 0, 1, 0], {"old": [0.9, 0.6, 0.4, 0.1], "new": [0.9, 0.3, 0.7, 0.1]})
+    >>> both.difference("roc_auc").value
+    0.25
     """
-    check_options("compare", options)
     scores = _by_model("y_score", y_score, [])
     predictions = _by_model("y_pred", y_pred, list(scores))
     models = {name: (scores.get(name), predictions.get(name)) for name in (*scores, *predictions)}
@@ -137,7 +147,7 @@ def compare(
             "bad-argument", "compare takes two models or more, as in y_score={'a': ..., 'b': ...}."
         )
 
-    def of_each(argument: str, given: Any) -> dict[str, Any]:
+    def for_each_model(argument: str, given: Any) -> dict[str, Any]:
         if not isinstance(given, Mapping | list | tuple):
             return dict.fromkeys(scores or models, given)
         found = _by_model(argument, given, list(models))
@@ -146,64 +156,66 @@ def compare(
             raise arguments.bad_argument(argument, f"names {name!r}, which is none of the models: {known}.")
         return found
 
-    thresholds, lower = of_each("threshold", threshold), of_each("lower_is_positive", lower_is_positive)
-    return Comparison(_evaluate(models, thresholds, lower, y_true=y_true, **options))
+    thresholds, lower = (
+        for_each_model("threshold", threshold),
+        for_each_model("lower_is_positive", lower_is_positive),
+    )
+    return Comparison(
+        ComparisonAnalysis(_analyses(models, thresholds, lower, y_true=y_true, data=data, **options))
+    )
 
 
+@spelled_out
 def metric_value(
     name: str,
     y_true: Any,
     y_score: Any = None,
     *,
     y_pred: Any = None,
+    data: Any = None,
     threshold: float | None = None,
-    **options: Any,
+    lower_is_positive: bool = False,
+    **options: Unpack[Options],
 ) -> float:
-    """One metric with no interval, for hot loops. NaN if undefined. The other arguments are `evaluate`'s."""
+    """One metric with no interval, for hot loops. NaN if undefined. The other arguments are `evaluate`'s.
+
+    >>> import cutline as cl
+    >>> cl.metric_value("recall", [1, 0, 1, 0], y_pred=[1, 1, 0, 0])
+    0.5
+    """
     metric = lookup(name)
-    check_options("metric_value", options)
-    found = _one_model(y_score, y_pred, threshold, kept=False, y_true=y_true, **options)
-    return found._required(metric).value
+    found = analyse(
+        y_score, y_pred, threshold, lower_is_positive, kept=False, y_true=y_true, data=data, **options
+    )
+    return found.required(metric).value
 
 
-def _one_model(
-    y_score: Any, y_pred: Any, threshold: float | None, lower_is_positive: bool = False, **options: Any
-) -> Evaluation:
+def analyse(
+    y_score: Any = None,
+    y_pred: Any = None,
+    threshold: float | None = None,
+    lower_is_positive: bool = False,
+    **options: Any,
+) -> Analysis:
+    """One model's analysis, from `evaluate`'s arguments."""
     models = {_MODEL: (y_score, y_pred)}
-    return _evaluate(models, {_MODEL: threshold}, {_MODEL: lower_is_positive}, **options)[_MODEL]
+    return _analyses(models, {_MODEL: threshold}, {_MODEL: lower_is_positive}, **options)[_MODEL]
 
 
-def _evaluate(
+def _analyses(
     models: Mapping[str, tuple[Any, Any]],
     thresholds: Mapping[str, float | None],
     lower_is_positive: Mapping[str, bool],
-    *,
     kept: bool = True,
-    class_names: Any = None,
-    prevalence: float | None = None,
-    interval_level: float | None = 0.95,
-    interval_method: Any = None,
-    seed: int = 0,
-    **of_rows: Any,
-) -> dict[str, Evaluation]:
-    arguments.switch("drop_missing", of_rows.get("drop_missing", False))
-    if isinstance(of_rows.get("classes"), Iterator):
-        of_rows["classes"] = list(of_rows["classes"])
-    settings = Settings(
-        intervals(interval_level, interval_method, seed),
-        {name: arguments.number("threshold", each) for name, each in thresholds.items() if each is not None},
-        {name for name, each in lower_is_positive.items() if arguments.switch("lower_is_positive", each)},
-        None if prevalence is None else arguments.share("prevalence", prevalence, low=1e-15),
-        class_names,
-        of_rows.get("classes"),
-    )
-    return evaluations(load(Request(models=models, **of_rows)), settings, kept)
-
-
-def check_options(function: str, options: Mapping[str, Any], without: Sequence[str] = ()) -> None:
-    """Refuse what `evaluate` does not take, as Python would."""
-    for name in options.keys() - ((evaluate.__kwdefaults__ or {}).keys() - without):
-        raise TypeError(f"{function}() got an unexpected keyword argument {name!r}")
+    **options: Any,
+) -> dict[str, Analysis]:
+    """Each model's analysis. The options that `Settings` lacks describe the rows."""
+    arguments.switch("drop_missing", options.get("drop_missing", False))
+    classes = options.pop("classes", None)
+    classes = list(classes) if isinstance(classes, Iterator) else classes
+    own = {name: options.pop(name) for name in options.keys() & Settings.__annotations__.keys()}
+    settings = Settings(thresholds, lower_is_positive, classes=classes, **own)
+    return analyses(load(Request(models=models, classes=classes, **options)), settings, kept)
 
 
 def _are_columns(given: Sequence[Any]) -> bool:

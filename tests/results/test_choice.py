@@ -9,7 +9,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cutline as cl
-from cutline._results.thresholds import shortest_decimal
+from cutline._policy.thresholds import shortest_decimal
 from cutline._tally.threads import PIECE
 from tests.measures import oracle
 from tests.measures.oracle import columns, tied_rows
@@ -79,7 +79,7 @@ def test_the_search_is_exact(rows, lower, at_least, at_most, goal, priced):
     flagged = [expected is not None and (s <= expected if lower else s >= expected) for s in scores]
     assert chosen.predict(scores).tolist() == flagged
     if expected is not None:
-        assert ev.at(float(chosen._threshold_text)).predict(scores).tolist() == flagged
+        assert ev.at(float(chosen._analysis.threshold_text)).predict(scores).tolist() == flagged
 
 
 @pytest.mark.parametrize("weighted", [False, True])

@@ -13,7 +13,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import cutline as cl
-from cutline._views.words import number
+from cutline._words import number
 
 ROWS = 150
 TASKS = ("multiclass", "multilabel")
@@ -156,7 +156,13 @@ def test_slices_of_models_that_share_few_metrics(task, tmp_path, schema):
 def assert_report(result, folder):
     result.to_html(folder / "report.html")
     ev = result if isinstance(result, cl.Evaluation) else next(iter(result.models.values()))
-    name = "accuracy" if "accuracy" in ev._usual() else "roc_auc" if ev.task == "binary" else "roc_auc_macro"
+    name = (
+        "accuracy"
+        if "accuracy" in ev._analysis.usual
+        else "roc_auc"
+        if ev.task == "binary"
+        else "roc_auc_macro"
+    )
     assert f">{number(ev.metric(name).value)}<" in (folder / "report.html").read_text("utf-8")
 
 

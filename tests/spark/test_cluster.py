@@ -12,11 +12,11 @@ import pytest
 from polars.testing import assert_frame_equal
 
 import cutline as cl
-from cutline._results import frames
 from cutline._tally import ranking
 from cutline._tally.backends.spark import ranking as spark_ranking
 from cutline._tally.backends.spark import store
 from cutline._tally.backends.spark.stages import stage
+from cutline._views import frames
 from tests.spark import checks
 from tests.spark.checks import assert_same, refusal, scored
 
@@ -227,7 +227,7 @@ def test_files_that_are_replaced_are_refused(spark, tmp_path):
 
 def test_a_range_that_is_rebuilt_from_other_rows_is_refused(both):
     ev, _ = both(scored(ROWS, 0.3), "y", "s")
-    kept = ev._problem.ranking._rankings.blocks.store
+    kept = ev._analysis.problem.ranking._rankings.blocks.store
     intact = kept.frame
 
     def nudged(records):

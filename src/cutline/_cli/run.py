@@ -11,10 +11,10 @@ from cutline._cli.models import one_or_many
 from cutline._cli.parser import parse
 from cutline._cli.values import usage_error
 from cutline._measures.registry import lookup
-from cutline._views.output import check_writable, write_whole
+from cutline._output import check_writable, write_whole
 from cutline._views.progress import progress_bar
 from cutline._views.text import summary
-from cutline._views.words import Document, safe
+from cutline._words import Document, safe
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -36,7 +36,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         result = outcome.result
         text = _json(outcome, metrics) if as_json else _text(outcome, [*metrics, *bounded])
         if sweep is not None and isinstance(result, cutline.Evaluation):
-            write_whole(sweep, result.sweep().write_csv, result._paths)
+            write_whole(sweep, result.sweep().write_csv, result._analysis.paths)
         if html is not None:
             checked = None if outcome.verdict is None else outcome.verdict.to_dict()
             result._write_report(html, [*metrics, *bounded], checked)

@@ -5,9 +5,9 @@ from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, N
 from contextlib import suppress
 from typing import Any
 
+from cutline._analysis.settings import metrics_with
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
-from cutline._results.settings import metrics_with
 
 
 def usage_error(message: str) -> InputError:

@@ -1,1 +1,1 @@
-"""What users hold: evaluations, comparisons, choices and verdicts."""
+"""What users hold: thin facades over an analysis and its views."""

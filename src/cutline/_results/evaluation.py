@@ -1,6 +1,5 @@
-"""What users hold: a classifier's results at one threshold."""
+"""What users hold: a classifier's results under one policy."""
 
-from abc import abstractmethod
 from collections.abc import Mapping, Sequence
 from copy import deepcopy
 from dataclasses import dataclass
@@ -10,19 +9,18 @@ from typing import TYPE_CHECKING, Any
 
 from numpy.typing import ArrayLike
 
+from cutline._analysis.analysis import Analysis, refusal
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.confusion import ClassConfusion, Confusion
+from cutline._analysis.findings import findings
+from cutline._arguments import metric_names
 from cutline._errors import InputError
 from cutline._findings import Finding
-from cutline._inference.estimate import Estimate, Measurement, Undefined
-from cutline._measures.metric import Metric
-from cutline._measures.registry import FIXED, lookup
-from cutline._results.arguments import metric_names
-from cutline._results.choice import Choice
-from cutline._results.confusion import ClassConfusion, Confusion
-from cutline._results.context import Context
+from cutline._inference.estimate import Estimate
+from cutline._measures.registry import FIXED
+from cutline._policy.choice import Choice
 from cutline._results.result import Result
 from cutline._tally.batch import Array
-from cutline._tally.binary import Design
-from cutline._tally.rows import Rows
 
 if TYPE_CHECKING:
     import polars as pl
@@ -32,106 +30,110 @@ if TYPE_CHECKING:
 class Evaluation(Result):
     """How good a classifier is, at one threshold. `evaluate` makes one, and printing it gives the summary.
 
-    A row is flagged when its score is at least `threshold`, or with `lower_is_positive` at most. It is None
-    where predictions decide, where nothing is flagged by choice, and where scores have no default one.
+    >>> import cutline as cl
+    >>> ev = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1])
+    >>> ev.confusion
+    Confusion(tp=1, fp=1, fn=1, tn=1)
     """
 
-    _context: Context
-    threshold: float | None
-    _choice: Choice | None
+    _analysis: Analysis
+
+    @property
+    def threshold(self) -> float | None:
+        """A row is flagged when its score is at least this, or with `lower_is_positive` at most.
+
+        None where predictions decide, where nothing is flagged by choice, and where scores have no default.
+        """
+        return self._analysis.threshold
 
     @property
     def choice(self) -> Choice | None:
         """The request that `choose` met, if it made this evaluation."""
-        return deepcopy(self._choice)
+        return deepcopy(self._analysis.choice)
 
     @property
     def task(self) -> str:
         """One of "binary", "multiclass" and "multilabel"."""
-        return self._context.task
+        return self._analysis.task
 
     @property
     def classes(self) -> tuple[Any, ...]:
         """The labels: with two classes, the negative and then the positive."""
-        return self._context.classes
+        return self._analysis.classes
 
     @property
     def positive(self) -> Any:
         """The label of the positive class, or None with several classes."""
-        return self.classes[1] if self.task == "binary" else None
+        return self._analysis.positive
 
     @property
     def dropped_rows(self) -> int:
         """The rows that `drop_missing` dropped."""
-        return self._context.dropped_rows
+        return self._analysis.context.dropped_rows
 
     @property
-    @abstractmethod
     def rows(self) -> int:
         """The number of observations: `frequency` enters it, and weights do not."""
+        return self._analysis.size
 
     @property
     def positives(self) -> int | None:
         """The observations of the positive class, or None with several classes."""
-        return None
+        return self._analysis.positives
 
     @property
     def flags_nothing(self) -> bool:
         """Whether the answers are settled and no row is flagged."""
-        return False
+        return self._analysis.flags_nothing
 
     @property
-    @abstractmethod
     def confusion(self) -> Confusion | ClassConfusion | None:
         """The four cells, or the class by class table. None without a threshold, and for multilabel data."""
+        return self._analysis.confusion
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Advice about this result, each with a stable `code` and a `message`."""
+        return findings(self._analysis)
 
     @property
     def per_class(self) -> Mapping[Any, "Evaluation"]:
         """Each label's own evaluation against the rest."""
-        return MappingProxyType(dict(zip(self.classes, self._per_class, strict=True)))
+        parts = (self if each is self._analysis else Evaluation(each) for each in self._analysis.per_class)
+        return MappingProxyType(dict(zip(self.classes, parts, strict=True)))
 
-    @property
-    @abstractmethod
+    @cached_property
     def baseline(self) -> "Evaluation":
         """The evaluation of always answering the commonest class, with its share as the score."""
+        return Evaluation(self._analysis.baseline)
 
     @cached_property
     def slices(self) -> Mapping[Any, "Evaluation"]:
         """Each value of `by`, a tuple for several columns, with its evaluation at the same threshold."""
-        context, rows = self._context.for_slice(), self._rows
-        return MappingProxyType(
-            {
-                key if len(key) > 1 else key[0]: self._of_rows(rows.slice(code), context)
-                for code, key in enumerate(self._context.slices)
-                if rows is not None
-            }
-        )
+        return MappingProxyType({key: Evaluation(each) for key, each in self._analysis.slices.items()})
 
     @cached_property
     def folds(self) -> tuple["Evaluation", ...]:
         """Each fold's evaluation at the same threshold, after `evaluate_estimator` with `cv`."""
-        return tuple(self._of_rows(rows, self._context.for_slice()) for rows in self._context.folds)
-
-    @cached_property
-    def findings(self) -> tuple[Finding, ...]:
-        """Advice about this result, each with a stable `code` and a `message`."""
-        from cutline._results.advice import findings
-
-        return findings(self)
+        return tuple(map(Evaluation, self._analysis.folds))
 
     def metric(self, name: str) -> Estimate:
-        """A metric with its interval. An undefined value is NaN, with the reason in `note`."""
-        metric = lookup(name)
-        if metric.name not in self._estimates:
-            intervals = self._context.intervals
-            self._estimates[metric.name] = self._measure(metric).estimate(
-                intervals.level, intervals.seed, intervals.methods.get(metric.name)
-            )
-        return self._estimates[metric.name]
+        """A metric with its interval. An undefined value is NaN, with the reason in `note`.
 
-    @abstractmethod
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).metric("roc_auc").value
+        0.75
+        """
+        return self._analysis.estimate(name)
+
     def at(self, threshold: float) -> "Evaluation":
-        """The same data at another threshold."""
+        """The same data at another threshold.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).at(0.4).confusion
+        Confusion(tp=2, fp=1, fn=0, tn=1)
+        """
+        return Evaluation((self._binary("at") if self.task == "multiclass" else self._analysis).at(threshold))
 
     def choose(
         self,
@@ -147,26 +149,65 @@ class Evaluation(Result):
         With no objective it is the least cost if there are costs, the fewest false alarms under bounds on
         misses alone, the most recall under other bounds, and otherwise the best F1. With `confidence`, the
         bounds hold in the population with that probability, and not only on these rows.
-        """
-        raise self._one_class_at_a_time("choose")
 
-    @abstractmethod
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).choose(at_least={"recall": 1}).threshold
+        0.4
+        """
+        least, most = ({} if bounds is None else bounds for bounds in (at_least, at_most))
+        return Evaluation(self._binary("choose").choose(Choice(least, most, maximize, minimize, confidence)))
+
     def predict(self, scores: ArrayLike) -> Array:
-        """Which of these new scores the threshold flags, or with several classes each row's best one."""
+        """Which of these new scores the threshold flags, or with several classes each row's best one.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).predict([0.7, 0.2])
+        array([ True, False])
+        """
+        policy = self._analysis.policy_at() if self.task == "multiclass" else self._analysis.policy
+        if policy is None:
+            how = ".at or .choose" if self.task == "binary" else ".at"
+            raise InputError("needs-threshold", f"There is no threshold to apply. Set one with {how}.")
+        return policy.apply(scores)
 
     def sweep(self, thresholds: ArrayLike | None = None) -> "pl.DataFrame":
-        """The counts and metrics at these thresholds, or at every distinct score, the strictest first."""
-        raise self._one_class_at_a_time("sweep")
+        """The counts and metrics at these thresholds, or at every distinct score, the strictest first.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).sweep()["recall"].to_list()
+        [0.5, 0.5, 1.0, 1.0]
+        """
+        from cutline._views.frames import sweep
+
+        problem = self._binary("sweep").problem
+        if not problem.has_scores:
+            raise refusal("sweep the thresholds", "scores")
+        return sweep(problem, thresholds)
 
     def calibration(self) -> "pl.DataFrame":
-        """The reliability table: each tenth of probability that holds rows, and their share of positives."""
-        raise self._one_class_at_a_time("calibration")
+        """The reliability table: each tenth of probability that holds rows, and their share of positives.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.95, 0.95, 0.15, 0.15]).calibration()["observed"].to_list()
+        [0.5, 0.5]
+        """
+        from cutline._views.frames import reliability
+
+        analysis = self._binary("calibration")
+        if not analysis.context.has_probabilities:
+            raise refusal("judge calibration", "probabilities" if analysis.problem.has_scores else "scores")
+        return reliability(analysis.calibration_bins)
 
     def to_frame(self, metrics: Sequence[str] = ()) -> "pl.DataFrame":
-        """A row for each metric: of the whole, of each of several classes, and of each slice."""
-        from cutline._results.frames import long_table
+        """A row for each metric: of the whole, of each of several classes, and of each slice.
 
-        return long_table(self, metric_names(metrics))
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).to_frame().row(0)[:2]
+        ('accuracy', 0.5)
+        """
+        from cutline._views.frames import long_table
+
+        return long_table(self._analysis, metric_names(metrics))
 
     def __repr__(self) -> str:
         threshold = "" if self.threshold is None else f", threshold {self.threshold!r}"
@@ -179,76 +220,12 @@ class Evaluation(Result):
                 raise AttributeError(f"An evaluation gives its metrics by name: .metric({name!r}).value")
             return object.__getattribute__(self, name)
 
-    def _document(self, asked: Sequence[str] = (), detail: str = "full") -> dict[str, Any]:
-        from cutline._results.documents import of_evaluation
-
-        return of_evaluation(self, asked, detail)
-
-    def _required(self, metric: Metric) -> Measurement:
-        """The measurement, or a refusal where input of this kind could never have it."""
-        found = self._measure(metric)
-        if isinstance(found, Undefined) and found.code is not None:
-            raise InputError(found.code, f"There is no {metric.name}, since {found.reason}.")
-        return found
-
-    def _one_class_at_a_time(self, method: str) -> InputError:
-        return InputError(
+    def _binary(self, method: str) -> BinaryAnalysis:
+        """The analysis, for a method that works on two classes only."""
+        if isinstance(self._analysis, BinaryAnalysis):
+            return self._analysis
+        raise InputError(
             "unsupported",
             f"{method} works on two classes, and this data is {self.task}. Take one class against the rest: "
             f"in Python, .per_class[{self.classes[0]!r}].{method}(...).",
         )
-
-    @cached_property
-    def _estimates(self) -> dict[str, Estimate]:
-        return {}
-
-    @cached_property
-    def _below_whole(self) -> Mapping[Any, list[str]]:
-        from cutline._results.weak_slices import below_whole
-
-        return below_whole(self)
-
-    @property
-    def _paths(self) -> tuple[str, ...]:
-        return self._context.paths
-
-    @property
-    @abstractmethod
-    def _rows(self) -> Rows | None: ...
-
-    @property
-    @abstractmethod
-    def _design(self) -> Design: ...
-
-    @property
-    @abstractmethod
-    def _per_class(self) -> Sequence["Evaluation"]: ...
-
-    @abstractmethod
-    def _measure(self, metric: Metric) -> Measurement: ...
-
-    @abstractmethod
-    def _usual(self) -> list[str]:
-        """The metrics that this input has, of those that take no number."""
-
-    @abstractmethod
-    def _of_rows(self, rows: Rows, context: Context) -> "Evaluation":
-        """The same rule on some of the rows."""
-
-
-def lacking(metric: Metric, what: str) -> Undefined:
-    """A metric of input that lacks one of the things in `LACKS`."""
-    return Undefined(metric, *LACKS[what])
-
-
-LACKS = {
-    "scores": ("only hard predictions were given. Pass scores as y_score (--score)", "needs-scores"),
-    "probabilities": ("the scores are not probabilities", "needs-scores"),
-    "distribution": ("the scores are not probabilities that add up to 1 in each row", "needs-scores"),
-    "threshold": ("these scores have no default threshold. Give or choose one", "needs-threshold"),
-}
-
-
-def refusal(action: str, what: str) -> InputError:
-    reason, code = LACKS[what]
-    return InputError(code, f"Cannot {action}, since {reason}.")

@@ -1,56 +1,65 @@
 """What an evaluation and a comparison can both be turned into."""
 
 import os
-from abc import ABC, abstractmethod
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
-from cutline._results.arguments import metric_names
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._arguments import metric_names
+from cutline._output import check_writable, write_whole
+from cutline._views.documents import document
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Result(ABC):
+class Result:
     """A document, a summary, a report and plots."""
 
+    _analysis: Analysis | ComparisonAnalysis
+
     def to_dict(self, metrics: Sequence[str] = ()) -> dict[str, Any]:
-        """The JSON document, with these `metrics` as well as the usual ones."""
-        return self._document(metric_names(metrics))
+        """The JSON document, with these `metrics` as well as the usual ones.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).to_dict()["confusion"]
+        {'tp': 1, 'fp': 1, 'fn': 1, 'tn': 1}
+        """
+        return document(self._analysis, metric_names(metrics))
 
     def to_html(self, path: str | os.PathLike[str], metrics: Sequence[str] = ()) -> None:
-        """Write the report: one page that works offline, with these `metrics` as well as the usual ones."""
+        """Write the report: one page that works offline, with these `metrics` as well as the usual ones.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).to_html("report.html")
+        """
         self._write_report(path, metrics)
 
     def plot(self, kind: str, ax: "Axes | None" = None, **style: Any) -> "Axes":
-        """Draw confusion, roc, pr, threshold, scores, calibration, cost or gains. `style` is for lines."""
-        from cutline._results.pictures import plot
+        """Draw confusion, roc, pr, threshold, scores, calibration, cost or gains. `style` is for lines.
 
-        return plot(self, kind, ax, **style)
+        >>> import cutline as cl
+        >>> ax = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).plot("roc", linewidth=3)
+        >>> ax.figure.savefig("roc.png")
+        """
+        from cutline._views.pictures import plot
 
-    @property
-    @abstractmethod
-    def _paths(self) -> tuple[str, ...]:
-        """The files that were read."""
-
-    @abstractmethod
-    def _document(self, asked: Sequence[str] = (), detail: str = "full") -> dict[str, Any]:
-        """The document, or for a "report" or a "summary" only as much of it as they show."""
+        return plot(self._analysis, kind, ax, **style)
 
     def _write_report(
         self, path: str | os.PathLike[str], metrics: Sequence[str], checked: dict[str, Any] | None = None
     ) -> None:
         """`checked` is the document of a verdict on this result, for the page to open with."""
-        from cutline._results.pictures import report
-        from cutline._views.output import check_writable, write_whole
+        from cutline._views.pictures import report
 
-        check_writable(path, self._paths)
-        write_whole(path, report(self, metric_names(metrics), checked), self._paths)
+        check_writable(path, self._analysis.paths)
+        write_whole(path, report(self._analysis, metric_names(metrics), checked), self._analysis.paths)
 
     def _summary(self, asked: Sequence[str] = ()) -> str:
         from cutline._views.text import summary
 
-        return summary(self._document(asked, "summary"), asked)
+        return summary(document(self._analysis, asked, "summary"), asked)
 
     def __str__(self) -> str:
         return self._summary()
@@ -58,8 +67,4 @@ class Result(ABC):
     def _repr_html_(self) -> str:
         from cutline._views.notebook import table
 
-        return table(self._document(detail="summary"))
-
-    def __getstate__(self) -> dict[str, Any]:
-        """Only the fields, since the rest can be worked out again."""
-        return {name: vars(self)[name] for name in vars(type(self))["__dataclass_fields__"]}
+        return table(document(self._analysis, detail="summary"))

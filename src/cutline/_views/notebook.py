@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from cutline._views.outline import outline
 from cutline._views.outline.parts import Point, Table
-from cutline._views.words import Document, safe
+from cutline._words import Document, safe
 
 _SIDES = {"<": "left", ">": "right"}
 

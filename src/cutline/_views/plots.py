@@ -8,7 +8,7 @@ from cutline._views.charts.axes import SCALES, Axis
 from cutline._views.charts.curves import Chart, Series
 from cutline._views.charts.grids import Grid
 from cutline._views.outline.parts import outcome
-from cutline._views.words import safe, total
+from cutline._words import safe, total
 
 try:
     from matplotlib.axes import Axes

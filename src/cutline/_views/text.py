@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 
 from cutline._views.outline import outline
 from cutline._views.outline.parts import Point, Table
-from cutline._views.words import Document, safe
+from cutline._words import Document, safe
 
 _GAP = "  "
 _NARROWEST, _WIDEST_PROSE = 24, 100

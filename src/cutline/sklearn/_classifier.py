@@ -12,9 +12,9 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, index
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from cutline._analysis.analysis import refusal
 from cutline._api import evaluate
 from cutline._errors import InputError
-from cutline._results.evaluation import refusal
 from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, rows_of, splits
 from cutline.sklearn._responses import has_scores, positive_of, scores_of

@@ -1,8 +1,8 @@
 """Judging a model: in full, or by one number for a search."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
-from typing import Any
+from dataclasses import dataclass
+from typing import Any, Unpack
 
 import numpy as np
 from scipy.sparse import issparse
@@ -12,19 +12,18 @@ from sklearn.utils.metadata_routing import MetadataRequest
 from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
-from cutline._api import check_options, evaluate, metric_value
+from cutline._api import analyse, evaluate, metric_value
 from cutline._errors import InputError
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
+from cutline._options import Options, spelled_out
 from cutline._results.evaluation import Evaluation
 from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, splits
 from cutline.sklearn._responses import has_scores, is_multilabel, scores_of
 
-# Arguments of `evaluate` that the model settles.
-_SETTLED = ("y_pred", "data", "lower_is_positive")
 # These are the same whichever of two classes is the positive one.
 _EITHER_WAY = {
     "accuracy",
@@ -39,6 +38,13 @@ _EITHER_WAY = {
 }
 
 
+class ModelOptions(Options, total=False):
+    """The arguments of `evaluate` that a model leaves open."""
+
+    threshold: float | None
+
+
+@spelled_out
 def evaluate_estimator(
     estimator: Any,
     X: Any,
@@ -48,7 +54,7 @@ def evaluate_estimator(
     groups: Any = None,
     params: Mapping[str, Any] | None = None,
     n_jobs: int | None = None,
-    **options: Any,
+    **given: Unpack[ModelOptions],
 ) -> Evaluation:
     """Evaluate a fitted classifier on test data, or with `cv` its out-of-fold answers.
 
@@ -63,13 +69,12 @@ def evaluate_estimator(
         groups: Rows with one id stay in one fold, and are the clusters of the intervals.
         params: Arguments for the estimator's `fit`. `sample_weight` on its own weighs only the evaluation.
         n_jobs: How many folds to fit at once.
-        options: The other arguments of `evaluate`, such as `pos_label`.
+        given: The other arguments of `evaluate`, such as `pos_label`.
     """
-    check_options("evaluate_estimator", options, _SETTLED)
     if not is_classifier(estimator):
         raise InputError("bad-argument", f"{type(estimator).__name__} is not a classifier.")
     X, y, groups = indexable(X, _dense(y), groups)
-    options = {"cluster": groups} | options
+    options: dict[str, Any] = {"cluster": groups, **given}
     if cv is None:
         check_is_fitted(estimator)
         classes = _classes(y, options, estimator.classes_)
@@ -89,21 +94,18 @@ def evaluate_estimator(
     options = {"classes": classes} | options | answers
     if not fold.all():
         # A row that no fold tests, as at the start of a time series, occurs no times.
-        options["frequency"] = (fold > 0) * (1 if (given := options.get("frequency")) is None else given)
-    pooled = evaluate(y, **options)
-    options["by"] = fold
-    rows = tuple(filter(None, (part._rows for part in evaluate(y, **options).slices.values())))
-    return replace(pooled, _context=replace(pooled._context, folds=rows))
+        options["frequency"] = (fold > 0) * (1 if (times := options.get("frequency")) is None else times)
+    return Evaluation(analyse(y_true=y, fold=fold, **options))
 
 
-def scorer(name: str, **options: Any) -> "Scorer":
+@spelled_out
+def scorer(name: str, **options: Unpack[ModelOptions]) -> "Scorer":
     """Any metric as the `scoring` of `cross_val_score` or `GridSearchCV`, negated where lower is better.
 
     A threshold metric judges the model's own predictions, unless a `threshold` is given. An undefined value
     is NaN. `options` are those of `evaluate` that are not columns, such as `pos_label` and the costs.
     """
-    check_options("scorer", options, _SETTLED)
-    return Scorer(lookup(name).name, options)
+    return Scorer(lookup(name).name, dict(options))
 
 
 @dataclass(frozen=True)

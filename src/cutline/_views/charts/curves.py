@@ -8,7 +8,7 @@ import numpy as np
 
 from cutline._views.charts.axes import Axis, Floats
 from cutline._views.charts.subject import Subject
-from cutline._views.words import number, percent, safe
+from cutline._words import number, percent, safe
 
 _UNCROWDED = 3  # with more subjects than this, a chart leaves out its detail
 

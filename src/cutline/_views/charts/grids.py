@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from cutline._views.outline.classes import shown_classes
 from cutline._views.outline.parts import OUTCOMES, side_name
-from cutline._views.words import Document, safe
+from cutline._words import Document, safe
 
 _MOST_CLASSES = 16
 

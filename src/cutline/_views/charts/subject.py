@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 
 from cutline._views.charts.axes import Axis, Floats
-from cutline._views.words import Document
+from cutline._words import Document
 
 
 @dataclass(frozen=True)

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cutline._views.outline import binary, classes, comparison, parts, slices
 from cutline._views.outline.parts import Section
-from cutline._views.words import Document
+from cutline._words import Document
 
 # The metrics that a summary can show, and that it or a report can show for a slice. No other is worked out.
 IN_SUMMARY = {

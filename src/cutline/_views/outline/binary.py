@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cutline._views.outline import classes, parts, slices
 from cutline._views.outline.parts import Section, Table, name, outcome, side_name
-from cutline._views.words import Document, listed, percent, total
+from cutline._words import Document, listed, percent, total
 
 _GOALS = {
     ("maximize", "threshold"): "the strictest threshold",

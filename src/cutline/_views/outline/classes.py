@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from cutline._views.outline import parts, slices
 from cutline._views.outline.parts import Section, Table, name
-from cutline._views.words import Document, listed, number, total
+from cutline._words import Document, listed, number, total
 
 _MOST_CLASSES = 12
 _WORST_CLASSES = 10

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from cutline._views.outline import binary, parts, slices
 from cutline._views.outline.parts import OUTCOMES, Point, Section, Table, name
-from cutline._views.words import Document, counted, number, total
+from cutline._words import Document, counted, number, total
 
 _SMALLEST_P = 0.0001
 

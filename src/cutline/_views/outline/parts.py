@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
 
 from cutline._measures.registry import lookup
-from cutline._views.words import Document, Number, counted, listed, number, percent, safe, total
+from cutline._words import Document, Number, counted, listed, number, percent, safe, total
 
 OUTCOMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
 _NAME_LIMIT, _MOST_FOLDS = 32, 10

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from cutline._measures.registry import lookup
 from cutline._views.outline import parts
 from cutline._views.outline.parts import Section, Table, name
-from cutline._views.words import Document, counted, total
+from cutline._words import Document, counted, total
 
 USUAL = {
     "binary": ("recall", "precision", "average_precision", "roc_auc", "accuracy"),

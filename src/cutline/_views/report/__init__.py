@@ -5,13 +5,13 @@ from importlib.resources import files
 
 import jinja2
 
+from cutline import _words as words
 from cutline._measures.registry import lookup
-from cutline._views import words
 from cutline._views.charts.grids import grid
 from cutline._views.charts.subject import Subject
 from cutline._views.outline import comparison, parts
 from cutline._views.report import explorer, opening, tables
-from cutline._views.words import Document
+from cutline._words import Document
 
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "page"),

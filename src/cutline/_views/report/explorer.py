@@ -13,7 +13,7 @@ from cutline._views.charts.curves import CHARTS, Chart
 from cutline._views.charts.grids import four
 from cutline._views.charts.subject import Subject
 from cutline._views.outline import parts
-from cutline._views.words import Document, safe, total
+from cutline._words import Document, safe, total
 
 Json = dict[str, Any]
 

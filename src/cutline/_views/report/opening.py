@@ -3,7 +3,7 @@
 from cutline._measures.registry import lookup
 from cutline._views.outline import classes, parts
 from cutline._views.outline.binary import choice_sentences
-from cutline._views.words import Document, counted, listed, number, percent, safe, total
+from cutline._words import Document, counted, listed, number, percent, safe, total
 
 _ROLES = {"truth": "Truth", "weight": "Weights", "frequency": "Frequency", "cluster": "Clusters"}
 _MOST_NAMES = 3

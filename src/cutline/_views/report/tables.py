@@ -10,7 +10,7 @@ from cutline._views.outline.classes import REPORTED, judge, nouns, shown_classes
 from cutline._views.outline.comparison import worded_difference
 from cutline._views.outline.slices import ranked
 from cutline._views.report.opening import always
-from cutline._views.words import Document, counted, safe, total
+from cutline._words import Document, counted, safe, total
 
 Models = Mapping[str, Document]
 

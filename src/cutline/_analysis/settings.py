@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
 
+from cutline import _arguments as arguments
+from cutline._analysis.context import Intervals
 from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import ThresholdMetric
-from cutline._results import arguments
-from cutline._results.context import Intervals
 from cutline._sources.request import Dataset
 
 _PROPORTIONS = [metric.name for metric in FIXED if isinstance(metric, ThresholdMetric) and metric.rate]
@@ -16,26 +16,39 @@ _PROPORTIONS = [metric.name for metric in FIXED if isinstance(metric, ThresholdM
 TEXTBOOK = {"delong": ["roc_auc"], "wilson": _PROPORTIONS, "clopper-pearson": _PROPORTIONS}
 
 
-@dataclass(frozen=True)
+@dataclass
 class Settings:
-    """Checked before any row is read."""
+    """`evaluate`'s arguments of these names, checked before any row is read. The first two are by model."""
 
-    intervals: Intervals
-    thresholds: Mapping[str, float]
-    # The models whose low scores stand for the positive class.
-    lower_is_positive: Set[str]
+    thresholds: Mapping[str, float | None]
+    lower_is_positive: Mapping[str, bool]
     prevalence: float | None = None
-    class_names: Any = None
+    class_names: Mapping[Any, str] | Sequence[str] | None = None
     # The order of a list of `class_names`, where it is not that of the sorted labels.
     classes: Sequence[Any] | None = None
+    interval_level: float | None = 0.95
+    interval_method: Mapping[str, str] | str | None = None
+    seed: int = 0
+
+    def __post_init__(self) -> None:
+        self.intervals = _intervals(self.interval_level, self.interval_method, self.seed)
+        for threshold in self.thresholds.values():
+            if threshold is not None:
+                arguments.number("threshold", threshold)
+        self.lower_is_positive = {
+            model: arguments.switch("lower_is_positive", each)
+            for model, each in self.lower_is_positive.items()
+        }
+        if self.prevalence is not None:
+            self.prevalence = arguments.share("prevalence", self.prevalence, low=1e-15)
 
 
 def metrics_with(method: str) -> dict[str, str]:
-    """A method for every metric that has it. An unknown one is kept, for `intervals` to refuse."""
+    """A method for every metric that has it. An unknown one is kept, for `Settings` to refuse."""
     return dict.fromkeys(TEXTBOOK.get(method.lower().replace("_", "-"), ["recall"]), method)
 
 
-def intervals(level: float | None, method: str | Mapping[str, str] | None, seed: int) -> Intervals:
+def _intervals(level: float | None, method: str | Mapping[str, str] | None, seed: int) -> Intervals:
     if isinstance(seed, bool) or not isinstance(seed, Integral) or seed < 0:
         raise arguments.bad_argument("seed", f"must be a whole number from 0, and not {seed!r}.")
     if method is not None and not isinstance(method, str | Mapping):

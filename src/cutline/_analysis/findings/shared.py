@@ -2,42 +2,38 @@
 
 from typing import Any
 
-from cutline._measures.registry import lookup
-from cutline._results.evaluation import Evaluation
-from cutline._views.words import counted, percent, safe, some
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.weak_slices import below_whole
+from cutline._words import counted, percent, safe, some
 
 
-def value_of(ev: Evaluation, name: str) -> float:
-    return ev._measure(lookup(name)).value
-
-
-def accuracy_trap(ev: Evaluation) -> str | None:
-    ours, theirs = value_of(ev, "accuracy"), value_of(ev.baseline, "accuracy")
+def accuracy_trap(analysis: Analysis) -> str | None:
+    ours, theirs = analysis.value("accuracy"), analysis.baseline.value("accuracy")
     # Under a point gained, or under a tenth of the baseline's mistakes mended.
     if theirs == 1 or not ours - theirs < max(0.01, 0.1 * (1 - theirs)):
         return None
     verb = "barely beats" if ours > theirs else "does not beat"
-    instead = "recall and precision" if ev.task == "binary" else "f1_macro and each class's recall"
+    instead = "recall and precision" if analysis.task == "binary" else "f1_macro and each class's recall"
     return (
         f"Accuracy of {percent(ours)} {verb} the {percent(theirs)} of always giving the commonest answer. "
         f"Read {instead} instead."
     )
 
 
-def no_threshold(ev: Evaluation) -> str | None:
-    if "accuracy" in ev._usual():
+def no_threshold(analysis: Analysis) -> str | None:
+    if "accuracy" in analysis.usual:
         return None
-    choose = ", or run choose" if ev.task == "binary" else ""
+    choose = ", or run choose" if analysis.task == "binary" else ""
     return f"The scores are not probabilities, so no threshold is assumed. Give one (--threshold){choose}."
 
 
-def weak_slices(ev: Evaluation) -> str | None:
+def weak_slices(analysis: Analysis) -> str | None:
     weak = [
         f"{', '.join(map(_shown, key)) if isinstance(key, tuple) else _shown(key)} ({', '.join(metrics)})"
-        for key, metrics in ev._below_whole.items()
+        for key, metrics in below_whole(analysis).items()
     ]
     return (
-        f"Clearly below the whole, allowing for {len(ev.slices):,} slices: {some(weak, 60)}."
+        f"Clearly below the whole, allowing for {len(analysis.slices):,} slices: {some(weak, 60)}."
         if weak
         else None
     )

@@ -7,17 +7,17 @@ import numpy as np
 import polars as pl
 from numpy.typing import ArrayLike
 
+from cutline import _arguments as arguments
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.confusion import in_user_units
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin
 from cutline._inference.search import Candidates, flagging_nothing
 from cutline._measures.threshold import METRICS
-from cutline._results import arguments
-from cutline._results.confusion import in_user_units
-from cutline._results.documents import class_metrics, held_metrics
-from cutline._results.evaluation import Evaluation
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
+from cutline._views.documents import class_metrics, held_metrics
 
 _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
     "method": pl.String,
@@ -26,23 +26,25 @@ _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
 _MOST_STREAMED_THRESHOLDS = 1_000_000
 
 
-def long_table(ev: Evaluation, asked: Sequence[str]) -> pl.DataFrame:
-    own = {**({} if ev.task == "binary" else {"class": pl.String}), "metric": pl.String, **_ESTIMATE}
-    prefix = "by_" if {*own, "model"} & {*ev._context.by} else ""
-    by = [prefix + name for name in ev._context.by]
-    rows = [dict.fromkeys(by) | row for row in _rows(ev, asked)]
-    for key, part in ev.slices.items():
+def long_table(analysis: Analysis, asked: Sequence[str]) -> pl.DataFrame:
+    own = {**({} if analysis.task == "binary" else {"class": pl.String}), "metric": pl.String, **_ESTIMATE}
+    prefix = "by_" if {*own, "model"} & {*analysis.context.slices.columns} else ""
+    by = [prefix + name for name in analysis.context.slices.columns]
+    rows = [dict.fromkeys(by) | row for row in _rows(analysis, asked)]
+    for key, part in analysis.slices.items():
         # The whole has nulls here, so an empty slice is told apart as empty text.
         values = ["" if value is None else str(value) for value in (key if len(by) > 1 else [key])]
         rows += [dict(zip(by, values, strict=True)) | row for row in _rows(part, asked)]
     return pl.DataFrame(rows, schema=dict.fromkeys(by, pl.String) | own)
 
 
-def _rows(ev: Evaluation, asked: Sequence[str]) -> Iterator[dict[str, Any]]:
-    yield from ({"metric": name, **vars(ev.metric(name))} for name in held_metrics(ev, asked))
-    for label, part in ev.per_class.items() if ev.task != "binary" else ():
-        for name in class_metrics(ev, part):
-            yield {"class": str(label), "metric": name, **vars(part.metric(name))}
+def _rows(analysis: Analysis, asked: Sequence[str]) -> Iterator[dict[str, Any]]:
+    yield from ({"metric": name, **vars(analysis.estimate(name))} for name in held_metrics(analysis, asked))
+    for label, part in (
+        zip(analysis.classes, analysis.per_class, strict=True) if analysis.task != "binary" else ()
+    ):
+        for name in class_metrics(analysis, part):
+            yield {"class": str(label), "metric": name, **vars(part.estimate(name))}
 
 
 def reliability(bins: Sequence[Bin]) -> pl.DataFrame:

@@ -2,7 +2,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from cutline._views import words
+from cutline import _words as words
 
 
 @pytest.mark.parametrize(

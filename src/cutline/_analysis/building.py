@@ -1,30 +1,37 @@
-"""Checked rows and the user's settings become one evaluation for each model."""
+"""Checked rows and the user's settings become one analysis for each model."""
 
 from dataclasses import replace
 from functools import partial
 
 import numpy as np
 
+from cutline import _arguments as arguments
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.context import Context
+from cutline._analysis.multiclass import MulticlassAnalysis
+from cutline._analysis.partition import WHOLE, Partition
+from cutline._analysis.settings import Settings, display_names
 from cutline._errors import InputError
-from cutline._results import arguments
-from cutline._results.binary import BinaryEvaluation
-from cutline._results.context import Context
-from cutline._results.evaluation import Evaluation, refusal
-from cutline._results.settings import Settings, display_names
-from cutline._results.several import SeveralEvaluation
 from cutline._sources.request import Dataset
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import channel
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.classes import with_best_column
-from cutline._tally.point import Rule
 from cutline._tally.rows import Rows
 from cutline._tally.view import View, reweigh
 
 
-def evaluations(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[str, Evaluation]:
-    """Each model's evaluation. Those that are `kept` hold nothing that the caller could change."""
+def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[str, Analysis]:
+    """Each model's analysis. Those that are `kept` hold nothing that the caller could change."""
     design, rows, names = _design(dataset, settings), dataset.rows, display_names(dataset, settings)
+    slices, folds = Partition(dataset.by, dataset.slices), WHOLE
+    if isinstance(rows, MemoryRows) and "fold" in rows.batch:
+        numbers, codes = np.unique(rows.batch["fold"], return_inverse=True)
+        rows, folds = (
+            MemoryRows(rows.batch | {"fold": codes}),
+            Partition(("fold",), tuple(zip(numbers)), "fold"),
+        )
     # With one model's scores and nothing else, the sorted scores are all there is to keep.
     only_ranked = dataset.task == "binary" and len(dataset.models) == 1 and isinstance(rows, MemoryRows)
     only_ranked &= not (
@@ -36,45 +43,47 @@ def evaluations(dataset: Dataset, settings: Settings, kept: bool = True) -> dict
         rows = _at_prevalence(rows, design.prevalence)
     for index, model in enumerate(dataset.models):
         if dataset.task == "multiclass" and not model.has_predictions:
-            rows = rows.derive(partial(with_best_column, index, model.name in settings.lower_is_positive))
-    found: dict[str, Evaluation] = {}
+            rows = rows.derive(
+                partial(with_best_column, index, settings.lower_is_positive.get(model.name, False))
+            )
+    found: dict[str, Analysis] = {}
     for index, model in enumerate(dataset.models):
         context = Context(
-            dataset.task,
-            dataset.classes,
-            names,
-            model.scores,
-            model.has_predictions,
-            settings.intervals,
-            {**dataset.columns, **model.columns, **({"by": list(dataset.by)} if dataset.by else {})},
-            dataset.costs,
-            dataset.by,
-            dataset.slices,
-            dataset.dropped_rows,
-            dataset.paths,
-            dataset.findings,
+            task=dataset.task,
+            classes=dataset.classes,
+            names=names,
+            scores=model.scores,
+            has_predictions=model.has_predictions,
+            intervals=settings.intervals,
+            columns={**dataset.columns, **model.columns, **({"by": list(dataset.by)} if dataset.by else {})},
+            costs=dataset.costs,
+            slices=slices,
+            folds=folds,
+            dropped_rows=dataset.dropped_rows,
+            paths=dataset.paths,
+            findings=dataset.findings,
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)
-        view = View(index, dtype, reverse=model.name in settings.lower_is_positive)
+        view = View(index, dtype, reverse=settings.lower_is_positive.get(model.name, False))
         problem = BinaryProblem(rows, view, design, model.scores is not None)
-        kind = BinaryEvaluation if dataset.task == "binary" else SeveralEvaluation
-        answers = _answers(context, view, settings.thresholds.get(model.name))
-        found[model.name] = kind.of(context, problem.without_rows() if only_ranked else problem, *answers)
+        kind = BinaryAnalysis if dataset.task == "binary" else MulticlassAnalysis
+        analysis = kind(context, problem.without_rows() if only_ranked else problem)
+        found[model.name] = _at_start(analysis, settings.thresholds.get(model.name))
     return found
 
 
-def _answers(context: Context, view: View, threshold: float | None) -> tuple[float | None, Rule | None]:
-    """The threshold to start at, and the rule that goes with it."""
+def _at_start(analysis: Analysis, threshold: float | None) -> Analysis:
+    """The analysis at the threshold that was given, or else under the usual rule, if there is one."""
+    context = analysis.context
     if threshold is not None and context.task == "multiclass":
         raise arguments.bad_argument("threshold", "has no meaning with several classes: the best score wins.")
-    if threshold is not None and context.scores is None:
-        raise refusal("set a threshold", "scores")
-    if threshold is None and (context.has_predictions or context.task == "multiclass"):
-        return None, Rule(predicted=True)
-    if threshold is None and not context.has_probabilities:
-        return None, None
-    threshold = 0.5 if threshold is None else threshold
-    return threshold, Rule(view.cutoff(threshold))
+    if threshold is not None:
+        return analysis.at(threshold)
+    if context.has_predictions:
+        return analysis
+    if context.task == "multiclass":
+        return analysis.under(analysis.policy_at())
+    return analysis.at(0.5) if context.has_probabilities else analysis
 
 
 def _design(dataset: Dataset, settings: Settings) -> Design:

@@ -9,7 +9,7 @@ from cutline._errors import UnreachableError
 from cutline._inference.guarantees import GuaranteeTests, Proportion, rows_needed
 from cutline._inference.search import Bound, Goal, search
 from cutline._tally.binary import BinaryProblem
-from cutline._views.words import counted, listed, number, percent
+from cutline._words import counted, listed, number, percent
 
 ANY = Goal(None, True)
 _PLACES = 1000

@@ -4,41 +4,48 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.findings.shared import accuracy_trap, clipped, no_threshold, weak_slices
 from cutline._inference.calibration import Calibration
 from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON
 from cutline._measures.registry import lookup
-from cutline._results.advice.shared import accuracy_trap, clipped, no_threshold, value_of, weak_slices
-from cutline._results.binary import BinaryEvaluation
 from cutline._tally.batch import COUNT, Array, Batch
-from cutline._views.words import counted, number, percent
+from cutline._words import counted, number, percent
 
 _FEW = 100
 
 
-def _one_class(ev: BinaryEvaluation) -> str | None:
-    if 0 < ev.positives < ev.rows:
+def _one_class(analysis: BinaryAnalysis) -> str | None:
+    if 0 < analysis.positives < analysis.size:
         return None
-    return f"There are no {'negatives' if ev.positives else 'positives'}, so most metrics are undefined."
+    return (
+        f"There are no {'negatives' if analysis.positives else 'positives'}, so most metrics are undefined."
+    )
 
 
-def _rare_positives(ev: BinaryEvaluation) -> str | None:
-    if not ev._is_rare:
+def _rare_positives(analysis: BinaryAnalysis) -> str | None:
+    if not analysis.is_rare:
         return None
     advice = (
-        "average precision, and not ROC AUC" if ev._problem.has_scores else "precision, and not specificity"
+        "average precision, and not ROC AUC"
+        if analysis.problem.has_scores
+        else "precision, and not specificity"
     )
-    return f"Only {percent(ev._share)} of rows are positive. Read {advice}, which flatters the model."
+    share = percent(analysis.positive_share)
+    return f"Only {share} of rows are positive. Read {advice}, which flatters the model."
 
 
-def _few_positives(ev: BinaryEvaluation) -> str | None:
-    if not 0 < ev.positives < _FEW:
+def _few_positives(analysis: BinaryAnalysis) -> str | None:
+    if not 0 < analysis.positives < _FEW:
         return None
-    return f"With only {counted(ev.positives, 'positive')}, no number here is precise. Read the intervals."
+    return (
+        f"With only {counted(analysis.positives, 'positive')}, no number here is precise. Read the intervals."
+    )
 
 
-def _hard_labels(ev: BinaryEvaluation) -> str | None:
-    scores, problem = ev._context.scores, ev._problem
+def _hard_labels(analysis: BinaryAnalysis) -> str | None:
+    scores, problem = analysis.context.scores, analysis.problem
     if scores is None or not {scores.low, scores.high} <= {0, 1}:
         return None
     under = problem.key_under(problem.view.cutoff(0 if problem.view.reverse else 1))
@@ -47,21 +54,21 @@ def _hard_labels(ev: BinaryEvaluation) -> str | None:
     return "The scores are all 0 or 1, so there is no ranking to judge. Pass probabilities if you can."
 
 
-def _worse_than_chance(ev: BinaryEvaluation) -> str | None:
-    if not (auc := value_of(ev, "roc_auc")) < 0.5 - ROUNDING:
+def _worse_than_chance(analysis: BinaryAnalysis) -> str | None:
+    if not (auc := analysis.value("roc_auc")) < 0.5 - ROUNDING:
         return None
-    end, action = ("high", "leave out") if ev._problem.view.reverse else ("low", "add")
+    end, action = ("high", "leave out") if analysis.problem.view.reverse else ("low", "add")
     return (
         f"ROC AUC of {number(auc)} is worse than guessing. Check which class is positive. If {end} scores "
         f"stand for it, {action} lower_is_positive (--lower-is-positive)."
     )
 
 
-def _confidence_score(ev: BinaryEvaluation) -> str | None:
-    scores = ev._context.scores
-    if scores is None or not 0.5 <= scores.low < scores.high <= 1 or ev.positives == ev.rows:
+def _confidence_score(analysis: BinaryAnalysis) -> str | None:
+    scores = analysis.context.scores
+    if scores is None or not 0.5 <= scores.low < scores.high <= 1 or analysis.positives == analysis.size:
         return None
-    if not (_disagrees(ev) if ev._context.has_predictions else ev.rows >= 10):
+    if not (_disagrees(analysis) if analysis.context.has_predictions else analysis.size >= 10):
         return None
     return (
         "No score is under 0.5, so it may be the confidence of whichever class was predicted. If so, every "
@@ -69,11 +76,11 @@ def _confidence_score(ev: BinaryEvaluation) -> str | None:
     )
 
 
-def _disagrees(ev: BinaryEvaluation) -> bool:
+def _disagrees(analysis: BinaryAnalysis) -> bool:
     """Whether no threshold gives the predictions."""
-    context, view, rows = ev._context, ev._problem.view, ev._rows
+    context, view, rows = analysis.context, analysis.problem.view, analysis.rows
     # One class of several wins by beating the others, and each fold's model may have its own threshold.
-    if not context.has_predictions or not context.scores or view.label is not None or context.folds:
+    if not context.has_predictions or not context.scores or view.label is not None or context.folds.keys:
         return False
     assert rows is not None
 
@@ -87,14 +94,14 @@ def _disagrees(ev: BinaryEvaluation) -> bool:
     return bool(len(flagged) and len(passed) and flagged.min() < passed.max())
 
 
-def _prediction_disagrees(ev: BinaryEvaluation) -> str | None:
-    if not _disagrees(ev):
+def _prediction_disagrees(analysis: BinaryAnalysis) -> str | None:
+    if not _disagrees(analysis):
         return None
     return "No threshold on the scores gives these predictions. Check that both come from one model."
 
 
-def _chosen_in_sample(ev: BinaryEvaluation) -> str | None:
-    choice = ev.choice
+def _chosen_in_sample(analysis: BinaryAnalysis) -> str | None:
+    choice = analysis.choice
     if choice is None or choice.confidence is not None:
         return None
     names = [*choice.at_least, *choice.at_most]
@@ -105,10 +112,10 @@ def _chosen_in_sample(ev: BinaryEvaluation) -> str | None:
     return f"The threshold was chosen on these same rows, so new rows may fall short. {advice}."
 
 
-def _miscalibrated(ev: BinaryEvaluation) -> str | None:
-    if not ev._context.has_probabilities or _hard_labels(ev):
+def _miscalibrated(analysis: BinaryAnalysis) -> str | None:
+    if not analysis.context.has_probabilities or _hard_labels(analysis):
         return None
-    if not (calibration := Calibration(ev._problem)).is_off():
+    if not (calibration := Calibration(analysis.problem)).is_off():
         return None
     return (
         f"Read as probabilities, the scores are off by {number(calibration.value)} on average, which is more "
@@ -116,16 +123,16 @@ def _miscalibrated(ev: BinaryEvaluation) -> str | None:
     )
 
 
-def _log_loss_clipped(ev: BinaryEvaluation) -> str | None:
-    if not ev._context.has_probabilities:
+def _log_loss_clipped(analysis: BinaryAnalysis) -> str | None:
+    if not analysis.context.has_probabilities:
         return None
-    view = ev._problem.view
+    view = analysis.problem.view
     ends = [1 - EPSILON / 2, EPSILON][:: -1 if view.reverse else 1]
-    bands = ev._problem.bands(np.array([view.cutoff(end) for end in ends]))[:, COUNT]
+    bands = analysis.problem.bands(np.array([view.cutoff(end) for end in ends]))[:, COUNT]
     return clipped(int(bands[0, 0] + bands[1, 2]))
 
 
-RULES: dict[str, Callable[[BinaryEvaluation], str | None]] = {
+RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "one-class": _one_class,
     "confidence-score": _confidence_score,
     "prediction-disagrees": _prediction_disagrees,

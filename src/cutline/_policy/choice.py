@@ -1,9 +1,10 @@
 """A request for a threshold, and the search that answers it."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any
 
+from cutline import _arguments as arguments
 from cutline._errors import InputError
 from cutline._inference.cells import as_threshold_metric
 from cutline._inference.guarantees import GuaranteeTests
@@ -11,8 +12,7 @@ from cutline._inference.search import Bound, Condition, Goal, optimism, search
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
-from cutline._results import arguments, unreachable
-from cutline._results.context import Intervals
+from cutline._policy import unreachable
 from cutline._tally.binary import BinaryProblem, Design
 
 _ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative"}
@@ -25,35 +25,37 @@ class Choice:
     Under a guarantee, `method` is "exact" where that is proved and "approximate" where it is simulated.
     """
 
-    at_least: Mapping[str, float]
-    at_most: Mapping[str, float]
-    maximize: str | None
-    minimize: str | None
-    confidence: float | None
-    method: str | None
+    at_least: Mapping[str, float] = field(default_factory=dict)
+    at_most: Mapping[str, float] = field(default_factory=dict)
+    maximize: str | None = None
+    minimize: str | None = None
+    confidence: float | None = None
+    method: str | None = None
+
+
+@dataclass(frozen=True)
+class Optimism:
+    """How far a metric is flattered by being measured on the rows that chose the threshold for it."""
+
+    metric: str
+    amount: float
 
 
 def choose(
-    problem: BinaryProblem,
-    intervals: Intervals,
-    at_least: Mapping[str, float] | None,
-    at_most: Mapping[str, float] | None,
-    maximize: str | None,
-    minimize: str | None,
-    confidence: float | None,
-) -> tuple[Choice, Any, tuple[str, float] | None]:
-    """The request, the key of its threshold or None to flag nothing, and the objective's optimism."""
+    problem: BinaryProblem, asked: Choice, seed: int, with_optimism: bool
+) -> tuple[Choice, Any, Optimism | None]:
+    """The checked request, the key of its best threshold or None to flag nothing, and the optimism."""
     bounds = [
         Bound(_movable(metric, problem.design), side == "at_least", value)
-        for side, given in (("at_least", at_least), ("at_most", at_most))
+        for side, given in (("at_least", asked.at_least), ("at_most", asked.at_most))
         for metric, value in arguments.bounds(side, given)
     ]
-    goal, method = _goal(bounds, maximize, minimize, problem.design), None
+    goal, confidence, method = _goal(bounds, asked.maximize, asked.minimize, problem.design), None, None
     conditions: Sequence[Condition] = bounds
-    if confidence is not None:
-        confidence = arguments.share("confidence", confidence, 0.5, 0.999999)
+    if asked.confidence is not None:
+        confidence = arguments.share("confidence", asked.confidence, 0.5, 0.999999)
         _check_promisable(bounds)
-        tests = GuaranteeTests.for_problem(problem, intervals.seed)
+        tests = GuaranteeTests.for_problem(problem, seed)
         conditions = tests.conditions(bounds, confidence)
         method = "exact" if all(map(tests.is_exact, bounds)) else "approximate"
     best = search(problem, conditions, goal)
@@ -65,9 +67,9 @@ def choose(
     least, most = ({b.metric.name: b.value for b in bounds if b.at_least == side} for side in (True, False))
     maximize, minimize = (name, None) if goal.highest else (None, name)
     choice = Choice(least, most, maximize, minimize, confidence, method)
-    if goal.metric is None or intervals.level is None:
+    if goal.metric is None or not with_optimism:
         return choice, key, None
-    return choice, key, (name, optimism(problem, conditions, goal, key, intervals.seed))
+    return choice, key, Optimism(name, optimism(problem, conditions, goal, key, seed))
 
 
 def _movable(metric: Metric, design: Design) -> ThresholdMetric:

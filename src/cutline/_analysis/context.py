@@ -1,16 +1,18 @@
-"""What an evaluation knows beside its counts: names, the source, and how intervals are wanted."""
+"""What an analysis knows beside its counts: names, the source, and how intervals are wanted."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cutline._analysis.partition import WHOLE, Partition
 from cutline._findings import Finding
 from cutline._sources.request import Scores, Task
-from cutline._tally.rows import Rows
 
 
 @dataclass(frozen=True)
 class Intervals:
+    """How intervals are wanted. With no `level` there are none."""
+
     level: float | None = None
     # Textbook methods, by the name of the metric.
     methods: Mapping[str, str] = field(default_factory=dict)
@@ -19,6 +21,8 @@ class Intervals:
 
 @dataclass(frozen=True)
 class Context:
+    """What one model's rows stand for."""
+
     task: Task
     # Binary: (negative, positive), the negative being None if it has no one label.
     classes: tuple[Any, ...]
@@ -28,26 +32,25 @@ class Context:
     intervals: Intervals
     columns: Mapping[str, str | list[str]] = field(default_factory=dict)
     costs: tuple[float | str, float | str] | None = None
-    by: tuple[str, ...] = ()
-    slices: tuple[tuple[Any, ...], ...] = ()
+    slices: Partition = WHOLE
+    # Set if the answers were made out of fold.
+    folds: Partition = WHOLE
     dropped_rows: int = 0
     paths: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
-    # The rows of each fold, if the answers were made out of fold.
-    folds: tuple[Rows, ...] = ()
 
     @property
     def has_probabilities(self) -> bool:
         return self.scores is not None and self.scores.low >= 0 and self.scores.high <= 1
 
-    def for_slice(self) -> "Context":
-        return replace(self, by=(), slices=(), dropped_rows=0, findings=(), folds=())
+    def for_part(self) -> "Context":
+        return replace(self, slices=WHOLE, folds=WHOLE, dropped_rows=0, findings=())
 
-    def of_other_class(self) -> "Context":
+    def for_other_class(self) -> "Context":
         costs = self.costs and self.costs[::-1]
         return replace(self, classes=self.classes[::-1], names=self.names[::-1], costs=costs)
 
-    def of_class(self, index: int) -> "Context":
+    def for_class(self, index: int) -> "Context":
         """One of several classes against the rest."""
         columns = {
             role: used[index] if role != "by" and isinstance(used, list) else used
@@ -55,10 +58,14 @@ class Context:
         }
         name = self.names[index]
         classes, names = (None, self.classes[index]), (f"not {name}", name)
-        return replace(self, task="binary", classes=classes, names=names, columns=columns)
+        # Where the best score wins, each class is predicted by beating the others.
+        predicted = self.has_predictions or self.task == "multiclass"
+        return replace(
+            self, task="binary", classes=classes, names=names, columns=columns, has_predictions=predicted
+        )
 
-    def of_baseline(self, scores: Scores | None) -> "Context":
+    def for_baseline(self, scores: Scores | None) -> "Context":
         columns = {role: used for role, used in self.columns.items() if role not in ("score", "pred", "by")}
         return replace(
-            self.for_slice(), scores=scores, has_predictions=True, intervals=Intervals(), columns=columns
+            self.for_part(), scores=scores, has_predictions=True, intervals=Intervals(), columns=columns
         )

@@ -5,7 +5,6 @@ from decimal import ROUND_FLOOR, Context, Decimal
 from typing import Any
 
 import numpy as np
-from numpy.typing import ArrayLike
 
 from cutline._errors import InputError
 from cutline._tally.batch import Array
@@ -23,7 +22,7 @@ def shortest_decimal(threshold: float, unflagged: float | None, reverse: bool = 
     return repr(sign * shortest + 0.0).removesuffix(".0")
 
 
-def of_the_rest(threshold: float | None, view: View) -> float | None:
+def complement(threshold: float | None, view: View) -> float | None:
     """The threshold that, facing the other way, flags the scores that this one leaves. None flags nothing."""
     outwards = 1 if view.reverse else -1
     if threshold is None:
@@ -65,9 +64,8 @@ def new_scores(given: Any, columns: int | None = None) -> Array:
     return scores
 
 
-def flags(given: ArrayLike, threshold: float | None, reverse: bool, columns: int | None = None) -> Array:
+def flags(scores: Array, threshold: float | None, reverse: bool) -> Array:
     """Which scores a threshold flags, compared exactly whatever their type."""
-    scores = new_scores(given, columns)
     view = View(0, scores.dtype, reverse=reverse)
     key = None if threshold is None else view.cutoff(threshold)
     return np.zeros(scores.shape, bool) if key is None else np.asarray(view.keys(scores) >= key)

@@ -3,40 +3,39 @@
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any, TypeVar
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from cutline._analysis.analysis import Analysis, refusal
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._errors import InputError, UnreachableError
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
-from cutline._results.binary import BinaryEvaluation
-from cutline._results.comparison import Comparison
-from cutline._results.context import Intervals
-from cutline._results.documents import of_estimate
-from cutline._results.evaluation import Evaluation, refusal
-from cutline._results.result import Result
-from cutline._results.thresholds import shortest_decimal
+from cutline._policy.choice import Choice
+from cutline._policy.thresholds import shortest_decimal
 from cutline._tally.batch import Array
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
-from cutline._tally.point import Rule
 from cutline._tally.sorting import Sides
 from cutline._tally.table import FN, FP, CellSums
 from cutline._views.charts.axes import score_axis
 from cutline._views.charts.curves import CHARTS
 from cutline._views.charts.grids import grid
 from cutline._views.charts.subject import Histogram, Subject
+from cutline._views.documents import document, of_estimate
+from cutline._views.frames import sweep
 from cutline._views.outline.classes import shown_classes
 from cutline._views.outline.parts import called
-from cutline._views.words import Document
+from cutline._words import Document
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
-E = TypeVar("E", bound=Evaluation)
+Result = Analysis | ComparisonAnalysis
 # A model, or one class against the rest: its name, the expression that gives it, and its evaluation.
-Member = tuple[str, str, BinaryEvaluation]
+Member = tuple[str, str, BinaryAnalysis]
 
 _ON_CURVES = ("fpr", "recall", "precision", "f1", "alert_rate")
 _ON_SLIDER = ("recall", "precision", "specificity", "f1", "accuracy", "alerts")
@@ -47,7 +46,7 @@ _MOST_CLASSES, _BINS = 10, 40
 def report(result: Result, asked: Sequence[str], checked: Document | None = None) -> str:
     from cutline._views.report import render
 
-    doc = result._document(asked, "report")
+    doc = document(result, asked, "report")
     members = _members(result, doc)
     limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(members), 1), 20))
     return render(doc, [_explorable(member, limit, asked) for member in members], asked, checked)
@@ -58,72 +57,69 @@ def plot(result: Result, kind: str, ax: "Axes | None", **style: Any) -> "Axes":
         raise InputError("bad-argument", f"There is no plot {kind!r}. Try confusion, {', '.join(CHARTS)}.")
     from cutline._views.plots import draw_chart, draw_grid
 
-    if isinstance(result, Comparison) and result.models[result._reference].task != "binary":
+    if isinstance(result, ComparisonAnalysis) and result.models[result.reference].task != "binary":
         raise InputError(
             "unsupported",
             "Models of several classes are plotted one at a time: "
-            f".models[{result._reference!r}].plot({kind!r}).",
+            f".models[{result.reference!r}].plot({kind!r}).",
         )
     if kind == "confusion":
         if (table := grid(_values(result))) is None:
             raise refusal("plot a confusion matrix", "threshold")
         return draw_grid(table, ax, **style)
     members = _members(result)
-    contexts = [ev._context for _, _, ev in members]
+    contexts = [analysis.context for _, _, analysis in members]
     if kind not in ("roc", "pr") and all(context.scores is None for context in contexts):
         raise refusal(f"plot {kind}", "scores")
     if kind == "calibration" and not any(context.has_probabilities for context in contexts):
         raise refusal("plot calibration", "probabilities")
     if kind == "cost":
-        as_threshold_metric(lookup("cost"), members[0][2]._design)  # refuses without costs
+        as_threshold_metric(lookup("cost"), members[0][2].design)  # refuses without costs
     subjects = []
     for member in members:
-        ev = member[2]
-        has_curve = ev._problem.has_scores and kind != "calibration"
+        analysis = member[2]
+        has_curve = analysis.problem.has_scores and kind != "calibration"
         subject = _subject(member)
         if has_curve:
-            keys = ev._problem.stops(_STOPS_OF_PLOT)
-            subject = _with_curve(subject, ev, keys, ev._problem.tables(keys))
+            keys = analysis.problem.stops(_STOPS_OF_PLOT)
+            subject = _with_curve(subject, analysis, keys, analysis.problem.tables(keys))
         extend = {"scores": _with_histogram, "calibration": _with_calibration}.get(kind)
-        subjects.append(extend(subject, ev) if extend else subject)
+        subjects.append(extend(subject, analysis) if extend else subject)
     chart = CHARTS[kind](subjects)
-    if isinstance(result, Evaluation) and len(result.classes) > _MOST_CLASSES:
+    if isinstance(result, Analysis) and len(result.classes) > _MOST_CLASSES:
         chart = replace(chart, title=f"{chart.title}: the {_MOST_CLASSES} worst of {len(result.classes):,}")
     return draw_chart(chart, ax, **style)
 
 
-def _bare(ev: E) -> E:
-    """The evaluation without its intervals and slices, which take the time."""
-    return replace(ev, _context=replace(ev._context.for_slice(), intervals=Intervals()))
-
-
 def _values(result: Result) -> Document:
-    if isinstance(result, Comparison):
-        return {"models": {name: _values(ev) for name, ev in result.models.items()}}
-    assert isinstance(result, Evaluation)
-    return _bare(result)._document(detail="summary")
+    if isinstance(result, ComparisonAnalysis):
+        return {"models": {name: _values(analysis) for name, analysis in result.models.items()}}
+    assert isinstance(result, Analysis)
+    return document(result.bare(), detail="summary")
 
 
 def _members(result: Result, doc: Document | None = None) -> list[Member]:
     found: list[tuple[str, str, Result]]
-    if isinstance(result, Comparison):
-        found = [(name, f"result.models[{name!r}]", ev) for name, ev in result.models.items()]
-    elif isinstance(result, BinaryEvaluation):
-        columns = result._context.columns
+    if isinstance(result, ComparisonAnalysis):
+        found = [(name, f"result.models[{name!r}]", analysis) for name, analysis in result.models.items()]
+    elif isinstance(result, BinaryAnalysis):
+        columns = result.context.columns
         column = columns.get("score") or columns.get("pred")
         found = [(column if isinstance(column, str) else "Model", "result", result)]
     else:
-        assert isinstance(result, Evaluation)
+        assert isinstance(result, Analysis)
         doc = doc or _values(result)
-        parts = dict(zip(doc["per_class"], result.per_class.items(), strict=True))
+        parts = dict(zip(doc["per_class"], zip(result.classes, result.per_class, strict=True), strict=True))
         shown = (parts[key] for key in shown_classes(doc, _MOST_CLASSES))
-        found = [(ev._context.names[1], f"result.per_class[{label!r}]", ev) for label, ev in shown]
-    return [(name, call, ev) for name, call, ev in found if isinstance(ev, BinaryEvaluation)]
+        found = [
+            (analysis.context.names[1], f"result.per_class[{label!r}]", analysis) for label, analysis in shown
+        ]
+    return [(name, call, analysis) for name, call, analysis in found if isinstance(analysis, BinaryAnalysis)]
 
 
 def _subject(member: Member) -> Subject:
-    name, call, ev = member
-    context = ev._context
+    name, call, analysis = member
+    context = analysis.context
     negative, positive = (called(each, context.columns.get("truth")) for each in context.names)
     names = [*_ON_CURVES, "roc_auc", "average_precision", *(["cost"] if context.costs else [])]
     return Subject(
@@ -131,19 +127,21 @@ def _subject(member: Member) -> Subject:
         call=call,
         positive=positive,
         negative=negative,
-        share=ev._share,
-        is_rare=ev._is_rare,
-        lower_is_positive=ev._problem.view.reverse,
-        threshold=ev.threshold,
+        share=analysis.positive_share,
+        is_rare=analysis.is_rare,
+        lower_is_positive=analysis.problem.view.reverse,
+        threshold=analysis.threshold,
         costs=context.costs,
-        values={each: ev._measure(lookup(each)).value for each in names},
+        values={each: analysis.measure(lookup(each)).value for each in names},
     )
 
 
-def _with_curve(subject: Subject, ev: BinaryEvaluation, keys: Array, tables: Sequence[CellSums]) -> Subject:
-    design = ev._design
+def _with_curve(
+    subject: Subject, analysis: BinaryAnalysis, keys: Array, tables: Sequence[CellSums]
+) -> Subject:
+    design = analysis.design
     mass = np.array([table.mass() for table in tables]).T
-    thresholds = ev._problem.view.keys(keys).astype(float)
+    thresholds = analysis.problem.view.keys(keys).astype(float)
     curve = {
         "threshold": np.r_[np.nan, thresholds],
         "fp": mass[FP] * design.unit,
@@ -156,37 +154,38 @@ def _with_curve(subject: Subject, ev: BinaryEvaluation, keys: Array, tables: Seq
             mass = (np.array([table.mass(priced=True) for table in tables]) * metric.factors(design)).T
             curve |= {"fp_cost": mass[FP], "fn_cost": mass[FN]}
         curve[name] = metric.value(mass)
-    return replace(subject, curve=curve, score_axis=score_axis(thresholds, ev._is_rare))
+    return replace(subject, curve=curve, score_axis=score_axis(thresholds, analysis.is_rare))
 
 
-def _with_histogram(subject: Subject, ev: BinaryEvaluation) -> Subject:
+def _with_histogram(subject: Subject, analysis: BinaryAnalysis) -> Subject:
     if not subject.curve:
         return subject
     edges, first = subject.score_axis.edges(_BINS), 0.0 if subject.lower_is_positive else 1.0
-    flagged = ev.sweep(edges[1:-1])
+    flagged = sweep(analysis.problem, edges[1:-1])
     positives, negatives = (
         np.abs(np.diff(np.r_[first, flagged[rate].to_numpy(), 1 - first])) for rate in ("recall", "fpr")
     )
     return replace(subject, histogram=Histogram(edges, np.nan_to_num(positives), np.nan_to_num(negatives)))
 
 
-def _with_calibration(subject: Subject, ev: BinaryEvaluation) -> Subject:
-    if not ev._context.has_probabilities:
+def _with_calibration(subject: Subject, analysis: BinaryAnalysis) -> Subject:
+    if not analysis.context.has_probabilities:
         return subject
     bins = [
-        (each.mean_score, each.observed.value, each.observed.low, each.observed.high) for each in ev._bins
+        (each.mean_score, each.observed.value, each.observed.low, each.observed.high)
+        for each in analysis.calibration_bins
     ]
     return replace(subject, calibration=np.array(bins, float).T)
 
 
 def _explorable(member: Member, limit: int, asked: Sequence[str]) -> Subject:
     """A subject with all that the report shows of it, the slider's stops included."""
-    subject, ev = _subject(member), member[2]
-    problem, view = ev._problem, ev._problem.view
+    subject, analysis = _subject(member), member[2]
+    problem, view = analysis.problem, analysis.problem.view
     if not problem.has_scores:
         return subject
-    presets = _presets(ev)
-    named = {name: each._point.rule.key for name, each in presets.items() if each._point}
+    presets = _presets(analysis)
+    named = {name: each.point.rule.key for name, each in presets.items() if each.point}
     keys = np.array([key for key in named.values() if key is not None], view.dtype)
     keys = distinct(np.concatenate([problem.stops(limit), keys]))[::-1]
     places = {name: 0 if key is None else int((keys >= key).sum()) for name, key in named.items()}
@@ -194,30 +193,32 @@ def _explorable(member: Member, limit: int, asked: Sequence[str]) -> Subject:
     # A threshold that was given reads as it was given, and a guaranteed one as the summary has it.
     for name in ("Default", "Start", "Chosen"):
         if places.get(name):
-            texts[places[name]] = presets[name]._threshold_text
+            texts[places[name]] = presets[name].threshold_text
     tables = problem.tables(keys)
-    moving = [name for name in asked if as_threshold_metric(lookup(name), ev._design)]
+    moving = [name for name in asked if as_threshold_metric(lookup(name), analysis.design)]
     metrics = dict.fromkeys([*_ON_SLIDER, *(["cost"] if subject.costs else []), *moving])
     stops = []
     for key, text, table in zip([None, *keys], texts, tables, strict=True):
-        at = BinaryEvaluation.of(ev._context, problem, None, Rule(key), table)
-        estimates = {name: of_estimate(at.metric(name)) for name in metrics}
+        at = analysis.at_key(key, table)
+        estimates = {name: of_estimate(at.estimate(name)) for name in metrics}
         stops.append({"text": text, "confusion": vars(at.confusion), "metrics": estimates})
-    subject = _with_calibration(_with_histogram(_with_curve(subject, ev, keys, tables), ev), ev)
+    subject = _with_calibration(
+        _with_histogram(_with_curve(subject, analysis, keys, tables), analysis), analysis
+    )
     return replace(subject, stops=stops, presets=places or {"Start": 0})
 
 
-def _presets(ev: BinaryEvaluation) -> dict[str, BinaryEvaluation]:
+def _presets(analysis: BinaryAnalysis) -> dict[str, BinaryAnalysis]:
     """The thresholds that have a button. The slider opens at the first."""
     presets = {}
-    if ev.choice is not None or ev.threshold is not None:
-        presets["Start" if ev.choice is None else "Chosen"] = ev
-    if "Start" not in presets and ev._context.has_probabilities:
-        presets["Default"] = ev.at(0.5)
+    if analysis.choice is not None or analysis.threshold is not None:
+        presets["Start" if analysis.choice is None else "Chosen"] = analysis
+    if "Start" not in presets and analysis.context.has_probabilities:
+        presets["Default"] = analysis.at(0.5)
     with suppress(UnreachableError):
-        presets["Best F1"] = _bare(ev).choose(maximize="f1")
-    if ev._context.costs:
-        presets["Least cost"] = _bare(ev).choose(minimize="cost")
+        presets["Best F1"] = analysis.bare().choose(Choice(maximize="f1"))
+    if analysis.context.costs:
+        presets["Least cost"] = analysis.bare().choose(Choice(minimize="cost"))
     return presets
 
 

@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from cutline._errors import InputError
-from cutline._views.output import write_whole
+from cutline._output import write_whole
 
 
 def test_text_is_utf8_and_replaces_the_old_file(tmp_path):

@@ -1,0 +1,217 @@
+"""One model's rows under one policy: what holds for any number of classes."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, wraps
+from typing import Any, Self, TypeVar
+from weakref import WeakKeyDictionary
+
+from cutline import _arguments as arguments
+from cutline._analysis.confusion import ClassConfusion, Confusion
+from cutline._analysis.context import Context, Intervals
+from cutline._analysis.partition import Partition
+from cutline._errors import InputError
+from cutline._inference.estimate import Estimate, Measurement, Undefined
+from cutline._measures.metric import Metric
+from cutline._measures.registry import lookup
+from cutline._policy.choice import Choice
+from cutline._policy.policy import Policy
+from cutline._tally.binary import BinaryProblem, Design
+from cutline._tally.point import Rule
+from cutline._tally.rows import Rows
+
+T = TypeVar("T")
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class Analysis(ABC):
+    """Data plus a policy. Each figure is worked out when it is first asked for.
+
+    With no policy the model's own predictions decide, and without those there are no answers.
+    """
+
+    context: Context
+    problem: BinaryProblem
+    policy: Policy | None = None
+
+    @property
+    def task(self) -> str:
+        return self.context.task
+
+    @property
+    def classes(self) -> tuple[Any, ...]:
+        return self.context.classes
+
+    @property
+    def positive(self) -> Any:
+        return self.classes[1] if self.task == "binary" else None
+
+    @property
+    def paths(self) -> tuple[str, ...]:
+        return self.context.paths
+
+    @property
+    def design(self) -> Design:
+        return self.problem.design
+
+    @property
+    def rows(self) -> Rows | None:
+        """None where the sorted scores are all that was kept."""
+        return self.problem.rows
+
+    @property
+    def threshold(self) -> float | None:
+        return self.policy.threshold if self.policy else None
+
+    @property
+    def threshold_text(self) -> str | None:
+        return self.policy.threshold_text if self.policy else None
+
+    @property
+    def choice(self) -> Choice | None:
+        """The request that chose the threshold on these very rows."""
+        return self.policy.request if self.policy else None
+
+    @property
+    def rule(self) -> Rule | None:
+        """The answers as the tally counts them, or None if there are none."""
+        if self.policy is None or not self.policy.cuts:
+            return Rule(predicted=True) if self.policy or self.context.has_predictions else None
+        return Rule(None if self.threshold is None else self.problem.view.cutoff(self.threshold))
+
+    @property
+    @abstractmethod
+    def size(self) -> int:
+        """The number of observations: `frequency` enters it, and weights do not."""
+
+    @property
+    def positives(self) -> int | None:
+        return None
+
+    @property
+    def flags_nothing(self) -> bool:
+        return False
+
+    @property
+    @abstractmethod
+    def confusion(self) -> Confusion | ClassConfusion | None: ...
+
+    @property
+    @abstractmethod
+    def baseline(self) -> "Analysis":
+        """Always answering the commonest class, with its share as the score."""
+
+    @property
+    @abstractmethod
+    def per_class(self) -> Sequence["Analysis"]:
+        """Each of `classes` against the rest."""
+
+    @property
+    @abstractmethod
+    def usual(self) -> list[str]:
+        """The metrics that this input has, of those that take no number."""
+
+    @abstractmethod
+    def measure(self, metric: Metric) -> Measurement: ...
+
+    def required(self, metric: Metric) -> Measurement:
+        """The measurement, or a refusal where input of this kind could never have it."""
+        found = self.measure(metric)
+        if isinstance(found, Undefined) and found.code is not None:
+            raise InputError(found.code, f"There is no {metric.name}, since {found.reason}.")
+        return found
+
+    def value(self, name: str) -> float:
+        """A metric without its interval, which takes the time."""
+        return self.measure(lookup(name)).value
+
+    def estimate(self, name: str) -> Estimate:
+        """A metric with its interval."""
+        metric, intervals = lookup(name), self.context.intervals
+        if metric.name not in self._estimates:
+            self._estimates[metric.name] = self.measure(metric).estimate(
+                intervals.level, intervals.seed, intervals.methods.get(metric.name)
+            )
+        return self._estimates[metric.name]
+
+    def policy_at(self, *cuts: float | None) -> Policy:
+        """The policy with these cuts, for this model's classes, columns and direction."""
+        return Policy(
+            task=self.context.task,
+            classes=self.classes,
+            cuts=cuts,
+            lower_is_positive=self.problem.view.reverse,
+            columns=self.context.columns,
+        )
+
+    def under(self, policy: Policy | None) -> Self:
+        """The same data under another policy."""
+        return type(self)(self.context, self.problem, policy)
+
+    def at(self, threshold: float) -> Self:
+        """The same data at another threshold."""
+        threshold = arguments.number("threshold", threshold)
+        if not self.problem.has_scores:
+            raise refusal("set a threshold", "scores")
+        return self.under(self.policy_at(threshold))
+
+    def bare(self) -> Self:
+        """The analysis without its intervals and slices, which take the time."""
+        return replace(self, context=replace(self.context.for_part(), intervals=Intervals()))
+
+    def parts(self, partition: Partition) -> dict[Any, Self]:
+        """Each part of the rows under the same rule. What was promised of the whole is not said of a part."""
+        if self.rows is None:
+            return {}
+        context, policy = self.context.for_part(), self.policy and replace(self.policy, request=None)
+        view, design, has_scores = self.problem.view, self.design.for_slice(), self.problem.has_scores
+        return {
+            key: type(self)(context, BinaryProblem(rows, view, design, has_scores), policy)
+            for key, rows in partition.split(self.rows).items()
+        }
+
+    @cached_property
+    def slices(self) -> Mapping[Any, Self]:
+        return self.parts(self.context.slices)
+
+    @cached_property
+    def folds(self) -> tuple[Self, ...]:
+        return tuple(self.parts(self.context.folds).values())
+
+    @cached_property
+    def _estimates(self) -> dict[str, Estimate]:
+        return {}
+
+
+def once(work: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
+    """Keep what a function gives for an analysis, for as long as the analysis lives."""
+    kept: WeakKeyDictionary[Analysis, T] = WeakKeyDictionary()
+
+    @wraps(work)
+    def cached(analysis: Analysis) -> T:
+        if analysis not in kept:
+            kept[analysis] = work(analysis)
+        return kept[analysis]
+
+    return cached
+
+
+# What an input may lack: the reason to give, and the error's code.
+_LACKS = {
+    "scores": ("only hard predictions were given. Pass scores as y_score (--score)", "needs-scores"),
+    "probabilities": ("the scores are not probabilities", "needs-scores"),
+    "distribution": ("the scores are not probabilities that add up to 1 in each row", "needs-scores"),
+    "threshold": ("these scores have no default threshold. Give or choose one", "needs-threshold"),
+}
+
+
+def lacking(metric: Metric, what: str) -> Undefined:
+    """The undefined metric of an input that lacks scores, probabilities, a distribution or a threshold."""
+    return Undefined(metric, *_LACKS[what])
+
+
+def refusal(action: str, what: str) -> InputError:
+    """The error for an action that needs what the input lacks."""
+    reason, code = _LACKS[what]
+    return InputError(code, f"Cannot {action}, since {reason}.")

@@ -1,0 +1,183 @@
+"""The analysis of two classes."""
+
+import math
+from dataclasses import dataclass, replace
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+
+from cutline._analysis.analysis import Analysis, lacking, refusal
+from cutline._analysis.confusion import Confusion, in_user_units
+from cutline._errors import InputError
+from cutline._inference.calibration import Bin, Calibration
+from cutline._inference.cells import ThresholdMeasurement, as_threshold_metric
+from cutline._inference.estimate import Measurement
+from cutline._inference.losses import Mean
+from cutline._inference.ranks import RankingMeasurement
+from cutline._measures.classes import Average
+from cutline._measures.metric import ROUNDING, Metric
+from cutline._measures.probability import CalibrationError, Loss
+from cutline._measures.ranking import RankingMetric
+from cutline._measures.registry import FIXED, lookup
+from cutline._policy.choice import Choice, Optimism, choose
+from cutline._policy.thresholds import complement, shortest_decimal
+from cutline._sources.request import Scores
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.batch import CHANNELS, COUNT, Array
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.point import OperatingPoint
+from cutline._tally.table import FP, TP, CellSums
+from cutline._tally.view import View
+
+_RARE = 0.05
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class BinaryAnalysis(Analysis):
+    """Two classes, or one against the rest. `counted` is its table, where that is known already."""
+
+    optimism: Optimism | None = None
+    counted: CellSums | None = None
+
+    @cached_property
+    def point(self) -> OperatingPoint | None:
+        """The problem with its answers, or None if there are none."""
+        rule = self.rule
+        return None if rule is None else OperatingPoint(self.problem, rule, self.counted)
+
+    @cached_property
+    def margins(self) -> CellSums:
+        """A table for reading each class's size. Any has them, so it is the one that costs least."""
+        return self.point.table if self.point and self.point.rule.predicted else self.problem.margins
+
+    @property
+    def size(self) -> int:
+        return int(self.margins.count.sum())
+
+    @property
+    def positives(self) -> int:
+        return int(self.margins.count[2:].sum())
+
+    @property
+    def positive_share(self) -> float:
+        """The positives' share of the weight."""
+        return float(self.margins.mass()[2:].sum() / self.margins.mass().sum())
+
+    @property
+    def is_rare(self) -> bool:
+        return 0 < self.positive_share < _RARE * (1 - ROUNDING)
+
+    @property
+    def flags_nothing(self) -> bool:
+        return self.point is not None and not self.point.table.count[[FP, TP]].any()
+
+    @property
+    def confusion(self) -> Confusion | None:
+        if self.point is None:
+            return None
+        tn, fp, fn, tp = in_user_units(self.point.table.mass(), self.design).tolist()
+        return Confusion(tp, fp, fn, tn)
+
+    @cached_property
+    def calibration_bins(self) -> list[Bin]:
+        return list(
+            Calibration(self.problem).table(self.context.intervals.level, self.context.intervals.seed)
+        )
+
+    @cached_property
+    def baseline(self) -> "BinaryAnalysis":
+        sums = self.margins.sums.reshape(len(CHANNELS), 2, 2).sum(axis=2)
+        truth, share = np.flatnonzero(sums[COUNT]), self.positive_share
+        batch = {
+            "truth": truth.astype(bool),
+            "score0": np.full(len(truth), share),
+            "pred0": np.full(len(truth), share > 0.5),
+            **dict(zip(CHANNELS, sums[:, truth], strict=True)),
+        }
+        view, has_scores = View(0, np.dtype(float)), self.problem.has_scores
+        problem = BinaryProblem(MemoryRows(batch), view, replace(self.design, clustered=False), has_scores)
+        scores = Scores(view.dtype, share, share) if has_scores else None
+        return BinaryAnalysis(self.context.for_baseline(scores), problem)
+
+    @property
+    def per_class(self) -> tuple["BinaryAnalysis", "BinaryAnalysis"]:
+        return self._mirrored, self
+
+    @cached_property
+    def usual(self) -> list[str]:
+        has = {
+            "threshold": self.point is not None,
+            "ranking": self.problem.has_scores,
+            "probability": self.context.has_probabilities,
+        }
+        unpriced = "cost" if self.design.prices is None else None
+        return [metric.name for metric in FIXED if has.get(metric.family) and metric.name != unpriced]
+
+    def at_key(self, key: Any, table: CellSums | None = None) -> "BinaryAnalysis":
+        """The same data, flagged from a key of its ranking up. `table` is the table there, if it is known."""
+        policy = self.policy_at(None if key is None else self.problem.view.threshold(key))
+        return BinaryAnalysis(self.context, self.problem, policy, counted=table)
+
+    def choose(self, asked: Choice) -> "BinaryAnalysis":
+        """The same data at the best threshold for a request."""
+        problem, view, intervals = self.problem, self.problem.view, self.context.intervals
+        if not problem.has_scores:
+            raise refusal("choose a threshold", "scores")
+        choice, key, optimism = choose(problem, asked, intervals.seed, intervals.level is not None)
+        threshold, text = None if key is None else view.threshold(key), None
+        # An approximate guarantee was tested at this very score.
+        if threshold is not None and choice.method != "approximate":
+            under = problem.key_under(key)
+            text = shortest_decimal(threshold, None if under is None else view.threshold(under), view.reverse)
+        policy = replace(self.policy_at(threshold), short_cuts=(text,), request=choice)
+        return BinaryAnalysis(self.context, problem, policy, optimism)
+
+    def measure(self, metric: Metric) -> Measurement:
+        if (formula := as_threshold_metric(metric, self.design)) is not None:
+            if self.point is None:
+                return lacking(metric, "threshold")
+            optimism = self.optimism.amount if self.optimism and self.optimism.metric == metric.name else 0.0
+            return ThresholdMeasurement(formula, self.point, optimism)
+        if not isinstance(metric, RankingMetric | Loss | CalibrationError):
+            instead = f" Use {metric.base.name}." if isinstance(metric, Average) else ""
+            raise InputError("unsupported", f"{metric.name} is for three classes or more.{instead}")
+        if not self.problem.has_scores:
+            return lacking(metric, "scores")
+        if isinstance(metric, RankingMetric):
+            return RankingMeasurement(metric, self.problem)
+        if not self.context.has_probabilities:
+            return lacking(metric, "probabilities")
+        found = (
+            Mean.from_problem(metric, self.problem) if isinstance(metric, Loss) else Calibration(self.problem)
+        )
+        if self.problem.view.reverse:
+            found.note = "The probability of a positive is taken to be 1 less the score."
+        return found
+
+    @cached_property
+    def _mirrored(self) -> "BinaryAnalysis":
+        """The same answers with the negative class as the one to be caught."""
+        other = BinaryAnalysis(self.context.for_other_class(), self.problem.mirrored())
+        policy = self.policy and other.policy_at(complement(self.threshold, self.problem.view))
+        name = self.optimism and self._seen_from_other_class(self.optimism.metric)
+        optimism = replace(self.optimism, metric=name) if self.optimism and name else None
+        return replace(
+            other,
+            policy=policy,
+            optimism=optimism,
+            counted=self.point.table.mirrored() if self.point else None,
+        )
+
+    def _seen_from_other_class(self, name: str) -> str | None:
+        """What the other class calls this metric: its specificity is this one's recall."""
+        cells = np.sqrt([2.0, 3, 5, 7])  # no two formulas agree on these by chance
+
+        def value(metric: str, cells: Array) -> float:
+            formula = as_threshold_metric(lookup(metric), self.design)
+            return math.nan if formula is None else float(formula.value(cells))
+
+        alike = (
+            each for each in (name, *self.usual) if math.isclose(value(each, cells[::-1]), value(name, cells))
+        )
+        return next(alike, None)

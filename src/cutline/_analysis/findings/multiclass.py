@@ -1,0 +1,98 @@
+"""Advice about three classes or more, or several labels."""
+
+from collections.abc import Callable
+
+import numpy as np
+
+from cutline._analysis.findings.shared import accuracy_trap, clipped, no_threshold, weak_slices
+from cutline._analysis.multiclass import MulticlassAnalysis
+from cutline._measures.metric import ROUNDING
+from cutline._measures.probability import EPSILON, own_score
+from cutline._tally.batch import Array, Batch, channel
+from cutline._tally.table import FN, FP, TP
+from cutline._words import counted, number, some
+
+_SMALL_CLASS = 10
+
+
+def _count(analysis: MulticlassAnalysis, picked: Callable[[Batch], Array]) -> int:
+    return int(analysis.rows.add_up(lambda batch: np.bincount(picked(batch), channel(batch, "count"), 2))[1])
+
+
+def _log_loss_clipped(analysis: MulticlassAnalysis) -> str | None:
+    if "log_loss" not in analysis.usual:
+        return None
+    model = analysis.one_vs_rest.view.model
+    return clipped(
+        _count(analysis, lambda batch: own_score(batch["truth"], batch[f"score{model}"]) < EPSILON)
+    )
+
+
+def _classes_where(
+    analysis: MulticlassAnalysis, test: Callable[[Array, Array], Array], sentence: str
+) -> str | None:
+    counts = np.array([table.count for table in analysis.one_vs_rest.tables]).T
+    names = np.array(analysis.context.names, object)[
+        test(counts[TP] + counts[FN], counts[TP] + counts[FP])
+    ].tolist()
+    return sentence.format(some(names)) if names else None
+
+
+def _absent_classes(analysis: MulticlassAnalysis) -> str | None:
+    sentence = "No row is of {}. A class with no value of its own is left out of an average."
+    return _classes_where(analysis, lambda true, predicted: true == 0, sentence)
+
+
+def _never_predicted(analysis: MulticlassAnalysis) -> str | None:
+    sentence = "Never predicted: {}. Their precision counts as 0 in the averages."
+    if analysis.one_vs_rest.rule is None:
+        return None
+    return _classes_where(analysis, lambda true, predicted: (true > 0) & (predicted == 0), sentence)
+
+
+def _small_classes(analysis: MulticlassAnalysis) -> str | None:
+    sentence = f"Under {_SMALL_CLASS} rows each: {{}}. Averages over classes are rough."
+    return _classes_where(analysis, lambda true, predicted: (true > 0) & (true < _SMALL_CLASS), sentence)
+
+
+def _not_the_best_column(analysis: MulticlassAnalysis) -> str | None:
+    view = analysis.one_vs_rest.view
+    if (
+        analysis.task != "multiclass"
+        or not analysis.context.has_predictions
+        or not analysis.one_vs_rest.has_scores
+    ):
+        return None
+
+    def is_beaten(batch: Batch) -> Array:
+        keys = view.keys(batch[f"score{view.model}"])
+        return np.asarray(own_score(batch[f"pred{view.model}"], keys) < keys.max(axis=0))
+
+    if not (rows := _count(analysis, is_beaten)):
+        return None
+    return (
+        f"In {counted(rows, 'row')} the predicted class does not have the best score. Check that the score "
+        "columns are in the order of classes (--classes)."
+    )
+
+
+def _scrambled(analysis: MulticlassAnalysis) -> str | None:
+    if not (auc := analysis.value("roc_auc_macro")) < 0.5 - ROUNDING:
+        return None
+    return (
+        f"Macro ROC AUC of {number(auc)} is worse than guessing. Check that the score columns are in "
+        "the order of classes (--classes)."
+    )
+
+
+RULES: dict[str, Callable[[MulticlassAnalysis], str | None]] = {
+    "prediction-disagrees": _not_the_best_column,
+    "worse-than-chance": _scrambled,
+    "no-threshold": no_threshold,
+    "accuracy-trap": accuracy_trap,
+    "absent-classes": _absent_classes,
+    "never-predicted": _never_predicted,
+    "small-classes": _small_classes,
+    "weak-slices": weak_slices,
+    "log-loss-clipped": _log_loss_clipped,
+}

@@ -1,0 +1,30 @@
+"""The rows split into parts that are measured apart: slices, or folds."""
+
+from dataclasses import dataclass
+from functools import partial
+from typing import Any
+
+from cutline._tally.batch import Batch
+from cutline._tally.rows import Rows
+
+
+@dataclass(frozen=True)
+class Partition:
+    """Parts of the rows. The batch column `codes` gives each row's part, as a place in `keys`."""
+
+    # The user's columns that make the parts, and for each part their values.
+    columns: tuple[str, ...] = ()
+    keys: tuple[tuple[Any, ...], ...] = ()
+    codes: str = "slice"
+
+    def split(self, rows: Rows) -> dict[Any, Rows]:
+        """Each part's rows by its value, or by a tuple of values for several columns."""
+        rows = rows if self.codes == "slice" else rows.derive(partial(_sliced_by, self.codes))
+        return {key if len(key) > 1 else key[0]: rows.slice(code) for code, key in enumerate(self.keys)}
+
+
+WHOLE = Partition()
+
+
+def _sliced_by(codes: str, batch: Batch) -> Batch:
+    return batch | {"slice": batch[codes]}

@@ -1,0 +1,61 @@
+"""The keyword arguments that the entry points share, and signatures that spell them out."""
+
+import inspect
+from collections.abc import Callable, Mapping, Sequence
+from functools import wraps
+from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
+
+from cutline._analysis.settings import Settings
+from cutline._sources.request import Request
+
+P = ParamSpec("P")
+R = TypeVar("R")
+
+
+class Options(TypedDict, total=False):
+    """What every entry point takes. `evaluate` describes each, and `Any` is a column or a label."""
+
+    pos_label: Any
+    classes: Sequence[Any] | None
+    class_names: Mapping[Any, str] | Sequence[str] | None
+    sample_weight: Any
+    frequency: Any
+    prevalence: float | None
+    cluster: Any
+    by: Any
+    fp_cost: Any
+    fn_cost: Any
+    drop_missing: bool
+    interval_level: float | None
+    interval_method: Mapping[str, str] | str | None
+    seed: int
+    missing: str | Sequence[str]
+    sheet: str | int | None
+    encoding: str | None
+    truth_file: Any
+    key: str | None
+    memory_budget: int | str | None
+
+
+def spelled_out(function: Callable[P, R]) -> Callable[P, R]:
+    """Make `**options: Unpack[...]` as good as named arguments: `help()` lists them, and no other passes.
+
+    Each default is read from the class that uses the argument.
+    """
+    signature = inspect.signature(function)
+    *named, options = signature.parameters.values()
+    defaults = {**vars(Request), **vars(Settings)}
+    for name, annotation in get_args(options.annotation)[0].__annotations__.items():
+        named.append(
+            inspect.Parameter(name, options.KEYWORD_ONLY, default=defaults.get(name), annotation=annotation)
+        )
+    known = {parameter.name for parameter in named}
+
+    @wraps(function)
+    def checked(*args: P.args, **kwargs: P.kwargs) -> R:
+        for name in kwargs.keys() - known:
+            raise TypeError(f"{function.__name__}() got an unexpected keyword argument {name!r}")
+        return function(*args, **kwargs)
+
+    vars(checked)["__signature__"] = signature.replace(parameters=named)
+    return checked

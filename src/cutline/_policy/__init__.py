@@ -1,0 +1,1 @@
+"""The decision rule as a value: how one is searched for, and how it is applied."""
