@@ -7,7 +7,7 @@ from threading import Timer
 from typing import TypeVar
 
 from cutline._tally.progress import reporter
-from cutline._views.words import safe
+from cutline._words import safe
 
 T = TypeVar("T")
 
