@@ -38,7 +38,7 @@ def _show(columns, names=None):
         )
 
 
-def of_intervals(replicates):
+def show_intervals(replicates):
     columns = {
         design: _worst(_over(intervals.coverage, _worlds(design), design, replicates)) for design in DESIGNS
     }
@@ -52,7 +52,7 @@ def of_intervals(replicates):
     _show(columns | {"bootstrap": _worst(peer), "width": widths})
 
 
-def of_differences(replicates):
+def show_differences(replicates):
     _show(
         {
             design: _worst(_over(intervals.differences, _worlds(design), design, replicates))
@@ -61,7 +61,7 @@ def of_differences(replicates):
     )
 
 
-def of_guarantees(replicates):
+def show_guarantees(replicates):
     found = {design: _over(guarantees.misses, _worlds(design), design, replicates) for design in DESIGNS}
     plain = _worst(found["plain"], max)
     names = [name for name in plain if f"plain {name}" in plain]
@@ -73,17 +73,17 @@ def of_guarantees(replicates):
     print(f"\nThresholdClassifier missed in {100 * guarantees.classifier_misses(replicates):.1f}% of fits.")
 
 
-def of_classes(replicates):
+def show_classes(replicates):
     _show(
         {design: _worst(_over(classes.coverage, classes.GRID, design, replicates)) for design in DESIGNS[:3]}
     )
 
 
 PARTS = {
-    "intervals": of_intervals,
-    "guarantees": of_guarantees,
-    "differences": of_differences,
-    "classes": of_classes,
+    "intervals": show_intervals,
+    "guarantees": show_guarantees,
+    "differences": show_differences,
+    "classes": show_classes,
 }
 
 if __name__ == "__main__":

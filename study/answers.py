@@ -34,7 +34,7 @@ def from_cells(tn, fp, fn, tp):
         }
 
 
-def of_rows(truth, scores, weights, threshold, top):
+def from_rows(truth, scores, weights, threshold, top):
     """Every metric under each row of `weights`. Scores are taken to have no ties."""
     order = np.argsort(-scores)
     truth, scores, weights = truth[order], scores[order], weights[:, order]

@@ -42,8 +42,8 @@ class Classes:
     def truth(self):
         """The values on a sample so large that its own error does not matter."""
         found = self._draw(_POPULATION_CELLS // self.classes, "plain", np.random.default_rng(1))
-        names = [*found._usual(), *([] if self.multilabel else ["top2_accuracy"])]
-        return {name: found._measure(lookup(name)).value for name in names}
+        names = [*found._analysis.usual, *([] if self.multilabel else ["top2_accuracy"])]
+        return {name: found._analysis.measure(lookup(name)).value for name in names}
 
 
 GRID = [

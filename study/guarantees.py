@@ -33,7 +33,7 @@ def misses(world, design, replicates, seed=0):
     for replicate in range(replicates):
         truth, scores, _, options = world.draw(design, rng)
         # The search is called as `choose` calls it, which spares working out the advice for each refusal.
-        problem = cl.evaluate(truth, scores, **options)._problem
+        problem = cl.evaluate(truth, scores, **options)._analysis.problem
         tests = GuaranteeTests.for_problem(problem, replicate)
         for name, (at_least, goal) in requests.items():
             bounds = [Bound(lookup(metric), True, value) for metric, value in at_least.items()]

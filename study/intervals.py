@@ -67,7 +67,7 @@ def bootstrap(world, design, replicates, seed=0):
     for _ in range(replicates):
         truth, scores, _, options = world.draw(design, rng)
         weights = rng.multinomial(world.rows, np.full(world.rows, 1 / world.rows), _RESAMPLES).astype(float)
-        resampled = answers.of_rows(truth, scores, weights, world.threshold, world.top)
+        resampled = answers.from_rows(truth, scores, weights, world.threshold, world.top)
         found = cl.evaluate(truth, scores, threshold=world.threshold, **answers.COSTS)
         for name, (asked, _) in _asked(world, found, options).items():
             values, estimate = resampled[name][~np.isnan(resampled[name])], found.metric(asked)

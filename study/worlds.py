@@ -79,7 +79,7 @@ class World:
         hidden = self._positives[2]
         shares = [1 - self.share, self.share * (1 - hidden), self.share * hidden]
         weights = np.repeat(shares, _POPULATION)[None] * self.rows / _POPULATION
-        found = answers.of_rows(truth, self.scores(truth, noise, chance), weights, self.threshold, self.top)
+        found = answers.from_rows(truth, self.scores(truth, noise, chance), weights, self.threshold, self.top)
         return {name: float(value[0]) for name, value in found.items()}
 
     @cached_property

@@ -36,7 +36,9 @@ def test_wald_intervals_fail_the_same_check(monkeypatch):
         return value + np.array([-1, 1]) * normal_quantile(level) * np.sqrt(variance)
 
     monkeypatch.setattr(cells, "modified_wilson", lambda x, size, level: wald(x, x * (1 - x) / size, level))
-    monkeypatch.setattr(ranks, "ends", lambda metric, x, size, spread, loss, level: wald(x, spread, level))
+    monkeypatch.setattr(
+        ranks, "score_interval", lambda metric, x, size, spread, loss, level: wald(x, spread, level)
+    )
     assert under_the_floor(intervals.coverage(NEAR_PERFECT, "plain", DRAWS)) >= {
         "roc_auc",
         "average_precision",

@@ -54,6 +54,6 @@ def test_variance_is_that_of_the_numerical_derivatives(task, options):
         found = evaluated(task, WEIGHTS, cluster=clusters, **options)
         units = np.arange(ROWS) if clusters is None else clusters
         for name, each in zip(names, influence.T, strict=True):
-            slope = found._measure(lookup(name)).slope()
-            ours = variance(found._rows, found._design, slope.of_rows, slope.classes)
+            slope = found._analysis.measure(lookup(name)).influence()
+            ours = variance(found._analysis.rows, found._analysis.design, slope.per_row, slope.classes)
             assert ours == pytest.approx(np.square(np.bincount(units, each)).sum(), rel=1e-4), name

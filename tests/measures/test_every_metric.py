@@ -72,7 +72,10 @@ def evaluation(several, variant):
 def estimates(metric, variant):
     """The metric on each task that has it."""
     evaluations = [evaluation(several, variant) for several in (False, True)]
-    has = [metric.family != "classes", metric.family == "classes" or metric.name in evaluations[1]._usual()]
+    has = [
+        metric.family != "classes",
+        metric.family == "classes" or metric.name in evaluations[1]._analysis.usual,
+    ]
     return [ev.metric(metric.name) for ev, wanted in zip(evaluations, has, strict=True) if wanted]
 
 

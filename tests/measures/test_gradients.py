@@ -34,6 +34,6 @@ def test_the_gradient_is_the_slope(metric, seed):
         weights[1, 3:20] = weights[0, 3:20]
     found, expected = (
         metric.gradient(Curve.from_cells(weights)),
-        slopes(lambda w: metric.of_curve(Curve.from_cells(w)), weights),
+        slopes(lambda w: metric.value(Curve.from_cells(w)), weights),
     )
     assert found == pytest.approx(expected, rel=1e-5, abs=1e-10)

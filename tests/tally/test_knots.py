@@ -44,7 +44,7 @@ def test_rare_positives_agree_with_scikit_learn_before_and_after_the_sort():
     truth, weights = rng.random(ROWS) < 0.005, rng.lognormal(size=ROWS)
     scores = (rng.normal(size=ROWS) + 2 * truth).round(4)
     found = cl.evaluate(truth, scores, sample_weight=weights)
-    assert isinstance(found._problem.ranking, KnotRanking)
+    assert isinstance(found._analysis.problem.ranking, KnotRanking)
     for each in (found, pickle.loads(pickle.dumps(found.at(1.5)))):
         for name, peer in (("roc_auc", roc_auc_score), ("ap", average_precision_score)):
             assert each.metric(name).value == pytest.approx(

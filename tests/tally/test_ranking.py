@@ -114,7 +114,7 @@ def test_a_merged_tally_keeps_the_totals_and_nearly_the_variance(monkeypatch):
     widths = {name: exact.metric(name).high - exact.metric(name).low for name in ("roc_auc", "ap")}
     monkeypatch.setattr(ranking, "KNOTS", 1024)
     merged = cl.evaluate(truth, scores)
-    tally = merged._problem.ranking.tally()
+    tally = merged._analysis.problem.ranking.tally()
     assert len(tally.edges) < truth.sum() / 2
     assert tally.sums[:, COUNT].sum(axis=1).tolist() == np.bincount(truth).tolist()
     for name, width in widths.items():
@@ -126,7 +126,7 @@ def test_stops_give_a_rare_class_half_of_the_slider():
     rng = np.random.default_rng(0)
     truth = np.arange(200_000) < 600
     scores = rng.normal(size=len(truth)) + 4 * truth
-    stops = cl.evaluate(truth, scores)._problem.stops(1000)
+    stops = cl.evaluate(truth, scores)._analysis.problem.stops(1000)
     assert len(stops) <= 1000
     assert np.isin(stops, scores).all()
     assert np.isin(stops, scores[truth]).sum() == 500

@@ -1,8 +1,6 @@
 """Averages over several classes, with intervals from each row's influence on all the classes at once."""
 
 import math
-from abc import abstractmethod
-from collections.abc import Callable
 from dataclasses import replace
 
 import numpy as np
@@ -10,29 +8,24 @@ import numpy as np
 from cutline._inference.cells import UNSEEN_ROWS
 from cutline._inference.estimate import Influence, Interval, Measurement, undefined
 from cutline._inference.formulas import modified_wilson
-from cutline._inference.ranks import RankingMeasurement, ends
+from cutline._inference.ranks import RankingMeasurement, score_interval
 from cutline._inference.variance import variance
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
-from cutline._measures.ranking import AVERAGE_PRECISION, RankingMetric
+from cutline._measures.ranking import RankingMetric
 from cutline._measures.threshold import Counts, quotient
-from cutline._tally.batch import Array, Batch, length, prediction_column
+from cutline._tally.batch import Array, Batch, RowValues, length, prediction_column
 from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
-
-RowValues = Callable[[Batch], Array]
 
 
 class AverageMeasurement(Measurement):
     """`left_out` and `zeroed` are the classes without a value, and those whose precision counts as 0."""
 
-    def __init__(self, metric: Metric, average: Average, several: OneVsRest) -> None:
-        self.metric, self._average, self._several = metric, average, several
-        self._support = several.cells[TP] + several.cells[FN]
+    def __init__(self, metric: Metric, average: Average, classes: OneVsRest) -> None:
+        self.metric, self._average, self._classes = metric, average, classes
+        self._support = classes.cells[TP] + classes.cells[FN]
         self.left_out = self.zeroed = np.zeros(len(self._support), bool)
-
-    @abstractmethod
-    def _influence(self) -> RowValues: ...
 
     def _shares(self) -> Array:
         """What each class counts for."""
@@ -43,80 +36,81 @@ class AverageMeasurement(Measurement):
         """A ratio of few rows is biased, and adding classes shrinks the noise but not that."""
         if self._average.kind == "micro":
             return 0.0
-        one_row = self._several.units[1] / np.where(self._support > 0, self._support, np.inf)
+        one_row = self._classes.units[1] / np.where(self._support > 0, self._support, np.inf)
         return float((self._shares() * one_row).sum()) * self.value * (1 - self.value)
 
     def _rows(self) -> float:
         """The effective number of rows."""
-        table = self._several.tables[0]
+        table = self._classes.tables[0]
         return float(table.mass().sum() ** 2 / table.gram().sum())
 
 
 class ThresholdAverage(AverageMeasurement):
-    def __init__(self, metric: Metric, average: Average, several: OneVsRest) -> None:
-        super().__init__(metric, average, several)
-        self._summed, counts = average.summed(), Counts(*several.cells)
+    """A metric of the classes' tables. `average` is its formula, and `metric` what it is called."""
+
+    def __init__(self, metric: Metric, average: Average, classes: OneVsRest) -> None:
+        super().__init__(metric, average, classes)
+        self._summed, counts = average.summed(), Counts(*classes.cells)
         value = float(quotient(*(np.sum(term) for term in self._summed.terms(counts))))
         self.value = min(max(value, metric.low), metric.high)
         if math.isnan(value):
             self.note = undefined("too few classes occur or are predicted")
         elif average.kind != "micro":
-            has_none = np.isnan(replace(average, kind="micro").summed().value(several.cells))
+            has_none = np.isnan(replace(average, kind="micro").summed().value(classes.cells))
             self.left_out, self.zeroed = has_none & (self._support == 0), has_none & (self._support > 0)
 
-    def _influence(self) -> RowValues:
-        several = self._several
-        slope, view, rule = self._summed.gradient(several.cells), several.view, several.rule
+    def _derivatives(self) -> RowValues:
+        classes = self._classes
+        slope, view, rule = self._summed.gradient(classes.cells), classes.view, classes.rule
         assert rule is not None
 
-        def of_labels(batch: Batch) -> Array:
+        def by_label(batch: Batch) -> Array:
             seen = view(batch)
             cells = 2 * seen["truth"].view(np.uint8) + rule(seen)
             return np.asarray(np.take_along_axis(slope.T, cells, axis=1).sum(axis=0))
 
-        def of_classes(batch: Batch) -> Array:
+        def by_class(batch: Batch) -> Array:
             # A row is a true negative of every class but two. What all rows share has no variance.
             truth, predicted = batch["truth"], batch[prediction_column(view.model)]
             beyond = slope - slope[TN]
             wrong = beyond[FN, truth] + beyond[FP, predicted]
             return np.asarray(np.where(truth == predicted, beyond[TP, truth], wrong))
 
-        return of_labels if several.multilabel else of_classes
+        return by_label if classes.multilabel else by_class
 
     def _step(self) -> float:
         """The most that one effective row could change the value by getting another answer."""
-        slope = self._summed.gradient(self._several.cells)
-        false_alarm, miss = (np.abs(slope[1::2] - slope[::2]) * self._several.units).max(axis=1)
-        step = float(max(false_alarm, miss) if self._several.multilabel else false_alarm + miss)
+        slope = self._summed.gradient(self._classes.cells)
+        false_alarm, miss = (np.abs(slope[1::2] - slope[::2]) * self._classes.units).max(axis=1)
+        step = float(max(false_alarm, miss) if self._classes.multilabel else false_alarm + miss)
         return step or 1 / self._rows()
 
     def interval(self, level: float, seed: int) -> Interval:
         floor, width = self.metric.low, 1 - self.metric.low
-        spread = variance(self._several.answers(), self._several.design, self._influence())
+        spread = variance(self._classes.answers(), self._classes.design, self._derivatives())
         low, high = modified_wilson(
             (self.value - floor) / width, width / self._step(), level, spread / width**2
         )
         unknown = float(self._shares()[self.zeroed].sum()) if self.zeroed.any() else 0.0
         return floor + width * low - self._bias(), floor + width * high + self._bias() + unknown, "score"
 
-    def slope(self) -> Influence:
-        return Influence(self._influence(), UNSEEN_ROWS * self._step())
+    def influence(self) -> Influence:
+        return Influence(self._derivatives(), UNSEEN_ROWS * self._step())
 
 
 class RankingAverage(AverageMeasurement):
-    def __init__(self, metric: Average, several: OneVsRest) -> None:
-        super().__init__(metric, metric, several)
+    """A ranking metric of each class against the rest, averaged."""
+
+    def __init__(self, metric: Average, classes: OneVsRest) -> None:
+        super().__init__(metric, metric, classes)
         assert isinstance(metric.base, RankingMetric)
-        self._base, self._balance = metric.base, None
-        problems = several.problems
+        self._base, self._balance, self._fixed_shares = metric.base, None, 0
+        problems = (classes.pooled,) if metric.kind == "micro" else classes.problems
         if metric.kind == "ovo":
             # Against a rest in which every class weighs the same, AUC is the mean of the pairs' own.
             self._balance = self._support.max() / np.where(self._support > 0, self._support, np.inf)
-            problems = several.balanced(tuple(self._balance.tolist()))
-        self._parts = [
-            RankingMeasurement(self._base, each)
-            for each in ([several.pooled] if metric.kind == "micro" else problems)
-        ]
+            problems, self._fixed_shares = classes.balanced(tuple(self._balance.tolist())), len(problems)
+        self._parts = [RankingMeasurement(self._base, each) for each in problems]
         self._values = np.array([part.value for part in self._parts])
         if np.isnan(self._values).all():
             self.value, self.note = math.nan, undefined("no class has both rows of its own and others")
@@ -130,38 +124,30 @@ class RankingAverage(AverageMeasurement):
         shares = np.ones(1) if self._average.kind == "micro" else self._shares()
         return [(float(share), part) for share, part in zip(shares, self._parts, strict=True) if share]
 
-    def _influence(self) -> RowValues:
-        parts, balance = [part.influence(share) for share, part in self._counted()], self._balance
+    def _derivatives(self) -> RowValues:
+        parts, balance = [part.derivatives(share) for share, part in self._counted()], self._balance
         # In a weighted average a row also raises the share of its own class.
         own = np.zeros(len(self._support))
         if self._average.kind == "weighted":
             own = np.nan_to_num(self._values - self.value) / self._support[~self.left_out].sum()
 
-        def of_rows(batch: Batch) -> Array:
+        def per_row(batch: Batch) -> Array:
             truth = batch["truth"]
             total = sum(part(batch).reshape(-1, length(batch)).sum(axis=0) for part in parts)
             total = total + (own[truth] if truth.ndim == 1 else np.einsum("k,kr->r", own, truth))
             return np.asarray(total if balance is None else total * balance[truth])
 
-        return of_rows
+        return per_row
 
     def _size(self) -> float:
         size = min(part.size / share for share, part in self._counted())
         return min(size, self._rows()) if self._average.kind == "micro" else size
 
     def interval(self, level: float, seed: int) -> Interval:
-        classes = 0 if self._balance is None else len(self._balance)
-        spread = variance(self._several.rows, self._several.design, self._influence(), classes)
+        spread = variance(self._classes.rows, self._classes.design, self._derivatives(), self._fixed_shares)
         loss = max(share * part.unseen_loss() for share, part in self._counted())
-        low, high = ends(self._base, self.value, self._size(), spread, loss, level)
-        # The average precision of a few positives is too high, since each counts itself as a hit.
-        return (
-            low - self._bias() * (3 if self._base is AVERAGE_PRECISION else 1),
-            high + self._bias(),
-            "score",
-        )
+        low, high = score_interval(self._base, self.value, self._size(), spread, loss, level)
+        return low - self._bias() * self._base.small_class_bias, high + self._bias(), "score"
 
-    def slope(self) -> Influence:
-        return Influence(
-            self._influence(), 1 / self._size(), classes=0 if self._balance is None else len(self._balance)
-        )
+    def influence(self) -> Influence:
+        return Influence(self._derivatives(), 1 / self._size(), classes=self._fixed_shares)

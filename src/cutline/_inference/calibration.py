@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
+from functools import partial
 
 import numpy as np
 
@@ -13,7 +14,7 @@ from cutline._measures.probability import BIN_EDGES, ECE
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot
-from cutline._tally.binary import BinaryProblem
+from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.sorting import Sides
@@ -39,35 +40,13 @@ class Bin:
 
 
 class Calibration(Measurement):
+    """The expected calibration error, and the reliability table of its bins."""
+
     def __init__(self, problem: BinaryProblem) -> None:
-        self.metric, self._problem, view = ECE, problem, problem.view
-        if ECE.name not in problem.memo:
-            problem.memo[ECE.name] = problem.ranking.add_up(lambda sides: _bin_sums(view, sides))
-        self._sums: Array = problem.memo[ECE.name]
+        self.metric, self._problem, self._sums = ECE, problem, _binned(problem)
         self._weight = float(self._sums[:, WEIGHT].sum())
         self._gaps = self._sums[1, WEIGHT] - self._sums[:, _MEAN].sum(axis=0)
         self.value = min(ECE.value(self._gaps, self._weight), 1.0)
-
-    def _noise(self) -> tuple[Array, float]:
-        """The variance of each bin's gap, and of their sum."""
-        problem, view, signs = self._problem, self._problem.view, np.sign(self._gaps)
-        if "ece noise" not in problem.memo:
-            cross, second = self._sums[:, _CROSS], self._sums[:, _SECOND].sum(axis=0)
-            observed = self._sums[1, SQUARE] - 2 * cross[1] + second
-            # A bin with no positive would look free of noise, but for what its probabilities promise.
-            noise = np.maximum(observed, cross.sum(axis=0) - second).clip(0)
-            total = noise.sum()
-            if problem.design.clustered:
-
-                def between_clusters(factors: Array) -> float:
-                    return variance(problem.rows, problem.design, lambda batch: _gaps(view, batch, factors))
-
-                clustered = np.array([between_clusters(one) for one in np.eye(_BINS)])
-                noise *= np.maximum(clustered / np.where(observed > 0, observed, np.inf), 1)
-                total = max(noise.sum(), between_clusters(signs))
-            problem.memo["ece noise"] = noise, float(total)
-        found: tuple[Array, float] = problem.memo["ece noise"]
-        return found
 
     def _is_clear(self, noise: Array) -> Array:
         return np.asarray(np.abs(self._gaps) > normal_quantile(_CLEAR) * np.sqrt(noise))
@@ -81,7 +60,7 @@ class Calibration(Measurement):
         return np.asarray(((self._sums[:, _CROSS] - self._sums[:, _SECOND]) / unit * unit[::-1]).sum(axis=0))
 
     def interval(self, level: float, seed: int) -> Interval:
-        noise, total = self._noise()
+        noise, total = _noise(self._problem)
         z, step = normal_quantile(level), self._problem.margins.unit_mass().max()
         # Noise adds its mean size to every bin whose own gap it may be hiding.
         means = np.sqrt(2 / math.pi * noise[~self._is_clear(noise)])
@@ -89,12 +68,9 @@ class Calibration(Measurement):
         above = z * math.sqrt(total + step**2)
         return self.value - below / self._weight, self.value + above / self._weight, "noise-adjusted"
 
-    def slope(self) -> None:
-        return None
-
     def is_off(self) -> bool:
         """Whether one bin's gap, or all of them together, is more than noise."""
-        noise = np.maximum(self._noise()[0], self._unseen_noise())
+        noise = np.maximum(_noise(self._problem)[0], self._unseen_noise())
         return bool(self._is_clear(noise).any() or self.interval(0.99, 0)[0] > 0)
 
     def table(self, level: float | None, seed: int) -> Iterator[Bin]:
@@ -103,22 +79,42 @@ class Calibration(Measurement):
         assert isinstance(precision, ThresholdMetric)
         for index in np.flatnonzero(self._sums[:, COUNT].sum(axis=0)).tolist():
             own = self._sums[..., index].sum(axis=0)
-            observed = ThresholdMeasurement(
-                precision, OperatingPoint(self._problem, Rule(), self._table_of(index))
-            )
+            point = OperatingPoint(self._problem, Rule(), self._bin_table(index))
+            observed = ThresholdMeasurement(precision, point).estimate(level, seed)
             low, high = BIN_EDGES[index : index + 2].tolist()
-            yield Bin(
-                low, high, int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed.estimate(level, seed)
-            )
+            yield Bin(low, high, int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed)
 
-    def _table_of(self, index: int) -> CellSums:
+    def _bin_table(self, index: int) -> CellSums:
         problem, view = self._problem, self._problem.view
         if problem.design.clustered:
-            return problem.table_of(lambda seen: _bin_of(view, seen["score"]) == index)
+            return problem.table_where(lambda seen: _bin_of(view, seen["score"]) == index)
         sums = self._sums[:, : len(CHANNELS)]
         table = np.repeat(np.delete(sums, index, axis=2).sum(axis=2).T, 2, axis=1)
         table[:, [FP, TP]] = sums[..., index].T
         return CellSums(table)
+
+
+@cached
+def _binned(problem: BinaryProblem) -> Array:
+    return problem.ranking.add_up(partial(_bin_sums, problem.view))
+
+
+@cached
+def _noise(problem: BinaryProblem) -> tuple[Array, float]:
+    """The variance of each bin's gap, and of their sum."""
+    sums = _binned(problem)
+    cross, second = sums[:, _CROSS], sums[:, _SECOND].sum(axis=0)
+    observed = sums[1, SQUARE] - 2 * cross[1] + second
+    # A bin with no positive would look free of noise, but for what its probabilities promise.
+    noise = np.maximum(observed, cross.sum(axis=0) - second).clip(0)
+    if not problem.design.clustered:
+        return noise, float(noise.sum())
+    *in_bins, total = (
+        variance(problem.rows, problem.design, partial(_gaps, problem.view, factors))
+        for factors in (*np.eye(_BINS), np.sign(Calibration(problem)._gaps))
+    )
+    noise *= np.maximum(in_bins / np.where(observed > 0, observed, np.inf), 1)
+    return noise, max(float(noise.sum()), total)
 
 
 def _edges(view: View) -> Array:
@@ -136,11 +132,11 @@ def _probability(view: View, keys: Array) -> Array:
     return 1 + keys if view.reverse else keys
 
 
-def _gaps(view: View, batch: Batch, factors: Array) -> Array:
+def _gaps(view: View, factors: Array, batch: Batch) -> Array:
+    """Each row's outcome less its probability, times the factor of its bin."""
     seen = view(batch)
-    return np.asarray(
-        factors[_bin_of(view, seen["score"])] * (seen["truth"] - _probability(view, seen["score"]))
-    )
+    gaps = seen["truth"] - _probability(view, seen["score"])
+    return np.asarray(factors[_bin_of(view, seen["score"])] * gaps)
 
 
 def _bin_sums(view: View, sides: Sides) -> Array:

@@ -1,20 +1,21 @@
 """The metrics of a two-by-two table, with their intervals."""
 
 import math
+from dataclasses import astuple
 
 import numpy as np
 
 from cutline._errors import InputError
-from cutline._inference.draws import gamma_ends
+from cutline._inference.draws import gamma_draws_interval
 from cutline._inference.estimate import Influence, Interval, Measurement, undefined
 from cutline._inference.formulas import modified_wilson, wilson
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
-from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import Array, Batch, channel
+from cutline._measures.threshold import Rate, ThresholdMetric
+from cutline._tally.batch import Array, Batch, filled
 from cutline._tally.binary import Design
 from cutline._tally.point import OperatingPoint
-from cutline._tally.table import CLASS_OF_CELL, TN, TP
+from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP
 
 # With no row on which two models differ, this many steps reach as far as the rule of three.
 UNSEEN_ROWS = 1.5
@@ -32,7 +33,7 @@ def as_threshold_metric(metric: Metric, design: Design) -> ThresholdMetric | Non
 
 
 class ThresholdMeasurement(Measurement):
-    """`optimism` is how much better the metric looks for having picked its own threshold."""
+    """A metric of one table. `optimism` is how much better it looks for having picked its threshold."""
 
     metric: ThresholdMetric
 
@@ -54,7 +55,7 @@ class ThresholdMeasurement(Measurement):
     def _plain_interval(self, level: float, seed: int) -> Interval:
         table, rate = self._table, self.metric.rate
         if rate is not None:
-            cells = rate[0] + rate[1]
+            cells = rate.successes + rate.failures
             labels = set(CLASS_OF_CELL[cells])
             # Whole classes must weigh the same: with no false alarm yet, the first may still be a heavy one.
             is_even = table.is_even(np.isin(CLASS_OF_CELL, list(labels)))
@@ -64,43 +65,38 @@ class ThresholdMeasurement(Measurement):
                 slope = self.metric.gradient(self._cells)
                 spread = max(float((np.outer(slope, slope) * table.gram()).sum()), 0)
                 return *modified_wilson(self.value, table.sizes()[label], level, spread), "score"
-        return *gamma_ends(self.metric, table, self._design, level, seed), "gamma-draws"
+        return *gamma_draws_interval(self.metric, table, self._design, level, seed), "gamma-draws"
 
     def textbook(self, level: float, method: str) -> Interval:
         assert self.metric.rate is not None
-        successes, failures = (self._table.count[cells].sum() for cells in self.metric.rate)
-        return *proportion(successes, failures, level, method), method
+        successes, failures = (self._table.count[cells].sum() for cells in astuple(self.metric.rate))
+        return *textbook_interval(successes, failures, level, method), method
 
-    def slope(self) -> Influence | None:
+    def influence(self) -> Influence | None:
         if not math.isfinite(self.value):
             return None
-        metric, cell_of_rows = self.metric, self._point.cell_of_rows()
+        metric, row_cells = self.metric, self._point.row_cells()
         slope = metric.gradient(self._cells) * self._factors
         by_cost = metric.priced and self._design.row_costs
 
-        def of_rows(batch: Batch) -> Array:
-            each = slope[cell_of_rows(batch)]
-            if not by_cost:
-                return each
-            weight = channel(batch, "weight")
-            return np.asarray(each * batch["cost"] / (1 if weight is None else weight))
+        def per_row(batch: Batch) -> Array:
+            each = slope[row_cells(batch)]
+            return np.asarray(each * batch["cost"] / filled(batch, "weight") if by_cost else each)
 
-        step = UNSEEN_ROWS * float(
-            (np.abs(slope[1::2] - slope[::2]) * self._table.unit_mass(metric.priced)).max()
-        )
+        unit = self._table.unit_mass(metric.priced)
+        step = UNSEEN_ROWS * float((np.abs(slope[1::2] - slope[::2]) * unit).max())
         if metric.rate is None or not _is_fixed(metric.rate):
-            return Influence(of_rows, step)
-        successes = metric.rate[0]
-        return Influence(of_rows, step, lambda batch: np.isin(cell_of_rows(batch), successes))
+            return Influence(per_row, step)
+        successes = metric.rate.successes
+        return Influence(per_row, step, lambda batch: np.isin(row_cells(batch), successes))
 
 
-def _is_fixed(rate: tuple[list[int], list[int]]) -> bool:
+def _is_fixed(rate: Rate) -> bool:
     """Whether a rate is of the same rows whatever the model answers: of one class, or of all."""
-    cells = sorted(rate[0] + rate[1])
-    return cells in ([TN, TN + 1], [TP - 1, TP], list(range(4)))
+    return {*rate.successes, *rate.failures} in ({TN, FP}, {FN, TP}, {TN, FP, FN, TP})
 
 
-def proportion(successes: float, failures: float, level: float, method: str) -> tuple[float, float]:
+def textbook_interval(successes: float, failures: float, level: float, method: str) -> tuple[float, float]:
     """A textbook interval: "wilson" or "clopper-pearson"."""
     if method == "wilson":
         return wilson(successes / (successes + failures), successes + failures, level)

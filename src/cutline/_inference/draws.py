@@ -14,7 +14,7 @@ _DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 10
 RESAMPLES = 100
 
 
-def gamma_ends(
+def gamma_draws_interval(
     metric: ThresholdMetric, table: CellSums, design: Design, level: float, seed: int
 ) -> tuple[float, float]:
     """Draw each cell from Gamma(count), with one more row in the cells that move the metric to each end."""

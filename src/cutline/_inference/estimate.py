@@ -1,13 +1,11 @@
 """A value with its interval, and the steps by which every family of metrics arrives at one."""
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Callable
 from dataclasses import dataclass
 from statistics import NormalDist
 
 from cutline._measures.metric import Metric
-from cutline._tally.batch import Array, Batch
+from cutline._tally.batch import RowValues
 
 
 @dataclass(frozen=True)
@@ -40,39 +38,46 @@ class Difference(Estimate):
 
 @dataclass(frozen=True)
 class Influence:
-    """How a value moves with the rows: by each one's weight, and by `step` for one that was not seen."""
+    """What a paired test needs of one model's value.
 
-    of_rows: Callable[[Batch], Array]
+    `per_row` gives the value's derivative by each row's weight, and `step` is how far it would move for a
+    kind of row that this sample happens not to hold.
+    """
+
+    per_row: RowValues
     step: float
     # For a proportion of rows that both models share: whether each row is one of its successes.
-    successes: Callable[[Batch], Array] | None = None
+    successes: RowValues | None = None
     # The number of classes, if each one's share of the weight is fixed.
     classes: int = 0
+    # Where DeLong's test applies: the derivatives as that scales them.
+    delong: RowValues | None = None
 
 
 Interval = tuple[float, float, str]
 
 
-class Measurement(ABC):
+class Measurement:
     """One metric on one set of rows. The value comes first, and the rest only when it is asked for."""
 
     metric: Metric
     value: float
     note: str | None = None
 
-    @abstractmethod
-    def interval(self, level: float, seed: int) -> Interval:
+    def interval(self, level: float, seed: int) -> Interval | None:
         """The ends and the method's name, for a value that is defined."""
+        return None
 
-    @abstractmethod
-    def slope(self) -> Influence | None:
+    def influence(self) -> Influence | None:
         """None if differences in this metric have no sound interval."""
+        return None
 
     def textbook(self, level: float, method: str) -> Interval | None:
         """The interval that other tools give under this name, if these rows have one."""
         return None
 
     def estimate(self, level: float | None, seed: int = 0, method: str | None = None) -> Estimate:
+        """The value with its interval at this level: our own, or the textbook one that `method` names."""
         if level is None or math.isnan(self.value):
             return Estimate(self.value, note=self.note)
         found = self.textbook(level, method) if method else self.interval(level, seed)
@@ -91,18 +96,14 @@ class Undefined(Measurement):
         self.metric, self.value, self.reason, self.code = metric, math.nan, reason, code
         self.note = undefined(reason)
 
-    def interval(self, level: float, seed: int) -> Interval:
-        return math.nan, math.nan, ""
-
-    def slope(self) -> None:
-        return None
-
 
 def undefined(reason: str) -> str:
+    """The note on a value that is NaN."""
     return f"Undefined, since {reason}."
 
 
 def joined(*notes: str | None) -> str | None:
+    """The notes that there are, once each, as one."""
     return " ".join(dict.fromkeys(filter(None, notes))) or None
 
 

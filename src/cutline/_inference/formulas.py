@@ -6,7 +6,7 @@ from functools import lru_cache
 from cutline._inference.estimate import normal_quantile
 
 
-def reach(z: float, variance: float, jump: float, room: float) -> float:
+def score_margin(z: float, variance: float, jump: float, room: float) -> float:
     """How far an end lies from the value: the root d of d² = z² (1 - d / room) (variance + d jump).
 
     The variance grows as if rows that each move the value by `jump` had gone unseen, and shrinks to
@@ -20,13 +20,11 @@ def reach(z: float, variance: float, jump: float, room: float) -> float:
 
 
 def wilson(share: float, size: float, level: float, variance: float | None = None) -> tuple[float, float]:
-    """Wilson's interval, or with another variance than a proportion's, its like."""
+    """Wilson's interval. A `variance` takes the place of a plain proportion's."""
     z = normal_quantile(level)
     variance = share * (1 - share) / size if variance is None else variance
-    return (
-        share - reach(z, variance, share / size, share),
-        share + reach(z, variance, (1 - share) / size, 1 - share),
-    )
+    below, above = (score_margin(z, variance, room / size, room) for room in (share, 1 - share))
+    return share - below, share + above
 
 
 def modified_wilson(

@@ -8,10 +8,10 @@ from itertools import compress
 
 import numpy as np
 
-from cutline._inference.draws import gamma_ends
+from cutline._inference.draws import gamma_draws_interval
 from cutline._inference.search import Bound, Candidates, Condition, flagging_nothing
 from cutline._tally.batch import COUNT, Array, Batch
-from cutline._tally.binary import BinaryProblem
+from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.table import CLASS_OF_CELL, FP, TP, CellSums
 
 # The thresholds that are tested, sharing the risk, for a metric that is no proportion.
@@ -30,7 +30,7 @@ class Proportion:
     def from_bound(cls, bound: Bound) -> "Proportion | None":
         if bound.metric.rate is None:
             return None
-        hits, misses = bound.metric.rate
+        hits, misses = bound.metric.rate.successes, bound.metric.rate.failures
         return cls(hits, misses, bound.value) if bound.at_least else cls(misses, hits, 1 - bound.value)
 
     @property
@@ -84,15 +84,7 @@ class GuaranteeTests:
     def size(self, rate: Proportion) -> float:
         """The effective rows of a monotone rate. Weighted, each counts as if it were the heaviest."""
         problem, margins = self.problem, self.problem.margins
-        units = self.units
-        if problem.design.weighted:
-            assert problem.rows is not None
-            if "heaviest" not in problem.memo:
-                view = problem.view
-                problem.memo["heaviest"] = np.max(
-                    list(problem.rows.map(lambda b: _heaviest(view(b)))), axis=0
-                )
-            units = np.maximum(units, problem.memo["heaviest"])
+        units = np.maximum(self.units, _heaviest(problem)) if problem.design.weighted else self.units
         unit = units[rate.labels].max()
         if len(rate.labels) == 2:
             unit = max(unit, margins.gram().sum() / margins.mass().sum())
@@ -100,7 +92,7 @@ class GuaranteeTests:
 
     def _sequences(self, rate: Proportion, risk: float) -> Condition:
         """Precision is not monotone. From a few starting counts, loosen until the first test that fails."""
-        (success,), (failure,) = rate.successes, rate.failures
+        success, failure = cells = rate.successes + rate.failures
         units, design = self.units[CLASS_OF_CELL] / self.scale, self.problem.design
         odds = units[failure] / units[success]
         share = rate.share * odds / (rate.share * odds + 1 - rate.share)
@@ -113,9 +105,7 @@ class GuaranteeTests:
         starts = starts if first <= available / share else np.array([max(available, 1)])
 
         def trials(candidates: Candidates) -> Array:
-            return np.asarray(
-                np.round(candidates.weight[[success, failure]] / units[[success, failure], None], 6)
-            )
+            return np.asarray(np.round(candidates.weight[cells] / units[cells, None], 6))
 
         def doubtful(candidates: Candidates) -> Array:
             """The counts that may be a first failure. The exact test needs SciPy, which Spark may lack."""
@@ -139,12 +129,10 @@ class GuaranteeTests:
     def _grid(self, bound: Bound, risk: float) -> Condition:
         problem, passing = self.problem, []
         keys = problem.stops(_GRID - 1)
-        tables = problem.tables(keys)
+        tables, level = problem.tables(keys), 1 - 2 * risk / (len(keys) + 1)
         for table in compress(tables, bound(Candidates.from_keys(problem, keys))):
-            more = CellSums(
-                table.sums * self.scale, None if table.products is None else table.products * self.scale
-            )
-            low, high = gamma_ends(bound.metric, more, problem.design, 1 - 2 * risk / len(tables), self.seed)
+            more = CellSums(*(each * self.scale for each in (table.sums, table.products) if each is not None))
+            low, high = gamma_draws_interval(bound.metric, more, problem.design, level, self.seed)
             if low >= bound.value if bound.at_least else high <= bound.value:
                 passing.append(table.sums[COUNT, [FP, TP]].sum())
         return lambda candidates: np.isin(candidates.flagged, passing)
@@ -182,7 +170,14 @@ def _passing_share(size: float, share: float, risk: float) -> float:
     return high
 
 
-def _heaviest(seen: Batch) -> Array:
+@cached
+def _heaviest(problem: BinaryProblem) -> Array:
     """The largest weight of one observation in each class."""
-    weight = seen["weight"] / seen.get("count", 1)
-    return np.array([weight.max(where=seen["truth"] == label, initial=0) for label in (False, True)])
+    view = problem.view
+
+    def in_batch(batch: Batch) -> Array:
+        weight = (seen := view(batch))["weight"] / seen.get("count", 1)
+        return np.array([weight.max(where=seen["truth"] == label, initial=0) for label in (False, True)])
+
+    assert problem.rows is not None
+    return problem.rows.reduce(in_batch, np.maximum)

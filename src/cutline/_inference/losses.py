@@ -1,64 +1,50 @@
 """Means over the rows, with their intervals: the losses, and accuracy among several classes."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from cutline._inference.cells import UNSEEN_ROWS, proportion
+from cutline._inference.cells import UNSEEN_ROWS, textbook_interval
 from cutline._inference.estimate import Influence, Interval, Measurement
 from cutline._inference.formulas import gamma_interval, modified_wilson
 from cutline._inference.variance import centred, moments, variance
 from cutline._measures.metric import Metric
 from cutline._measures.probability import Loss
-from cutline._tally.batch import Array, Batch, channel
-from cutline._tally.binary import BinaryProblem, Design, whole
+from cutline._measures.threshold import ThresholdMetric
+from cutline._tally.batch import Array, Batch, RowValues, channel
+from cutline._tally.binary import BinaryProblem, Design, all_rows, cached
 from cutline._tally.rows import Rows
 from cutline._tally.sorting import Sides
 from cutline._tally.view import View
 
 
 class Mean(Measurement):
-    """The weighted mean of `of_rows`, from its (5, class) moments."""
+    """The weighted mean of `per_row`. `sums` holds its `moments`, for each class or for all rows as one."""
 
     def __init__(
-        self,
-        metric: Metric,
-        rows: Rows | None,
-        design: Design,
-        of_rows: Callable[[Batch], Array],
-        sums: Array,
+        self, metric: Metric, rows: Rows | None, design: Design, per_row: RowValues, sums: Array
     ) -> None:
-        self.metric, self._rows, self._design, self._of_rows, self._sums = metric, rows, design, of_rows, sums
+        self.metric, self._rows, self._design, self._per_row, self._sums = metric, rows, design, per_row, sums
         self._weight = float(sums[0].sum())
         self.value = min(float(sums[1].sum()) / self._weight, metric.high)
 
     @classmethod
-    def from_rows(
-        cls, metric: Metric, rows: Rows, design: Design, of_rows: Callable[[Batch], Array]
-    ) -> "Mean":
-        sums = rows.add_up(lambda batch: moments(of_rows(batch).astype(float, copy=False), batch))
-        return cls(metric, rows, design, of_rows, sums[:, None])
+    def from_rows(cls, metric: Metric, rows: Rows, design: Design, per_row: RowValues) -> "Mean":
+        sums = rows.add_up(lambda batch: moments(per_row(batch).astype(float, copy=False), batch))
+        return cls(metric, rows, design, per_row, sums[:, None])
 
     @classmethod
     def from_problem(cls, metric: Loss, problem: BinaryProblem) -> "Mean":
         view = problem.view
 
-        def of_sides(sides: Sides) -> Array:
-            losses = (_loss(metric, view, side["score"], label) for label, side in enumerate(sides))
-            return np.array(list(map(moments, losses, sides))).T
-
-        def of_rows(batch: Batch) -> Array:
+        def per_row(batch: Batch) -> Array:
             seen = view(batch)
             return np.where(seen["truth"], *(_loss(metric, view, seen["score"], label) for label in (1, 0)))
 
-        if metric.name not in problem.memo:
-            problem.memo[metric.name] = problem.ranking.add_up(of_sides)
-        return cls(metric, problem.rows, problem.design, of_rows, problem.memo[metric.name])
+        return cls(metric, problem.rows, problem.design, per_row, _loss_moments(problem, metric))
 
     def _size(self) -> float:
         """The effective rows, if all weighed as much as those of the heavier class."""
         if self._design.clustered:
-            batch = whole(self._rows)
+            batch = all_rows(self._rows)
             totals = np.bincount(batch["cluster"], channel(batch, "weight"))
             return self._weight**2 / float(np.square(totals).sum())
         present = self._sums[:, self._sums[0] > 0]
@@ -66,7 +52,7 @@ class Mean(Measurement):
 
     def _variance(self) -> float:
         if self._design.clustered:
-            return variance(self._rows, self._design, self._of_rows) / self._weight**2
+            return variance(self._rows, self._design, self._per_row) / self._weight**2
         return centred(self._sums, self._design.prevalence is not None) / self._weight**2
 
     def interval(self, level: float, seed: int) -> Interval:
@@ -81,13 +67,24 @@ class Mean(Measurement):
 
     def textbook(self, level: float, method: str) -> Interval:
         successes = float(self._sums[1].sum())
-        return *proportion(successes, self._weight - successes, level, method), method
+        return *textbook_interval(successes, self._weight - successes, level, method), method
 
-    def slope(self) -> Influence:
-        of_rows, weight, size = self._of_rows, self._weight, self._size()
+    def influence(self) -> Influence:
+        per_row, weight, size = self._per_row, self._weight, self._size()
         step = self.metric.surprise(size) if isinstance(self.metric, Loss) else UNSEEN_ROWS
-        successes = of_rows if self.metric.name == "accuracy" else None
-        return Influence(lambda batch: of_rows(batch) / weight, step / size, successes)
+        successes = per_row if isinstance(self.metric, ThresholdMetric) else None
+        return Influence(lambda batch: per_row(batch) / weight, step / size, successes)
+
+
+@cached
+def _loss_moments(problem: BinaryProblem, metric: Loss) -> Array:
+    view = problem.view
+
+    def by_class(sides: Sides) -> Array:
+        losses = (_loss(metric, view, side["score"], label) for label, side in enumerate(sides))
+        return np.array(list(map(moments, losses, sides))).T
+
+    return problem.ranking.add_up(by_class)
 
 
 def _loss(metric: Loss, view: View, keys: Array, label: int) -> Array:

@@ -1,19 +1,14 @@
 """The difference between two models on the same rows."""
 
 import math
-from collections.abc import Callable
 
 import numpy as np
 
 from cutline._inference.estimate import Difference, Measurement, joined, normal_quantile
-from cutline._inference.ranks import RankingMeasurement
 from cutline._inference.variance import variance
-from cutline._measures.ranking import ROC_AUC
-from cutline._tally.batch import Array, Batch, channel
+from cutline._tally.batch import Array, Batch, RowValues, channel
 from cutline._tally.binary import Design
 from cutline._tally.rows import Rows
-
-RowValues = Callable[[Batch], Array]
 
 
 def difference(
@@ -31,32 +26,26 @@ def difference(
         return Difference(value, note=joined(*notes) or "Undefined, since both values are infinite.")
     if level is None:
         return Difference(value)
-    ours, theirs = model.slope(), reference.slope()
+    ours, theirs = model.influence(), reference.influence()
     if ours is None or theirs is None:
         return Difference(value, note="This difference has no sound interval.")
-    spread = variance(rows, design, _less(ours.of_rows, theirs.of_rows), ours.classes)
+    spread = variance(rows, design, _less(ours.per_row, theirs.per_row), ours.classes)
     error, name = math.sqrt(spread + max(ours.step, theirs.step) ** 2), "paired"
     p_value, test = _two_sided(value, error), None
     if design.is_plain and ours.successes is not None and theirs.successes is not None:
         p_value, test = _mcnemar(rows, ours.successes, theirs.successes), "McNemar's"
-    elif design.is_plain and model.metric is ROC_AUC:
-        assert isinstance(model, RankingMeasurement)
-        assert isinstance(reference, RankingMeasurement)
-        if (scale := model.delong_scale()) is not None:
-            delong = math.sqrt(
-                variance(rows, design, _less(model.influence(scale), reference.influence(scale)))
-            )
-            p_value, test = _two_sided(value, delong), "DeLong's"
-            error, name = (delong, method) if method == "delong" else (error, name)
+    elif design.is_plain and ours.delong is not None and theirs.delong is not None:
+        delong = math.sqrt(variance(rows, design, _less(ours.delong, theirs.delong)))
+        p_value, test = _two_sided(value, delong), "DeLong's"
+        error, name = (delong, method) if method == "delong" else (error, name)
     if not math.isfinite(error):
         return Difference(value, note="This difference has no sound interval.")
     half, widest = normal_quantile(level) * error, model.metric.high - model.metric.low
     note = None
     if test and (p_value < 1 - level) != (abs(value) > half):
         note = f"The interval and {test} p-value disagree about zero. Verdicts follow the interval."
-    return Difference(
-        value, max(value - half, -widest), min(value + half, widest), level, name, note, p_value
-    )
+    low, high = max(value - half, -widest), min(value + half, widest)
+    return Difference(value, low, high, level, name, note, p_value)
 
 
 def _less(ours: RowValues, theirs: RowValues) -> RowValues:

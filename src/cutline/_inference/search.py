@@ -2,14 +2,13 @@
 
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
 from cutline._inference.draws import resampled
 from cutline._measures.metric import ROUNDING
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, COUNT, WEIGHT, Array
+from cutline._tally.batch import COST, COUNT, WEIGHT, Array, Key
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.block import Block, distinct
 from cutline._tally.table import FP, TP, cells_of_bands
@@ -113,14 +112,13 @@ def search(problem: BinaryProblem, conditions: Sequence[Condition], goal: Goal) 
 
 
 def flagging_nothing(problem: BinaryProblem) -> Candidates:
-    total, keys = problem.ranking.total, np.empty(0, problem.view.dtype)
-    return Candidates.from_bands(
-        problem.design, keys, *(total[:, [which]] for which in (COUNT, WEIGHT, COST))
-    )
+    """The one candidate that lies above every score."""
+    bands = (problem.ranking.total[:, [which]] for which in (COUNT, WEIGHT, COST))
+    return Candidates.from_bands(problem.design, np.empty(0, problem.view.dtype), *bands)
 
 
 def optimism(
-    problem: BinaryProblem, conditions: Sequence[Condition], goal: Goal, chosen: Any, seed: int
+    problem: BinaryProblem, conditions: Sequence[Condition], goal: Goal, chosen: Key | None, seed: int
 ) -> float:
     """How much higher the goal's metric is, on average, on rows that its threshold was chosen on."""
     assert goal.metric is not None

@@ -1,11 +1,9 @@
 """The variance of a value, from each row's influence on it: the sum over independent units of its square."""
 
-from collections.abc import Callable
-
 import numpy as np
 
-from cutline._tally.batch import Array, Batch, channel, dot, filled
-from cutline._tally.binary import Design, whole
+from cutline._tally.batch import Array, Batch, RowValues, channel, dot, filled
+from cutline._tally.binary import Design, all_rows
 from cutline._tally.rows import Rows
 
 
@@ -29,7 +27,7 @@ def _terms(values: Array, weight: Array, square: Array) -> list[Array]:
 
 
 def centred(sums: Array, by_class: bool) -> float:
-    """The variance from (5, class) moments. RowValues counts from its mean, overall or in the class."""
+    """The variance from (5, class) moments. Influence counts from its mean, overall or in its class."""
     weight, first, square, cross, second = sums if by_class else sums.sum(axis=1, keepdims=True)
     mean = first / np.where(weight > 0, weight, 1)
     spread = second - 2 * mean * cross + mean**2 * square
@@ -37,14 +35,12 @@ def centred(sums: Array, by_class: bool) -> float:
     return float(spread.sum(where=spread > 1e-12 * second))
 
 
-def variance(
-    rows: Rows | None, design: Design, influence: Callable[[Batch], Array], classes: int = 0
-) -> float:
+def variance(rows: Rows | None, design: Design, influence: RowValues, classes: int = 0) -> float:
     """The variance by a pass over the rows. With `classes`, each one's share of the weight is fixed."""
     assert rows is not None
     classes = classes or (0 if design.prevalence is None else 2)
     if design.clustered:
-        return _between_clusters(whole(rows), np.concatenate(list(rows.map(influence))), classes)
+        return _between_clusters(all_rows(rows), np.concatenate(list(rows.map(influence))), classes)
     if not classes:
         return centred(rows.add_up(lambda batch: moments(influence(batch), batch))[:, None], False)
 

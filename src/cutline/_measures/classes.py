@@ -1,7 +1,7 @@
 """The metrics of several classes: a binary metric of each against the rest, put together."""
 
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import ClassVar
 
 import numpy as np
 
@@ -21,6 +21,8 @@ KINDS = {
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class Average(Metric):
+    """A binary metric, `base`, of each class against the rest, put together in one of the `KINDS`."""
+
     family: ClassVar[str] = "classes"
 
     base: ThresholdMetric | RankingMetric
@@ -31,21 +33,23 @@ class Average(Metric):
         base, kind = self.base, self.kind
         assert isinstance(base, ThresholdMetric)
 
-        def terms(c: Counts) -> tuple[Any, Any]:
+        def terms(c: Counts) -> tuple[Array | float, ...]:
+            if kind == "micro":
+                return base.terms(c)
             numerator, denominator = base.terms(c)
-            defined = np.real(denominator) > 0
+            defined = np.asarray(denominator).real > 0
             # A class that occurs but is never predicted counts, with a precision of 0.
             value = np.where(defined, numerator / np.where(defined, denominator, 1), 0)
             share = c.positives if kind == "weighted" else 1.0 * (defined | (np.real(c.positives) > 0))
             return share * value, share
 
-        return replace(base, name=self.name, rate=None, terms=base.terms if kind == "micro" else terms)
+        return replace(base, name=self.name, terms=terms)
 
     def for_two_classes(self) -> ThresholdMetric:
         """The average as a metric of one table, which holds both classes' own."""
         summed = self.summed()
 
-        def terms(c: Counts) -> tuple[Any, ...]:
+        def terms(c: Counts) -> tuple[Array | float, ...]:
             return tuple(a + b for a, b in zip(summed.terms(c), summed.terms(Counts(*c[::-1])), strict=True))
 
         return replace(summed, terms=terms)
@@ -64,20 +68,11 @@ class TopAccuracy(Metric):
 
 
 def average(base: ThresholdMetric | RankingMetric, kind: str) -> Average:
-    return Average(
-        name=f"{base.name}_{kind}",
-        title=f"{base.title}, {'one against one' if kind == 'ovo' else kind}",
-        meaning=f"{base.title} {KINDS[kind]}.",
-        low=base.low,
-        base=base,
-        kind=kind,
-    )
+    title = f"{base.title}, {'one against one' if kind == 'ovo' else kind}"
+    meaning = f"{base.title} {KINDS[kind]}."
+    return Average(f"{base.name}_{kind}", title, meaning, low=base.low, base=base, kind=kind)
 
 
 def top_accuracy(top: int) -> TopAccuracy:
-    return TopAccuracy(
-        name=f"top{top}_accuracy",
-        title=f"Top-{top} accuracy",
-        meaning=f"The share of rows whose true class is among their {top} highest scores.",
-        top=top,
-    )
+    meaning = f"The share of rows whose true class is among their {top} highest scores."
+    return TopAccuracy(f"top{top}_accuracy", f"Top-{top} accuracy", meaning, top=top)

@@ -1,13 +1,13 @@
 """What every metric says about itself."""
 
-from dataclasses import dataclass
+from dataclasses import KW_ONLY, dataclass
 from typing import ClassVar
 
 # Values this close are equal but for rounding.
 ROUNDING = 1e-12
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class Metric:
     """A name, a range, a direction and one plain sentence. Each family adds its formula."""
 
@@ -16,6 +16,7 @@ class Metric:
     name: str
     title: str
     meaning: str
+    _: KW_ONLY
     low: float = 0.0
     high: float = 1.0
     higher_is_better: bool = True

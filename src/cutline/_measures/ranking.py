@@ -2,7 +2,7 @@
 
 import math
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
@@ -13,15 +13,28 @@ from cutline._tally.batch import Array, dot
 from cutline._tally.curve import Curve
 
 _TINY = np.finfo(float).tiny
+_KS_BANDS = 256
+# From weights of (class, band) to resamples of them, as (resample, class, band).
+Resample = Callable[[Array], Array]
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class RankingMetric(Metric, ABC):
-    """A metric that is put together from stretches of the curve."""
+    """A metric that is put together from stretches of the curve. Its traits shape its interval."""
 
     family: ClassVar[str] = "ranking"
     needs_positives: ClassVar[bool] = True
     needs_negatives: ClassVar[bool] = True
+    # Whether every pair or every positive adds a little, so that it never acts like a count of a few rows.
+    is_smooth: ClassVar[bool] = False
+    # Whether it is 1 less the share of pairs in the wrong order, which DeLong's methods are for.
+    counts_pairs: ClassVar[bool] = False
+    # Whether one heavy negative at the top would lower it much.
+    reads_precision: ClassVar[bool] = False
+    # Whether its variance falls to 0 as it nears 1.
+    settles_at_one: ClassVar[bool] = True
+    # How many times the bias of a proportion it can be too high, in a class of few rows.
+    small_class_bias: ClassVar[float] = 1
 
     @abstractmethod
     def part(self, curve: Curve) -> float:
@@ -43,15 +56,26 @@ class RankingMetric(Metric, ABC):
         """The metric for weights that were divided by `unit`."""
         return self
 
-    def readings(self, sizes: Array, weights: Array) -> Sequence["RankingMetric"]:
-        """The metric once for each gradient that these rows could be read as giving."""
-        return [self]
+    def gradients(self, curve: Curve, sizes: Array, weights: Array) -> list[Array]:
+        """Every gradient that these rows could be read as giving. Intervals take the most cautious."""
+        return [self.gradient(curve)]
 
-    def of_curve(self, curve: Curve) -> float:
+    def optimism(self, weights: Array, resample: Resample) -> float:
+        """How much noise raises it on average, from the weights of (class, cell)."""
+        return 0.0
+
+    def caveat(self, weight: float) -> str | None:
+        """What a reader should know of its value on rows of this total weight."""
+        return None
+
+    def value(self, curve: Curve) -> float:
+        """The value on a whole curve."""
         return self.whole([self.part(curve)], curve.negatives, curve.positives)
 
 
 class RocAuc(RankingMetric):
+    is_smooth = counts_pairs = True
+
     def part(self, curve: Curve) -> float:
         """Twice the weight of the pairs that are in the wrong order, a tie counting half."""
         below = dot(curve.hits, curve.fp)
@@ -62,16 +86,16 @@ class RocAuc(RankingMetric):
         return (pairs - sum(parts)) / pairs
 
     def gradient(self, curve: Curve) -> Array:
-        auc = self.of_curve(curve)
+        auc = self.value(curve)
         positives_above = (curve.tp - curve.hits / 2) / curve.positives
         negatives_below = 1 - (curve.fp + curve.fp_before) / (2 * curve.negatives)
-        return np.array(
-            [(positives_above - auc) / curve.negatives, (negatives_below - auc) / curve.positives]
-        )
+        return (np.array([positives_above, negatives_below]) - auc) / [[curve.negatives], [curve.positives]]
 
 
 class AveragePrecision(RankingMetric):
-    needs_negatives = False
+    needs_negatives, is_smooth, reads_precision = False, True, True
+    # Each positive counts itself as a hit.
+    small_class_bias = 3
 
     def part(self, curve: Curve) -> float:
         return dot(curve.hits, curve.tp / curve.flagged)
@@ -83,7 +107,7 @@ class AveragePrecision(RankingMetric):
         precision, dilution = curve.tp / curve.flagged, curve.hits / curve.flagged
         # A row changes the precision of every positive at or below it.
         lost, gained = (np.cumsum((dilution * each)[::-1])[::-1] for each in (precision, 1 - precision))
-        return np.array([-lost, precision + gained - self.of_curve(curve)]) / curve.positives
+        return np.array([-lost, precision + gained - self.value(curve)]) / curve.positives
 
     def size(self, sizes: Array, weights: Array) -> float:
         return float(sizes[1])
@@ -100,10 +124,19 @@ class KolmogorovSmirnov(RankingMetric):
 
     def gradient(self, curve: Curve) -> Array:
         fpr, tpr = curve.fp / curve.negatives, curve.tp / curve.positives
-        best = widest(tpr - fpr)
+        best = _widest(tpr - fpr)
         flagged = np.arange(len(tpr)) <= best
         slopes = np.array([(fpr[best] - flagged) / curve.negatives, (flagged - tpr[best]) / curve.positives])
         return slopes if tpr[best] >= fpr[best] else -slopes
+
+    def optimism(self, weights: Array, resample: Resample) -> float:
+        """It is a maximum, so each resample picks a gap that is wider than it truly is."""
+        bands = np.round(_rates(weights).sum(axis=0) / 2 * _KS_BANDS, 6).astype(int)
+        weights = np.add.reduceat(weights, np.unique(bands, return_index=True)[1], axis=1)
+        actual, gaps = np.diff(_rates(weights), axis=0)[0], np.diff(_rates(resample(weights)), axis=1)[:, 0]
+        best = _widest(gaps)
+        picked = gaps[np.arange(len(gaps)), best]
+        return max(float(np.mean(np.abs(picked) - np.sign(picked) * actual[best])), 0)
 
 
 @dataclass(frozen=True, kw_only=True, eq=False)
@@ -142,8 +175,9 @@ class PartialAuc(RankingMetric):
 
 @dataclass(frozen=True, kw_only=True, eq=False)
 class TopPrecision(RankingMetric):
-    needs_positives: ClassVar[bool] = False
-    needs_negatives: ClassVar[bool] = False
+    needs_positives = needs_negatives = False
+    # A top can be short of positives, or of room for them.
+    reads_precision, settles_at_one = True, False
 
     top: float
     # The share of positives at the edge is read from the edge to this multiple of it.
@@ -164,11 +198,14 @@ class TopPrecision(RankingMetric):
     def in_units(self, unit: float) -> "TopPrecision":
         return replace(self, top=self.top / unit)
 
-    def readings(self, sizes: Array, weights: Array) -> Sequence[RankingMetric]:
+    def caveat(self, weight: float) -> str | None:
+        return "There are fewer rows than that, so the top is all of them." if self.top > weight else None
+
+    def gradients(self, curve: Curve, sizes: Array, weights: Array) -> list[Array]:
         """A good model's positives end abruptly, so read both sides of the edge, as far as it may wander."""
         wander = min(2 / math.sqrt(TopPrecision.size(self, sizes, weights)), 0.5)
         windows = [1 - wander, 1 + wander] if self.top * (1 + wander) < weights.sum() else [1 - wander]
-        return [replace(self, window=window) for window in windows]
+        return [replace(self, window=window).gradient(curve) for window in windows]
 
     def _gained(self, curve: Curve) -> Array:
         """The hits that a row adds to the top, less those of the row that it pushes out."""
@@ -185,13 +222,19 @@ class TopRecall(TopPrecision):
         return sum(parts) / positives
 
     def gradient(self, curve: Curve) -> Array:
-        return np.asarray((self._gained(curve) - [[0], [self.of_curve(curve)]]) / curve.positives)
+        return np.asarray((self._gained(curve) - [[0], [self.value(curve)]]) / curve.positives)
 
     def size(self, sizes: Array, weights: Array) -> float:
         return float(sizes[1])
 
 
-def widest(gaps: Array) -> Array:
+def _rates(weights: Array) -> Array:
+    """The share of its class's weight down to each cell."""
+    reached = weights.cumsum(axis=-1)
+    return np.asarray(reached / np.maximum(reached[..., -1:], _TINY))
+
+
+def _widest(gaps: Array) -> Array:
     """Where each row's gap is widest. Of those that are equal but for rounding, the first."""
     sizes = np.abs(gaps)
     return np.asarray((sizes >= sizes.max(axis=-1, keepdims=True) - ROUNDING).argmax(axis=-1))
@@ -203,25 +246,19 @@ def _share_in_top(curve: Curve, top: float) -> Array:
 
 
 def partial_auc(limit: float) -> PartialAuc:
-    return PartialAuc(
-        name=f"partial_auc@{limit:.15g}",
-        title=f"Partial AUC to {limit:g}",
-        meaning=f"ROC AUC up to a false-positive rate of {limit:g}, rescaled so that guessing gives 0.5.",
-        low=(1 - limit) / (2 - limit),
-        limit=limit,
-    )
+    meaning = f"ROC AUC up to a false-positive rate of {limit:g}, rescaled so that guessing gives 0.5."
+    name, low = f"partial_auc@{limit:.15g}", (1 - limit) / (2 - limit)
+    return PartialAuc(name, f"Partial AUC to {limit:g}", meaning, low=low, limit=limit)
 
 
 def top_precision(top: int) -> TopPrecision:
     meaning = f"The share of the top {top:,} rows that are positive."
-    return TopPrecision(
-        name=f"precision@{top}", title=f"Precision in the top {top:,}", meaning=meaning, top=top
-    )
+    return TopPrecision(f"precision@{top}", f"Precision in the top {top:,}", meaning, top=top)
 
 
 def top_recall(top: int) -> TopRecall:
     meaning = f"The share of positives that are in the top {top:,} rows."
-    return TopRecall(name=f"recall@{top}", title=f"Recall in the top {top:,}", meaning=meaning, top=top)
+    return TopRecall(f"recall@{top}", f"Recall in the top {top:,}", meaning, top=top)
 
 
 ROC_AUC = RocAuc(
@@ -242,3 +279,5 @@ KS = KolmogorovSmirnov(
     meaning="The widest gap between recall and the false-positive rate at any threshold.",
 )
 METRICS = (ROC_AUC, AVERAGE_PRECISION, KS)
+# These are nearly always wanted together, so they share one pass over the curve.
+HEADLINE = (ROC_AUC, AVERAGE_PRECISION)

@@ -1,5 +1,6 @@
 """Every metric by name. The library, the flags, the help and the manual all read this."""
 
+import difflib
 import re
 from collections.abc import Callable
 from functools import lru_cache
@@ -53,9 +54,8 @@ def catalogue() -> list[Metric]:
 def lookup(name: str) -> Metric:
     """The metric of a name or an alias, in any case."""
     if not isinstance(name, str):
-        raise InputError(
-            "unknown-metric", f"A metric is named by text such as 'recall', and not by {name!r}."
-        )
+        message = f"A metric is named by text such as 'recall', and not by {name!r}."
+        raise InputError("unknown-metric", message)
     return _NAMED.get(name) or _spelled(name)
 
 
@@ -68,8 +68,6 @@ def _spelled(given: str) -> Metric:
         if (match := re.fullmatch(pattern, name)) and 0 < float(match[1]) <= largest:
             metric = make(match[1])
             return _NAMED.get(metric.name, metric)
-    import difflib
-
     known = {each.name: each.name for each in catalogue()} | _ELSEWHERE
     close = [name] if name in known else difflib.get_close_matches(name, known, cutoff=0.5)
     nearest = list(dict.fromkeys(known[each] for each in close))

@@ -2,8 +2,8 @@
 
 import math
 from collections.abc import Callable
-from dataclasses import dataclass
-from typing import Any, ClassVar, NamedTuple
+from dataclasses import KW_ONLY, dataclass
+from typing import ClassVar, NamedTuple
 
 import numpy as np
 
@@ -16,35 +16,48 @@ from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP
 class Counts(NamedTuple):
     """The four cells, as numbers or as arrays of them."""
 
-    tn: Any
-    fp: Any
-    fn: Any
-    tp: Any
+    tn: Array
+    fp: Array
+    fn: Array
+    tp: Array
 
     @property
-    def positives(self) -> Any:
+    def positives(self) -> Array:
         return self.tp + self.fn
 
     @property
-    def negatives(self) -> Any:
+    def negatives(self) -> Array:
         return self.tn + self.fp
 
     @property
-    def flagged(self) -> Any:
+    def flagged(self) -> Array:
         return self.tp + self.fp
 
     @property
-    def passed(self) -> Any:
+    def passed(self) -> Array:
         return self.tn + self.fn
 
     @property
-    def agreement(self) -> Any:
-        return self.tp * self.tn - self.fp * self.fn
+    def agreement(self) -> Array:
+        return np.asarray(self.tp * self.tn - self.fp * self.fn)
 
 
 # A numerator and a denominator, or two denominators whose geometric mean divides it. Keeping them apart
 # rounds once, and lets the terms of several classes be added.
-Terms = Callable[[Counts], tuple[Any, ...]]
+Terms = Callable[[Counts], tuple[Array | float, ...]]
+
+
+@dataclass(frozen=True)
+class Rate:
+    """The terms of a plain proportion, from the cells of its successes and of its failures."""
+
+    successes: list[int]
+    failures: list[int]
+
+    def __call__(self, c: Counts) -> tuple[Array | float, ...]:
+        successes = sum(c[cell] for cell in self.successes)
+        return successes, successes + sum(c[cell] for cell in self.failures)
+
 
 _EMPTY_MARGINS = {
     "there are no positives": [TP, FN],
@@ -54,19 +67,23 @@ _EMPTY_MARGINS = {
 }
 
 
-@dataclass(frozen=True, kw_only=True, eq=False)
+@dataclass(frozen=True, eq=False)
 class ThresholdMetric(Metric):
     """A metric of the four cells. Arrays of cells have them on the first axis."""
 
     family: ClassVar[str] = "threshold"
 
     terms: Terms
-    # For a plain proportion, the cells of its successes and of its failures.
-    rate: tuple[list[int], list[int]] | None = None
+    _: KW_ONLY
     # The cells that raise it, if not the right answers or, where lower is better, the wrong ones.
     rises_with: tuple[int, int] | None = None
     # Whether it reads what the cells cost, and not what they weigh.
     priced: bool = False
+
+    @property
+    def rate(self) -> Rate | None:
+        """Its terms, if it is a plain proportion."""
+        return self.terms if isinstance(self.terms, Rate) else None
 
     def value(self, cells: Array) -> Array:
         """NaN where it is undefined."""
@@ -101,7 +118,9 @@ class ThresholdMetric(Metric):
         return " and ".join(enough or empty) or "the weights span too wide a range"
 
 
-def quotient(numerator: Any, denominator: Any, second: Any = None) -> Array:
+def quotient(
+    numerator: Array | float, denominator: Array | float, second: Array | float | None = None
+) -> Array:
     """The value of terms: x / 0 is infinite, and 0 / 0 is NaN."""
     with np.errstate(all="ignore"):
         if second is not None:
@@ -109,24 +128,10 @@ def quotient(numerator: Any, denominator: Any, second: Any = None) -> Array:
         return np.asarray(np.divide(numerator, denominator))
 
 
-def _rate(
-    name: str, title: str, meaning: str, hits: list[int], misses: list[int], **more: Any
-) -> ThresholdMetric:
-    def terms(c: Counts) -> tuple[Any, Any]:
-        successes = sum(c[cell] for cell in hits)
-        return successes, successes + sum(c[cell] for cell in misses)
-
-    return ThresholdMetric(name=name, title=title, meaning=meaning, terms=terms, rate=(hits, misses), **more)
-
-
-def _ratio(name: str, title: str, meaning: str, terms: Terms, **more: Any) -> ThresholdMetric:
-    return ThresholdMetric(name=name, title=title, meaning=meaning, terms=terms, **more)
-
-
 def f_beta(beta: float) -> ThresholdMetric:
     weight = beta**2
     leaning = "" if beta == 1 else f", with recall counting {beta:g} times as much"
-    return _ratio(
+    return ThresholdMetric(
         f"f{beta:.15g}",
         f"F{beta:g}",
         f"The harmonic mean of precision and recall{leaning}.",
@@ -134,41 +139,43 @@ def f_beta(beta: float) -> ThresholdMetric:
     )
 
 
+_Row = ThresholdMetric
 # fmt: off
 METRICS = (
-    _rate("accuracy", "Accuracy", "The share of rows that get the right answer.", [TP, TN], [FP, FN]),
-    _ratio("balanced_accuracy", "Balanced accuracy", "The mean of each class's recall, whatever its size.",
-           lambda c: (c.tp * c.negatives + c.tn * c.positives, 2 * c.positives * c.negatives)),
-    _rate("precision", "Precision", "The share of flagged rows that are positive.", [TP], [FP],
-          aliases=("ppv",)),
-    _rate("recall", "Recall", "The share of positives that are caught.", [TP], [FN],
-          aliases=("sensitivity", "tpr")),
-    _rate("specificity", "Specificity", "The share of negatives that are rightly passed.", [TN], [FP],
-          aliases=("tnr",)),
-    _rate("npv", "Negative predictive value", "The share of passed rows that are negative.", [TN], [FN]),
-    _rate("fpr", "False-positive rate", "The share of negatives that raise a false alarm.", [FP], [TN],
-          higher_is_better=False),
-    _rate("fnr", "False-negative rate", "The share of positives that are missed.", [FN], [TP],
-          higher_is_better=False),
+    _Row("accuracy", "Accuracy", "The share of rows that get the right answer.",
+         Rate([TP, TN], [FP, FN])),
+    _Row("balanced_accuracy", "Balanced accuracy", "The mean of each class's recall, whatever its size.",
+         lambda c: (c.tp * c.negatives + c.tn * c.positives, 2 * c.positives * c.negatives)),
+    _Row("precision", "Precision", "The share of flagged rows that are positive.",
+         Rate([TP], [FP]), aliases=("ppv",)),
+    _Row("recall", "Recall", "The share of positives that are caught.",
+         Rate([TP], [FN]), aliases=("sensitivity", "tpr")),
+    _Row("specificity", "Specificity", "The share of negatives that are rightly passed.",
+         Rate([TN], [FP]), aliases=("tnr",)),
+    _Row("npv", "Negative predictive value", "The share of passed rows that are negative.",
+         Rate([TN], [FN])),
+    _Row("fpr", "False-positive rate", "The share of negatives that raise a false alarm.",
+         Rate([FP], [TN]), higher_is_better=False),
+    _Row("fnr", "False-negative rate", "The share of positives that are missed.",
+         Rate([FN], [TP]), higher_is_better=False),
     f_beta(1),
-    _ratio("mcc", "Matthews correlation", "The correlation of the answers with the truth. Guessing gives 0.",
-           lambda c: (c.agreement, c.positives * c.negatives, c.flagged * c.passed), low=-1),
-    _ratio("kappa", "Cohen's kappa", "How far agreement with the truth goes from chance (0) to perfect (1).",
-           lambda c: (2 * c.agreement, c.positives * c.passed + c.negatives * c.flagged), low=-1),
-    _ratio("youden", "Youden's J", "Recall less the false-positive rate. Guessing gives 0.",
-           lambda c: (c.agreement, c.positives * c.negatives), low=-1),
-    _ratio("lift", "Lift", "How many times commoner positives are among flagged rows than among all.",
-           lambda c: (c.tp * (c.positives + c.negatives), c.flagged * c.positives), high=math.inf),
-    _ratio("lr_positive", "Positive likelihood ratio", "The factor by which a flag changes a row's odds.",
-           lambda c: (c.tp * c.negatives, c.fp * c.positives), high=math.inf),
-    _ratio("lr_negative", "Negative likelihood ratio", "The factor by which a pass changes a row's odds.",
-           lambda c: (c.fn * c.negatives, c.tn * c.positives), high=math.inf, higher_is_better=False),
-    _ratio("alerts", "Alerts", "The number of rows that are flagged.",
-           lambda c: (c.flagged, 1), high=math.inf, higher_is_better=False, is_total=True,
-           rises_with=(TP, FP)),
-    _rate("alert_rate", "Alert rate", "The share of rows that are flagged.", [TP, FP], [TN, FN],
-          higher_is_better=False, rises_with=(TP, FP)),
-    _ratio("cost", "Cost", "The cost of all the false alarms and all the misses.",
-           lambda c: (c.fp + c.fn, 1), high=math.inf, higher_is_better=False, is_total=True, priced=True),
+    _Row("mcc", "Matthews correlation", "The correlation of the answers with the truth. Guessing gives 0.",
+         lambda c: (c.agreement, c.positives * c.negatives, c.flagged * c.passed), low=-1),
+    _Row("kappa", "Cohen's kappa", "How far agreement with the truth goes from chance (0) to perfect (1).",
+         lambda c: (2 * c.agreement, c.positives * c.passed + c.negatives * c.flagged), low=-1),
+    _Row("youden", "Youden's J", "Recall less the false-positive rate. Guessing gives 0.",
+         lambda c: (c.agreement, c.positives * c.negatives), low=-1),
+    _Row("lift", "Lift", "How many times commoner positives are among flagged rows than among all.",
+         lambda c: (c.tp * (c.positives + c.negatives), c.flagged * c.positives), high=math.inf),
+    _Row("lr_positive", "Positive likelihood ratio", "The factor by which a flag changes a row's odds.",
+         lambda c: (c.tp * c.negatives, c.fp * c.positives), high=math.inf),
+    _Row("lr_negative", "Negative likelihood ratio", "The factor by which a pass changes a row's odds.",
+         lambda c: (c.fn * c.negatives, c.tn * c.positives), high=math.inf, higher_is_better=False),
+    _Row("alerts", "Alerts", "The number of rows that are flagged.",
+         lambda c: (c.flagged, 1), high=math.inf, higher_is_better=False, is_total=True, rises_with=(TP, FP)),
+    _Row("alert_rate", "Alert rate", "The share of rows that are flagged.",
+         Rate([TP, FP], [TN, FN]), higher_is_better=False, rises_with=(TP, FP)),
+    _Row("cost", "Cost", "The cost of all the false alarms and all the misses.",
+         lambda c: (c.fp + c.fn, 1), high=math.inf, higher_is_better=False, is_total=True, priced=True),
 )
 # fmt: on

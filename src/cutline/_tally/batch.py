@@ -11,14 +11,19 @@
 | `cluster`, `slice` | integer codes from 0 |
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 Array = NDArray[Any]
+DType = np.dtype[Any]
 Batch = dict[str, Array]
+# A score turned so that higher means more positive, in the type that it came in.
+Key = np.float32 | np.float64 | np.int64 | np.uint64
+# A function that gives one value for each row of a batch.
+RowValues = Callable[[Batch], Array]
 
 # The columns that add up when rows are merged. The squares give variances.
 CHANNELS = ("count", "weight", "square", "cost", "cost_square")
@@ -53,7 +58,7 @@ def join(batches: Sequence[Batch]) -> Batch:
 
 
 def masses(batch: Batch) -> Batch:
-    """The batch's own channels."""
+    """The channels that the batch stores, without its other columns."""
     return {name: batch[name] for name in CHANNELS if name in batch}
 
 

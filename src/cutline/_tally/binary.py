@@ -3,12 +3,13 @@
 from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TypeVar, TypeVarTuple
+from weakref import WeakKeyDictionary
 
 import numpy as np
 
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, length
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, Key, RowValues, length
 from cutline._tally.block import cuts_at, distinct, sum_between, widen
 from cutline._tally.ranking import Mirror, Ranking
 from cutline._tally.rows import Rows
@@ -16,10 +17,13 @@ from cutline._tally.sorting import Sides
 from cutline._tally.table import FN, TN, CellSums, cell_sums, cells_of_bands, cluster_products
 from cutline._tally.view import View
 
+T = TypeVar("T")
+Arguments = TypeVarTuple("Arguments")
+
 
 @dataclass(frozen=True)
 class Design:
-    """What the rows stand for."""
+    """How the rows were sampled and what their errors cost, which decides how intervals are made."""
 
     # Weights times this are the user's weights.
     unit: float = 1.0
@@ -48,7 +52,11 @@ class Design:
 
 @dataclass(frozen=True, eq=False)
 class BinaryProblem:
-    """Rows seen through a view. `rows` is None once the ranking holds all that is needed."""
+    """One model's scores or predictions against a yes-or-no truth, which `view` picks out of `rows`.
+
+    `rows` is None once the ranking holds all that is needed. A mirrored problem borrows the ranking of its
+    `original`.
+    """
 
     rows: Rows | None
     view: View
@@ -68,15 +76,10 @@ class BinaryProblem:
     def margins(self) -> CellSums:
         """The table that flags nothing, which has each class's size."""
         if self.design.clustered or not self.has_scores:
-            return self.table_of(lambda seen: np.zeros(length(seen), bool))
+            return self.table_where(lambda seen: np.zeros(length(seen), bool))
         sums = np.zeros((len(CHANNELS), 4))
         sums[:, [TN, FN]] = self.ranking.total.T
         return CellSums(sums)
-
-    @cached_property
-    def memo(self) -> dict[str, Any]:
-        """Sums that took a pass over the rows and that hold at every threshold."""
-        return {}
 
     def without_rows(self) -> "BinaryProblem":
         """The problem with its scores sorted now, holding nothing of the caller's."""
@@ -86,27 +89,19 @@ class BinaryProblem:
 
     def mirrored(self) -> "BinaryProblem":
         """The same problem with the other class as the positive one."""
-        view, design = self.view, self.design
-        return BinaryProblem(
-            self.rows,
-            replace(view, reverse=not view.reverse, swap=not view.swap),
-            replace(
-                design,
-                prices=design.prices and design.prices[::-1],
-                prevalence=design.prevalence and 1 - design.prevalence,
-            ),
-            self.has_scores,
-            self,
-        )
+        view = replace(self.view, reverse=not self.view.reverse, swap=not self.view.swap)
+        prices, share = self.design.prices, self.design.prevalence
+        design = replace(self.design, prices=prices and prices[::-1], prevalence=share and 1 - share)
+        return replace(self, view=view, design=design, original=self)
 
-    def table_of(self, flag: Callable[[Batch], Array]) -> CellSums:
+    def table_where(self, flag: RowValues) -> CellSums:
         """The table of the rows that `flag` picks from the view."""
         view = self.view
         assert self.rows is not None
         sums = self.rows.add_up(lambda batch: cell_sums(seen := view(batch), flag(seen)))
         if not self.design.clustered:
             return CellSums(sums)
-        seen = view(whole(self.rows))
+        seen = view(all_rows(self.rows))
         return CellSums(sums, next(cluster_products(seen, ~flag(seen), 1)))
 
     def tables(self, keys: Array) -> list[CellSums]:
@@ -114,16 +109,16 @@ class BinaryProblem:
         sums = cells_of_bands(self.bands(keys)).T
         if not self.design.clustered:
             return [CellSums(each) for each in sums]
-        seen = self.view(whole(self.rows))
+        seen = self.view(all_rows(self.rows))
         entry = 1 + len(keys) - np.searchsorted(keys[::-1], seen["score"], "right")
         return [CellSums(*each) for each in zip(sums, cluster_products(seen, entry, len(sums)), strict=True)]
 
-    def table_at(self, key: Any) -> CellSums:
+    def table_at(self, key: Key | None) -> CellSums:
         """The table that flags scores from this key up, or nothing if it is None."""
         if key is None:
             return self.margins
         if self.design.clustered:
-            return self.table_of(lambda seen: seen["score"] >= key)
+            return self.table_where(lambda seen: seen["score"] >= key)
         return self.tables(np.array([key], self.view.dtype))[-1]
 
     def bands(self, keys: Array) -> Array:
@@ -136,7 +131,7 @@ class BinaryProblem:
         return widen(self.ranking.add_up(count)[..., ::-1])
 
     def stops(self, limit: int) -> Array:
-        """At most `limit` real keys, descending: even through each class, and finer among top negatives."""
+        """A grid of up to `limit` keys that occur, descending: even in each class, finer at the top."""
         negatives, positives = rows = self.ranking.total[:, COUNT]
         if rows.sum() <= limit:
             return self.ranking.scores_at([np.arange(size) for size in rows])[::-1]
@@ -149,8 +144,9 @@ class BinaryProblem:
         ]
         return self.ranking.scores_at(ranks)[::-1]
 
-    def key_under(self, key: Any) -> Any:
+    def key_under(self, key: Key | None) -> Key | None:
         """The highest key under this one, or None."""
+        assert key is not None
 
         def nearest(sides: Sides) -> Array:
             return np.concatenate([s["score"][: s["score"].searchsorted(key)][-1:] for s in sides])
@@ -159,7 +155,19 @@ class BinaryProblem:
         return under.max() if len(under) else None
 
 
-def whole(rows: Rows | None) -> Batch:
+def cached(compute: Callable[[BinaryProblem, *Arguments], T]) -> Callable[[BinaryProblem, *Arguments], T]:
+    """Keep a function's results for as long as the problem that is its first argument lives."""
+    results: WeakKeyDictionary[BinaryProblem, dict[tuple[*Arguments], T]] = WeakKeyDictionary()
+
+    def look_up(problem: BinaryProblem, *arguments: *Arguments) -> T:
+        if arguments not in (known := results.setdefault(problem, {})):
+            known[arguments] = compute(problem, *arguments)
+        return known[arguments]
+
+    return look_up
+
+
+def all_rows(rows: Rows | None) -> Batch:
     """Every row at once, for work on clusters, whose rows are always in memory."""
     assert isinstance(rows, MemoryRows)
     return rows.batch

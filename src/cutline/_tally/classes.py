@@ -67,7 +67,7 @@ def against_rest(pairs: Batch, model: int, classes: int) -> Array:
 
 
 def products_against_rest(batch: Batch, model: int, classes: int) -> Array:
-    """Each class's `Table.products`, visiting only the clusters in which it is true or predicted."""
+    """Each class's `CellSums.products`, visiting only the clusters in which it is true or predicted."""
     truth, predicted = batch["truth"].astype(np.intp), batch[prediction_column(model)].astype(np.intp)
     weight, wrong = row_masses(batch)[0], truth != predicted
     totals = np.bincount(batch["cluster"], channel(batch, "weight"))

@@ -1,15 +1,13 @@
-"""A problem with its answers settled: by a threshold, or by the model's own predictions."""
+"""Problems whose rows are flagged or passed: by a threshold, or by the model's own predictions."""
 
-from collections.abc import Callable
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
 
 import numpy as np
 
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import Array, Batch, prediction_column
-from cutline._tally.binary import BinaryProblem, Design, whole
+from cutline._tally.batch import Array, Batch, Key, RowValues, prediction_column
+from cutline._tally.binary import BinaryProblem, Design, all_rows
 from cutline._tally.classes import against_rest, count_pairs, products_against_rest
 from cutline._tally.rows import Rows
 from cutline._tally.table import CellSums
@@ -20,7 +18,7 @@ from cutline._tally.view import View
 class Rule:
     """Flag what was predicted, or else the scores from `key` up, or with no key nothing."""
 
-    key: Any = None
+    key: Key | None = None
     predicted: bool = False
 
     def __call__(self, seen: Batch) -> Array:
@@ -41,11 +39,11 @@ class OperatingPoint:
     def table(self) -> CellSums:
         if self.counted is not None:
             return self.counted
-        return (
-            self.problem.table_of(self.rule) if self.rule.predicted else self.problem.table_at(self.rule.key)
-        )
+        problem, rule = self.problem, self.rule
+        return problem.table_where(rule) if rule.predicted else problem.table_at(rule.key)
 
-    def cell_of_rows(self) -> Callable[[Batch], Array]:
+    def row_cells(self) -> RowValues:
+        """The cell of the table that each row falls in."""
         view, rule = self.problem.view, self.rule
         return lambda batch: 2 * (seen := view(batch))["truth"].view(np.uint8) + rule(seen)
 
@@ -86,7 +84,7 @@ class OneVsRest:
         sums = against_rest(self.pairs, model, size)
         if not self.design.clustered:
             return [CellSums(each) for each in sums]
-        return list(map(CellSums, sums, products_against_rest(whole(self.rows), model, size)))
+        return list(map(CellSums, sums, products_against_rest(all_rows(self.rows), model, size)))
 
     @cached_property
     def cells(self) -> Array:
@@ -101,9 +99,8 @@ class OneVsRest:
     @cached_property
     def pooled(self) -> BinaryProblem:
         """Every class's problem end to end."""
-        return BinaryProblem(
-            self.rows, replace(self.view, pooled=True), replace(self.design, clustered=False), True
-        )
+        view, design = replace(self.view, pooled=True), replace(self.design, clustered=False)
+        return BinaryProblem(self.rows, view, design, True)
 
     def balanced(self, factors: tuple[float, ...]) -> tuple[BinaryProblem, ...]:
         """The problems with each class's weight multiplied by its factor."""
@@ -113,7 +110,7 @@ class OneVsRest:
         """As few rows as hold every truth and prediction, with their clusters."""
         return self.rows if self.multilabel or self.design.clustered else MemoryRows(self.pairs)
 
-    def is_right(self) -> Callable[[Batch], Array]:
+    def is_right(self) -> RowValues:
         """Whether each row's class, or every one of its labels, is right."""
         view, rule = self.view, self.rule
         assert rule is not None

@@ -1,11 +1,17 @@
 """A hook through which long loops report their progress."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Iterable
 from contextvars import ContextVar
-from typing import Any, TypeVar
+from typing import Protocol, TypeVar
 
 T = TypeVar("T")
-Reporter = Callable[[Iterable[Any], str, int | None], Iterable[Any]]
+
+
+class Reporter(Protocol):
+    """Gives the items back, and shows how many of `total` have gone by."""
+
+    def __call__(self, items: Iterable[T], label: str, total: int | None, /) -> Iterable[T]: ...
+
 
 reporter: ContextVar[Reporter | None] = ContextVar("reporter", default=None)
 

@@ -22,7 +22,10 @@ KNOTS = 1 << 16
 
 @dataclass(frozen=True)
 class Tally:
-    """Sums of (class, channel, cell), highest cell first: over the top edge, at it, down to the next, ..."""
+    """A histogram of each class's scores, with a cell at each of the ascending `edges` and one between them.
+
+    `sums` is (class, channel, cell), highest cell first: over the top edge, at it, down to the next, ...
+    """
 
     edges: Array
     sums: Array

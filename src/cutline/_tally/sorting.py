@@ -1,4 +1,4 @@
-"""Rows become one sorted side per class. Sorting values is about ten times as fast as sorting rows."""
+"""Each class's rows, its side, sorted by score. Sorting values is about ten times as fast as sorting rows."""
 
 import numpy as np
 

@@ -5,17 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline._tally.batch import (
-    COST,
-    COST_SQUARE,
-    COUNT,
-    SQUARE,
-    WEIGHT,
-    Array,
-    Batch,
-    filled,
-    sum_by,
-)
+from cutline._tally.batch import COST, COST_SQUARE, COUNT, SQUARE, WEIGHT, Array, Batch, filled, sum_by
 
 # A row's cell is 2 * truth + flagged.
 TN, FP, FN, TP = range(4)
@@ -24,9 +14,10 @@ CLASS_OF_CELL = np.array([0, 0, 1, 1])
 
 @dataclass(frozen=True)
 class CellSums:
-    """Sums of (channel, cell). With clusters, `products` sums each pair of cells' per-cluster totals.
+    """A confusion table: `sums` has each channel's total in each of the four cells, as (channel, cell).
 
-    It is (2, cell, cell): first for weight, then for cost.
+    With clusters, `products` is for variances. For each pair of cells it has the product of a cluster's
+    totals in them, summed over the clusters. It is (2, cell, cell): first for weight, then for cost.
     """
 
     sums: Array
@@ -48,7 +39,7 @@ class CellSums:
         return np.diag(self.sums[COST_SQUARE if priced else SQUARE])
 
     def unit_mass(self, priced: bool = False) -> Array:
-        """Each class's mass divided by its effective size, or 0 if it is absent."""
+        """What one effective row of each class weighs, or costs: Σw² / Σw. It is 0 for an absent class."""
         squares = self.gram(priced).reshape(2, 2, 2, 2).sum(axis=(1, 3)).diagonal()
         mass = self.mass(priced).reshape(2, 2).sum(axis=1)
         return np.asarray(squares / np.where(mass > 0, mass, 1))
@@ -94,8 +85,6 @@ def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:
     state = state.reshape(2, -1, 4)
     products = _products(state)
     yield products
-    if steps == 1:
-        return
     order = np.argsort(entry.astype(np.min_scalar_type(steps)), kind="stable")
     ends = np.bincount(entry, minlength=steps).cumsum()
     for step in range(1, steps):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Callable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -26,7 +27,5 @@ def spread(work: Callable[[T], R], items: Sequence[T]) -> list[R]:
     """`work` applied to each item, in order. One item starts no thread."""
     if len(items) < 2 or cores() < 2:
         return [work(item) for item in items]
-    from concurrent.futures import ThreadPoolExecutor
-
     with ThreadPoolExecutor(cores()) as pool:
         return list(pool.map(work, items))

@@ -2,23 +2,24 @@
 
 import math
 from dataclasses import dataclass
-from typing import Any
+from typing import cast
 
 import numpy as np
 
-from cutline._tally.batch import Array, Batch, channel, masses, prediction_column, score_column
+from cutline._tally.batch import Array, Batch, DType, Key, channel, masses, prediction_column, score_column
 from cutline._tally.block import flip
 
 
 @dataclass(frozen=True)
 class View:
-    """One model's answer to one question, as a batch of `truth`, `score` and `pred` with its channels.
+    """Called on a batch, it picks out one model's `score` and `pred` and a yes-or-no `truth`, with channels.
 
-    Its scores are keys: the higher, the more positive, in the type that they came in.
+    The scores that it gives are keys: the higher, the more positive, in the type that they came in.
+    `reverse` is for scores where lower is positive, and `swap` makes the other class the positive one.
     """
 
     model: int
-    dtype: np.dtype[Any]
+    dtype: DType
     # One class against the rest, or with `pooled` every class's rows end to end.
     label: int | None = None
     pooled: bool = False
@@ -54,23 +55,24 @@ class View:
         """The keys of scores, or the scores of keys."""
         return flip(scores) if self.reverse else scores
 
-    def threshold(self, key: Any) -> float | int:
+    def threshold(self, key: Key) -> float | int:
         """The score of a key, as a plain number."""
         value: float | int = self.keys(np.asarray(key, self.dtype)).item()
         return value + 0  # Adding 0 turns -0.0 into 0.0.
 
-    def cutoff(self, threshold: float | int) -> Any:
+    def cutoff(self, threshold: float | int) -> Key | None:
         """The lowest key that a threshold flags, or None if no score of this type can reach it."""
         if self.dtype.kind == "f":
             bound = -threshold if self.reverse else threshold
             with np.errstate(over="ignore"):
-                key = self.dtype.type(bound)
+                key: Key = self.dtype.type(bound)
                 return key if key.item() >= bound else np.nextafter(key, self.dtype.type(np.inf))
         limits = np.iinfo(self.dtype)
         if threshold < limits.min if self.reverse else threshold > limits.max:
             return None
         inside = min(max(threshold, limits.min), limits.max)
-        return self.keys(np.array(math.floor(inside) if self.reverse else math.ceil(inside), self.dtype))[()]
+        score = math.floor(inside) if self.reverse else math.ceil(inside)
+        return cast(Key, self.keys(np.array(score, self.dtype))[()])
 
 
 def reweigh(factors: tuple[float, ...], batch: Batch) -> Batch:

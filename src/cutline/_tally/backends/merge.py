@@ -1,27 +1,17 @@
-"""A ranking larger than memory: sorted runs on disk, merged one range of scores at a time."""
+"""An external sort: sorted runs on disk, merged one range of scores at a time."""
 
-import weakref
-from collections import deque
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterator
+from contextlib import closing
 from dataclasses import dataclass
 from itertools import pairwise
-from typing import TYPE_CHECKING, Any, ClassVar, TypeVar
 
 import numpy as np
 
-from cutline._tally.backends.spill import Spill, Stored, call
-from cutline._tally.batch import CHANNELS, Array, Batch, filled, join, length, masses, take
-from cutline._tally.block import Block, cut_into_ranges, distinct, run_starts, sum_between, totals
+from cutline._tally.backends.spill import Spill, Stored
+from cutline._tally.batch import CHANNELS, Array, Batch, Key, filled, join, length, masses, take
+from cutline._tally.block import distinct, run_starts, sum_between
 from cutline._tally.progress import track
-from cutline._tally.ranking import Ranking, Tally, offsets
-from cutline._tally.rows import Change
 from cutline._tally.sorting import Sides, sort_by_class, sort_sides
-from cutline._tally.threads import cores, spread
-
-if TYPE_CHECKING:
-    from cutline._tally.backends.spill import DiskRows
-
-T = TypeVar("T")
 
 # Sorting a run takes several copies of it, beside what the reader and the tallies hold.
 RUNS_IN_BUDGET = 8
@@ -35,75 +25,30 @@ class _Run:
     marks: Array
     stride: int
 
-    def between(self, spill: Spill, low: Any, high: Any) -> Batch:
+    def between(self, spill: Spill, low: Key | None, high: Key | None) -> Batch:
+        """The rows that score from `low` up to, but not including, `high`. None is no limit."""
         first = 0 if low is None else max(int(np.searchsorted(self.marks, low)) - 1, 0)
         last = len(self.marks) if high is None else int(np.searchsorted(self.marks, high))
-        side = spill.get(self.stored, first * self.stride, last * self.stride)
-        return take(
-            side, slice(*(None if end is None else side["score"].searchsorted(end) for end in (low, high)))
-        )
+        side = spill.get(self.stored.part(first * self.stride, last * self.stride))
+        ends = (None if end is None else side["score"].searchsorted(end) for end in (low, high))
+        return take(side, slice(*ends))
 
 
-class DiskRanking(Ranking):
-    """Blocks in the rows' spill, read back a few at a time."""
-
-    # Each slice has a ranking, and all their tallies together could be as large as the data.
-    _with_tallies: ClassVar[deque["weakref.ref[DiskRanking]"]] = deque()
-
-    def __init__(self, rows: "DiskRows", view: Change) -> None:
-        self._rows, self._view = rows, view
-        self._stored: list[list[Stored]] = []
-        sums = []
-        for sides in _ranges(rows, view):
-            for block in cut_into_ranges(sides):
-                self._stored.append([rows.spill.put(side) for side in block])
-                sums.append(totals(block))
-        self._above, self.total = offsets(sums)
-
-    def __reduce__(self) -> tuple[Any, ...]:
-        return call, (self._rows, "rank", self._view)
-
-    def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
-        def one(index: int) -> T:
-            negatives, positives = map(self._rows.spill.get, self._stored[index])
-            return work(Block((negatives, positives), self._above[index], self.total))
-
-        blocks, step = range(len(self._stored)), 16 * cores()
-        for start in track(blocks[::step], "Counting", len(blocks[::step])):
-            yield from spread(one, blocks[start : start + step])
-
-    def tally(self) -> Tally:
-        if "_tally" not in vars(self):
-            self._with_tallies.append(weakref.ref(self))
-            if len(self._with_tallies) > 4 and (oldest := self._with_tallies.popleft()()) is not None:
-                vars(oldest).pop("_tally", None)
-        return self._tally
-
-
-def _ranges(rows: "DiskRows", view: Change) -> Iterator[Sides]:
-    """Sorted sides in ranges of score that fit the budget, highest first."""
-    size, scratch = rows.budget // RUNS_IN_BUDGET, None
+def sorted_ranges(batches: Iterator[Batch], budget: int) -> Iterator[Sides]:
+    """The batches' rows as sorted sides, in ranges of score that fit in `budget` bytes, highest first."""
     runs: list[list[_Run]] = []
-    try:
-        for batch, is_last in _gathered(map(view, rows.batches("Sorting")), size):
+    with closing(Spill()) as scratch:
+        for batch, is_last in _gathered(batches, budget // RUNS_IN_BUDGET):
             sides = sort_by_class(batch)
             if is_last and not runs:
                 yield sides
                 return
-            scratch = scratch or Spill()
             runs.append([_store(scratch, side, length(batch)) for side in without_ties(sides)])
-        assert scratch is not None
         marks = np.sort(np.concatenate([run.marks for pair in runs for run in pair]))
         step = max(len(marks) // len(runs), 1)
         cuts = [None, *distinct(marks[step::step])[::-1], None]
         for high, low in track(pairwise(cuts), "Merging", len(cuts) - 1):
-            parts = alike([run.between(scratch, low, high) for pair in runs for run in pair])
-            sides = join(parts[0::2]), join(parts[1::2])
-            del parts
-            yield sort_sides(sides)
-    finally:
-        if scratch is not None:
-            scratch.close()
+            yield sort_sides(join_sides([run.between(scratch, low, high) for pair in runs for run in pair]))
 
 
 def _gathered(batches: Iterator[Batch], size: int) -> Iterator[tuple[Batch, bool]]:
@@ -137,7 +82,8 @@ def _store(spill: Spill, side: Batch, rows: int) -> _Run:
     return _Run(spill.put(side), side["score"][::stride].copy(), stride)
 
 
-def alike(sides: list[Batch]) -> list[Batch]:
-    """The sides with the same channels, since merging ties gives some of them more."""
-    names = dict.fromkeys(name for side in sides for name in side)
-    return [{name: filled(side, name) for name in names} for side in sides]
+def join_sides(parts: list[Batch]) -> Sides:
+    """Negatives and positives in turn become two sides. Merging ties has given some more channels."""
+    names = dict.fromkeys(name for part in parts for name in part)
+    parts = [{name: filled(part, name) for name in names} for part in parts]
+    return join(parts[0::2]), join(parts[1::2])

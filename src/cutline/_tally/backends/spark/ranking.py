@@ -4,15 +4,15 @@ import operator
 import zlib
 from collections import deque
 from collections.abc import Callable, Iterable, Mapping
-from dataclasses import replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple, TypeVar
+from typing import NamedTuple, NoReturn, TypeVar
 
 import numpy as np
 
-from cutline._tally.backends.spark.groups import Answers, Groups, only
+from cutline._tally.backends.spark.groups import Groups, Prefetcher, only
+from cutline._tally.backends.spark.shipping import Payload
 from cutline._tally.backends.spark.shuffle import shuffled
-from cutline._tally.batch import COUNT, WEIGHT, Array
+from cutline._tally.batch import COUNT, WEIGHT, Array, Batch
 from cutline._tally.block import Block, cells, distinct, totals, widen
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import KNOTS, Ranking, Tally
@@ -37,10 +37,10 @@ class _Survey(NamedTuple):
 class Rankings:
     """The ranking of every group by one view."""
 
-    def __init__(self, rows: Groups, view: Change, range_size: int, answers: Answers) -> None:
+    def __init__(self, rows: Groups[Batch], view: Change, range_size: int, answers: Prefetcher) -> None:
         split, most = rows.split, KNOTS // rows.size
 
-        def sort(key: int, item: Any, wanted: range) -> Iterable[tuple[int, Sides]]:
+        def sort(key: int, item: Payload, wanted: range) -> Iterable[tuple[int, Sides]]:
             return ((group, sort_by_class(view(batch))) for group, batch in split(key, item, wanted))
 
         self.answers, self._sorted = answers, Groups(rows.store, rows.size, sort)
@@ -49,22 +49,22 @@ class Rankings:
         self._tallies: deque[dict[int, Tally]] = deque(maxlen=_TALLIES_KEPT)
 
     @cached_property
-    def blocks(self) -> Groups:
+    def blocks(self) -> Groups[tuple[int, Block]]:
         """Each group in ranges of score, shuffled when first needed."""
         marks = (np.sort(self.surveys[group].marks) for group in range(self._sorted.size))
         return shuffled(self._sorted, [distinct(each[_MARKS_IN_RANGE::_MARKS_IN_RANGE]) for each in marks])
 
     @property
-    def parts(self) -> Groups:
+    def parts(self) -> Groups[Sides]:
         """Each group as sorted sides: those of the blocks if there are any, which need no sorting."""
         if "blocks" not in vars(self):
             return self._sorted
         split = self.blocks.split
 
-        def sides(key: int, item: Any, wanted: range) -> Iterable[tuple[int, Sides]]:
+        def sides(key: int, item: Payload, wanted: range) -> Iterable[tuple[int, Sides]]:
             return ((group, block.sides) for group, (_, block) in split(key, item, wanted))
 
-        return replace(self.blocks, split=sides)
+        return Groups(self.blocks.store, self.blocks.size, sides, self.blocks.keys, self.blocks.pieces)
 
     def count(self, edges: Mapping[int, Array]) -> dict[int, Tally]:
         """The tallies of neighbouring groups, each against its own edges."""
@@ -77,9 +77,7 @@ class Rankings:
         for tallies in self._tallies:
             if group in tallies:
                 return tallies[group]
-        positives = np.cumsum(
-            [self.surveys[each].total[1, COUNT] for each in range(group, self._sorted.size)]
-        )
+        positives = np.cumsum([each.total[1, COUNT] for each in list(self.surveys.values())[group:]])
         wanted = range(group, group + int(positives.searchsorted(KNOTS, "right")))
         tallies = self.count(self._knots(wanted)) if wanted else {group: alone()}
         self._tallies.append(tallies)
@@ -98,8 +96,8 @@ class SparkRanking(Ranking):
     def __init__(self, rankings: Rankings, group: int) -> None:
         self._rankings, self._group, self.total = rankings, group, rankings.surveys[group].total
 
-    def __reduce__(self) -> Any:
-        return self._rankings.parts.store.__reduce__()
+    def __reduce__(self) -> NoReturn:
+        self._rankings.parts.store.__reduce__()
 
     def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
         def keyed(group: int, piece: tuple[int, Block]) -> dict[int, T]:
@@ -114,7 +112,9 @@ class SparkRanking(Ranking):
         return found[self._group]
 
     def add_up(self, work: Callable[[Sides], Array]) -> Array:
-        return np.asarray(self._rankings.answers.of(self._rankings.parts, self._group, work, operator.add))
+        return np.asarray(
+            self._rankings.answers.answer(self._rankings.parts, self._group, work, operator.add)
+        )
 
     def curves(self, work: Callable[[Curve], T]) -> Iterable[T]:
         if self.total[1, COUNT] > KNOTS:

@@ -2,53 +2,54 @@
 
 import operator
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import Any, TypeVar
+from typing import NoReturn, TypeVar
 
 import numpy as np
 
 from cutline._tally.backends.memory import group_by_slice
-from cutline._tally.backends.spark.groups import Answers, Groups, only
+from cutline._tally.backends.spark.groups import Groups, Prefetcher, only
 from cutline._tally.backends.spark.ranking import Rankings, SparkRanking
+from cutline._tally.backends.spark.shipping import Payload
 from cutline._tally.backends.spark.store import Merge
 from cutline._tally.batch import Array, Batch, take
 from cutline._tally.ranking import Ranking
 from cutline._tally.rows import Change, Rows
 
 T = TypeVar("T")
+_Cut = Callable[[Batch, range], Iterable[tuple[int, Batch]]]
 
 
 @dataclass(frozen=True, eq=False)
 class SparkRows(Rows):
-    """One of some groups, which share their answers and their rankings."""
+    """The rows of one `group`. All the `groups` share their Spark jobs, through `answers` and `rankings`."""
 
-    groups: Groups
+    groups: Groups[Batch]
     slices: int
     # The rows in one range of a shuffle.
     range_size: int
     group: int = 0
-    answers: Answers = field(default_factory=lambda: Answers({}))
+    answers: Prefetcher = field(default_factory=lambda: Prefetcher({}))
     rankings: dict[Change, Rankings] = field(default_factory=dict)
 
-    def __reduce__(self) -> Any:
-        return self.groups.store.__reduce__()
+    def __reduce__(self) -> NoReturn:
+        self.groups.store.__reduce__()
 
     def map(self, work: Callable[[Batch], T]) -> Iterable[T]:
         return self.reduce(lambda batch: [work(batch)], operator.iadd)
 
     def reduce(self, work: Callable[[Batch], T], merge: Merge[T]) -> T:
-        return self.answers.of(self.groups, self.group, work, merge)
+        return self.answers.answer(self.groups, self.group, work, merge)
 
     def add_up(self, work: Callable[[Batch], Array]) -> Array:
-        return np.asarray(self.reduce(work, operator.add))
+        return self.reduce(work, np.add)
 
     def derive(self, change: Change) -> "SparkRows":
         return self._regrouped(1, lambda batch, wanted: [(0, change(batch))])
 
     def slice(self, code: int) -> "SparkRows":
-        first = self._first_slice
-        return SparkRows(first.groups, 0, self.range_size, code, first.answers, first.rankings)
+        return replace(self._first_slice, slices=0, group=code)
 
     def rank(self, view: Change) -> Ranking:
         is_new = view not in self.answers.sizes
@@ -57,24 +58,22 @@ class SparkRows(Rows):
             # The view may be this slice's own, and of no use to the others.
             return self.derive(dict).rank(view)
         if view not in self.rankings:
-            self.rankings[view] = Rankings(self.groups, view, self.range_size, Answers(self.answers.sizes))
+            self.rankings[view] = Rankings(self.groups, view, self.range_size, Prefetcher(self.answers.sizes))
         return SparkRanking(self.rankings[view], self.group)
 
     @cached_property
     def _first_slice(self) -> "SparkRows":
         return self._regrouped(self.slices, _by_slice)
 
-    def _regrouped(
-        self, size: int, cut: Callable[[Batch, range], Iterable[tuple[int, Batch]]]
-    ) -> "SparkRows":
+    def _regrouped(self, size: int, cut: _Cut) -> "SparkRows":
         """The first of the groups that `cut` makes of each batch of these rows."""
         split, own = self.groups.split, only(self.group)
 
-        def split_again(key: int, item: Any, wanted: range) -> Iterable[tuple[int, Batch]]:
+        def split_again(key: int, item: Payload, wanted: range) -> Iterable[tuple[int, Batch]]:
             return (pair for _, batch in split(key, item, own) for pair in cut(batch, wanted))
 
         groups = Groups(self.groups.store, size, split_again)
-        return SparkRows(groups, self.slices, self.range_size, answers=Answers(self.answers.sizes))
+        return SparkRows(groups, self.slices, self.range_size, answers=Prefetcher(self.answers.sizes))
 
 
 def _by_slice(batch: Batch, wanted: range) -> Iterator[tuple[int, Batch]]:

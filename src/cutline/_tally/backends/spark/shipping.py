@@ -6,41 +6,42 @@ import pickle
 import pkgutil
 import sys
 import threading
+from contextlib import ExitStack
 from functools import cached_property
 from typing import Any
 
 from pyspark import cloudpickle
+
+# Whatever has been pickled. Only the stage that reads it knows its type.
+Payload = Any
 
 _PACKAGE = __name__.partition(".")[0]
 # Cloudpickle's register of what goes by value is global.
 _register = threading.Lock()
 
 
-def for_executors(thing: Any) -> bytes:
+def for_executors(thing: object) -> bytes:
     """On the driver, a pickle that holds the code of whatever it needs from this package."""
     package = sys.modules[_PACKAGE]
-    with _register:
-        if _PACKAGE in cloudpickle.list_registry_pickle_by_value():  # type: ignore[no-untyped-call]
-            return between_executors(thing)
-        cloudpickle.register_pickle_by_value(package)  # type: ignore[no-untyped-call]
-        try:
-            return between_executors(thing)
-        finally:
-            cloudpickle.unregister_pickle_by_value(package)  # type: ignore[no-untyped-call]
+    with _register, ExitStack() as restore:
+        if _PACKAGE not in cloudpickle.list_registry_pickle_by_value():  # type: ignore[no-untyped-call]
+            cloudpickle.register_pickle_by_value(package)  # type: ignore[no-untyped-call]
+            restore.callback(cloudpickle.unregister_pickle_by_value, package)
+        return between_executors(thing)
 
 
-def between_executors(thing: Any) -> bytes:
+def between_executors(thing: object) -> bytes:
     """On an executor, classes that came by value go on by value."""
     return _dumps(_ByValue, thing)
 
 
-def for_driver(thing: Any) -> bytes:
+def for_driver(thing: object) -> bytes:
     """Classes go back by name. By value, they would overwrite the driver's own."""
     return _dumps(_ByName, thing)
 
 
 class _ByValue(cloudpickle.Pickler):
-    def reducer_override(self, thing: Any) -> Any:
+    def reducer_override(self, thing: object) -> Payload:
         if isinstance(thing, cached_property):
             # Python 3.11 keeps a lock in each.
             return cached_property, (thing.func,), {"attrname": thing.attrname}
@@ -51,13 +52,13 @@ class _ByValue(cloudpickle.Pickler):
 
 
 class _ByName(pickle.Pickler):
-    def reducer_override(self, thing: Any) -> Any:
+    def reducer_override(self, thing: object) -> Payload:
         if isinstance(thing, type) and thing.__module__.partition(".")[0] == _PACKAGE:
             return pkgutil.resolve_name, (f"{thing.__module__}:{thing.__qualname__}",)
         return NotImplemented
 
 
-def _dumps(pickler: type[pickle.Pickler], thing: Any) -> bytes:
+def _dumps(pickler: type[pickle.Pickler], thing: object) -> bytes:
     with io.BytesIO() as file:
         pickler(file, protocol=5).dump(thing)
         return file.getvalue()

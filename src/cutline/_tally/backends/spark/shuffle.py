@@ -3,21 +3,20 @@
 import operator
 from collections.abc import Iterable, Iterator, Sequence
 from itertools import groupby
-from typing import Any
 
 import numpy as np
 
-from cutline._tally.backends.merge import alike, without_ties
+from cutline._tally.backends.merge import join_sides, without_ties
 from cutline._tally.backends.spark.groups import Groups
 from cutline._tally.backends.spark.stages import Record, stage
 from cutline._tally.backends.spark.store import Store, changed
-from cutline._tally.batch import Array, join, take
+from cutline._tally.batch import Array, take
 from cutline._tally.block import Block, cuts_at, totals
 from cutline._tally.ranking import offsets
 from cutline._tally.sorting import Sides, sort_sides
 
 
-def shuffled(parts: Groups, cuts: Sequence[Array]) -> Groups:
+def shuffled(parts: Groups[Sides], cuts: Sequence[Array]) -> Groups[tuple[int, Block]]:
     """Each group's (key, block) pairs, from its sorted parts and ascending cuts. Keys run from the top."""
     firsts = np.cumsum([0, *(len(each) + 1 for each in cuts)]).tolist()
     split, source = parts.split, parts.store
@@ -31,22 +30,24 @@ def shuffled(parts: Groups, cuts: Sequence[Array]) -> Groups:
     tasks = min(firsts[-1], source.partitions)
     ranges = stage(pieces.repartition(tasks, "key").sortWithinPartitions("key"), _gather)
     store = Store(ranges, tasks, source.checksum)
-    prints = store.fold(lambda key, sides: [(key, _print(sides))], operator.add, range(firsts[-1]))
-    places: dict[int, tuple[int, Array, Array, Any]] = {}
+    fingerprints = store.fold(
+        lambda key, sides: [(key, _fingerprint(sides))], operator.add, range(firsts[-1])
+    )
+    places: dict[int, tuple[int, Array, Array]] = {}
     sizes = []
     for group in range(len(cuts)):
-        keys = [key for key in range(firsts[group], firsts[group + 1]) if key in prints]
+        keys = [key for key in range(firsts[group], firsts[group + 1]) if key in fingerprints]
         sizes.append(len(keys))
-        above, total = offsets([prints[key][0] for key in keys])
-        places |= {key: (group, each, total, prints[key]) for key, each in zip(keys, above, strict=True)}
+        above, total = offsets([fingerprints[key][0] for key in keys])
+        places |= {key: (group, each, total) for key, each in zip(keys, above, strict=True)}
 
-    def block(key: int, sides: Sides, wanted: range) -> Iterable[tuple[int, Any]]:
-        if key not in places or not _is_same(places[key][-1], _print(sides)):
+    def block(key: int, sides: Sides, wanted: range) -> Iterable[tuple[int, tuple[int, Block]]]:
+        if key not in places or not _is_same(fingerprints[key], _fingerprint(sides)):
             raise changed()
-        group, above, total, _ = places[key]
+        group, above, total = places[key]
         return [(group, (key, Block(sides, above, total)))]
 
-    return Groups(store, len(cuts), block, lambda of: range(firsts[of.start], firsts[of.stop]), sizes)
+    return Groups(store, len(cuts), block, lambda own: range(firsts[own.start], firsts[own.stop]), sizes)
 
 
 def _pieces(sides: Sides, cuts: Array, first: int) -> Iterator[Record]:
@@ -60,11 +61,10 @@ def _pieces(sides: Sides, cuts: Array, first: int) -> Iterator[Record]:
 
 def _gather(records: Iterator[Record]) -> Iterator[Record]:
     for key, pieces in groupby(records, operator.itemgetter(0)):
-        sides = alike([side for _, pair in pieces for side in pair])
-        yield key, sort_sides((join(sides[0::2]), join(sides[1::2])))
+        yield key, sort_sides(join_sides([side for _, pair in pieces for side in pair]))
 
 
-def _print(sides: Sides) -> tuple[Array, list[int]]:
+def _fingerprint(sides: Sides) -> tuple[Array, list[int]]:
     """The totals of a range and a checksum of its scores, however its ties are stored.
 
     Spark can rebuild one lost range from the source, and the receipts of the others would not show a change.

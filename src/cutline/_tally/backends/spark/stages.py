@@ -5,20 +5,18 @@ Each partition ends with a receipt, which every later stage adds up and hands on
 
 import pickle
 import uuid
+from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import pyarrow as pa
 from pyspark import TaskContext
+from pyspark.sql import DataFrame
 
 from cutline._errors import InputError
-from cutline._tally.backends.spark.shipping import between_executors, for_executors
+from cutline._tally.backends.spark.shipping import Payload, between_executors, for_executors
 
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
-
-Record = tuple[int, Any]
+Record = tuple[int, Payload]
 RECEIPT = -1
 # Small records go to the JVM together, up to about this many bytes.
 _PARCEL = 1 << 22
@@ -44,7 +42,7 @@ def partition() -> int:
     return context.partitionId()
 
 
-def records(batches: Iterable[Any], receipt: Receipt) -> Iterator[Record]:
+def records(batches: Iterable[pa.RecordBatch], receipt: Receipt) -> Iterator[Record]:
     """The records of an earlier stage, whose receipts are added to this one."""
     for batch in batches:
         for key, data in zip(batch["key"].to_pylist(), batch["data"], strict=True):
@@ -56,40 +54,34 @@ def records(batches: Iterable[Any], receipt: Receipt) -> Iterator[Record]:
 
 
 def stage(
-    frame: "DataFrame",
-    step: Callable[[Iterator[Any]], Iterable[Record]],
-    read: Callable[[Iterable[Any], Receipt], Iterator[Any]] = records,
-    write: Callable[[Any], bytes] = between_executors,
-) -> "DataFrame":
+    frame: DataFrame,
+    step: Callable[[Iterator[Payload]], Iterable[Record]],
+    read: Callable[[Iterable[pa.RecordBatch], Receipt], Iterator[Payload]] = records,
+    write: Callable[[object], bytes] = between_executors,
+) -> DataFrame:
     """The records that `step` makes of what is `read` from each partition."""
+
+    def run(batches: Iterable[pa.RecordBatch]) -> Iterator[pa.RecordBatch]:
+        receipt = Receipt()
+        items, parcel, size = read(batches, receipt), [], 0
+        try:
+            for key, item in step(items):
+                parcel.append((key, data := write(item)))
+                if (size := size + len(data)) > _PARCEL:
+                    yield _arrow(parcel)
+                    parcel, size = [], 0
+        except InputError as error:
+            # Raised, it would be tried again and then reach the driver as text.
+            receipt.add(Receipt(refusal=(partition(), error)))
+            deque(items, maxlen=0)
+        yield _arrow([*parcel, (RECEIPT, write(receipt))])
+
     # Spark shares one cache among equal plans, so each is made unique.
-    shipped = for_executors((_run, step, read, write, uuid.uuid4().hex))
-
-    def unpack_and_run(batches):  # type: ignore[no-untyped-def]
-        # Spark pickles this function itself, so it must name nothing of ours.
-        run, *arguments, _ = pickle.loads(shipped)
-        return run(batches, *arguments)
-
-    return frame.mapInArrow(unpack_and_run, "key long, data binary")
+    shipped = for_executors((run, uuid.uuid4().hex))
+    # Spark pickles this lambda itself, so it must name nothing of ours.
+    return frame.mapInArrow(lambda batches: pickle.loads(shipped)[0](batches), "key long, data binary")
 
 
-def _run(batches: Iterable[Any], step: Any, read: Any, write: Callable[[Any], bytes]) -> Iterator[Any]:
-    receipt = Receipt()
-    items, parcel, size = read(batches, receipt), [], 0
-    try:
-        for key, item in step(items):
-            parcel.append((key, data := write(item)))
-            if (size := size + len(data)) > _PARCEL:
-                yield _arrow(parcel)
-                parcel, size = [], 0
-    except InputError as error:
-        # Raised, it would be tried again and then reach the driver as text.
-        receipt.add(Receipt(refusal=(partition(), error)))
-        for _ in items:
-            pass
-    yield _arrow([*parcel, (RECEIPT, write(receipt))])
-
-
-def _arrow(parcel: list[tuple[int, bytes]]) -> Any:
+def _arrow(parcel: list[tuple[int, bytes]]) -> pa.RecordBatch:
     keys, data = zip(*parcel, strict=True)
     return pa.record_batch({"key": pa.array(keys, pa.int64()), "data": pa.array(data, pa.binary())})

@@ -6,14 +6,13 @@ import weakref
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import suppress
 from functools import partial
-from typing import TYPE_CHECKING, Any, NoReturn, TypeVar
+from typing import NoReturn, TypeVar
+
+from pyspark.sql import DataFrame
 
 from cutline._errors import InputError
-from cutline._tally.backends.spark.shipping import for_driver
+from cutline._tally.backends.spark.shipping import Payload, for_driver
 from cutline._tally.backends.spark.stages import RECEIPT, Receipt, Record, partition, stage
-
-if TYPE_CHECKING:
-    from pyspark.sql import DataFrame
 
 T = TypeVar("T")
 Merge = Callable[[T, T], T]
@@ -26,7 +25,7 @@ _SECONDS_TO_RELEASE = 5
 class Store:
     """A frame of records, persisted for as long as this object lives."""
 
-    def __init__(self, frame: "DataFrame", partitions: int = 1, checksum: int | None = None) -> None:
+    def __init__(self, frame: DataFrame, partitions: int = 1, checksum: int | None = None) -> None:
         self.frame, self.partitions, self.checksum = frame.persist(), partitions, checksum
         self.release = weakref.finalize(self, _release, self.frame)
 
@@ -37,12 +36,12 @@ class Store:
             "Save its to_dict() or its threshold.",
         )
 
-    def records(self, keys: range) -> "DataFrame":
+    def records(self, keys: range) -> DataFrame:
         """The records with these keys, and every receipt."""
         return self.frame.where(f"key = {RECEIPT} or (key >= {keys.start} and key < {keys.stop})")
 
     def fold(
-        self, work: Callable[[int, Any], Iterable[tuple[int, T]]], merge: Merge[T], keys: range
+        self, work: Callable[[int, Payload], Iterable[tuple[int, T]]], merge: Merge[T], keys: range
     ) -> dict[int, T]:
         """What `work` gives for the records with these keys, merged by group in a fixed order."""
 
@@ -56,10 +55,9 @@ class Store:
             spread = frame.repartition(left, (frame["key"] / FAN).cast("long"))
             frame = stage(spread.sortWithinPartitions("key"), partial(combine, FAN))
         last = frame.repartition(1).sortWithinPartitions("key")
-        found: dict[int, T] = self._collect(stage(last, partial(combine, 2**62), write=for_driver))
-        return found
+        return self._collect(stage(last, partial(combine, 2**62), write=for_driver))
 
-    def _collect(self, frame: "DataFrame") -> Any:
+    def _collect(self, frame: DataFrame) -> dict[int, Payload]:
         try:
             found = {key: pickle.loads(data) for key, data in frame.collect()}
         except Exception as error:  # Its class depends on the client and on the version of Spark.
@@ -72,7 +70,7 @@ class Store:
         if receipt.refusal is not None:
             raise receipt.refusal[1]
         self.checksum = receipt.checksum
-        return found.get(0, {})
+        return dict(found.get(0, {}))
 
 
 def changed() -> InputError:
@@ -91,16 +89,16 @@ def _merged(pairs: Iterable[tuple[int, T]], merge: Merge[T]) -> dict[int, T]:
     return found
 
 
-def _combined(merge: Merge[Any], fan: int, records: Iterator[Record]) -> Iterable[Record]:
+def _combined(merge: Merge[T], fan: int, records: Iterator[Record]) -> Iterable[Record]:
     """The results of each `fan` neighbouring partitions, merged."""
 
-    def both(first: dict[int, Any], second: dict[int, Any]) -> dict[int, Any]:
+    def both(first: dict[int, T], second: dict[int, T]) -> dict[int, T]:
         return _merged([*first.items(), *second.items()], merge)
 
     return _merged(((key // fan, results) for key, results in records), both).items()
 
 
-def _release(frame: "DataFrame") -> None:
+def _release(frame: DataFrame) -> None:
     """On a thread, since a collection can strike within a call to Spark, and a lost server is retried."""
 
     def unpersist() -> None:
