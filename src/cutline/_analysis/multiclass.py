@@ -19,7 +19,7 @@ from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import ThresholdMetric
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, Array, Batch, length, masses
+from cutline._tally.batch import CHANNELS, Array, Batch, length, masses, prediction_column, score_column
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OneVsRest
 from cutline._tally.rows import Rows
@@ -56,7 +56,7 @@ class MulticlassAnalysis(Analysis):
         pairs, classes = self.one_vs_rest.pairs, self.classes
         order = np.argsort(-pairs["weight"], kind="stable")
         truth, predicted = (
-            pairs[name][order].tolist() for name in ("truth", f"pred{self.one_vs_rest.view.model}")
+            pairs[name][order].tolist() for name in ("truth", prediction_column(self.one_vs_rest.view.model))
         )
         totals = in_user_units(pairs["weight"][order], self.design).tolist()
         cells = zip(truth, predicted, totals, strict=True)
@@ -100,7 +100,7 @@ class MulticlassAnalysis(Analysis):
         view = self.one_vs_rest.view
         if self.one_vs_rest.multilabel or view.reverse or not self.context.has_probabilities:
             return False
-        errors = self.rows.map(lambda batch: np.abs(batch[f"score{view.model}"].sum(axis=0) - 1).max())
+        errors = self.rows.map(lambda batch: np.abs(batch[score_column(view.model)].sum(axis=0) - 1).max())
         return bool(max(errors) <= _ROUNDING)
 
     def _has(self, metric: Metric) -> bool:
@@ -136,7 +136,7 @@ class MulticlassAnalysis(Analysis):
                 metric,
                 rows,
                 design,
-                lambda batch: class_losses(batch["truth"], view.keys(batch[f"score{view.model}"])),
+                lambda batch: class_losses(batch["truth"], view.keys(batch[score_column(view.model)])),
             )
         if metric.name == "accuracy":
             return Mean.from_rows(metric, classes.answers(), design, classes.is_right())

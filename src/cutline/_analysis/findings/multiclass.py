@@ -8,7 +8,7 @@ from cutline._analysis.findings.shared import accuracy_trap, clipped, no_thresho
 from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON, own_score
-from cutline._tally.batch import Array, Batch, channel
+from cutline._tally.batch import Array, Batch, channel, prediction_column, score_column
 from cutline._tally.table import FN, FP, TP
 from cutline._words import counted, number, some
 
@@ -24,7 +24,7 @@ def _log_loss_clipped(analysis: MulticlassAnalysis) -> str | None:
         return None
     model = analysis.one_vs_rest.view.model
     return clipped(
-        _count(analysis, lambda batch: own_score(batch["truth"], batch[f"score{model}"]) < EPSILON)
+        _count(analysis, lambda batch: own_score(batch["truth"], batch[score_column(model)]) < EPSILON)
     )
 
 
@@ -65,8 +65,8 @@ def _not_the_best_column(analysis: MulticlassAnalysis) -> str | None:
         return None
 
     def is_beaten(batch: Batch) -> Array:
-        keys = view.keys(batch[f"score{view.model}"])
-        return np.asarray(own_score(batch[f"pred{view.model}"], keys) < keys.max(axis=0))
+        keys = view.keys(batch[score_column(view.model)])
+        return np.asarray(own_score(batch[prediction_column(view.model)], keys) < keys.max(axis=0))
 
     if not (rows := _count(analysis, is_beaten)):
         return None
