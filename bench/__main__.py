@@ -4,13 +4,27 @@ import argparse
 import importlib
 import os
 import platform
+import time
 from importlib.metadata import version
 
-PARTS = ("arrays", "processes", "streams", "report", "spark")
+from bench.tools import options
+
+PARTS = ("arrays", "jobs", "processes", "streams", "report", "spark")
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}, or billion")
-parts = parser.parse_args().parts or PARTS
+parser.add_argument("--only", action="append", metavar="TEXT", help="run the rows whose names hold this")
+parser.add_argument(
+    "--shrink", type=int, metavar="N", help="divide the rows in memory by N, for a quick look"
+)
+parser.add_argument(
+    "--cpu",
+    dest="clock",
+    action="store_const",
+    const=time.process_time,
+    help="count this process's CPU time and not the clock's, on a busy machine",
+)
+parts = parser.parse_args(namespace=options).parts or PARTS
 packages = ", ".join(f"{name} {version(name)}" for name in ("numpy", "polars", "scikit-learn", "rapidstats"))
 print(f"{os.cpu_count()} cores, {platform.machine()}, Python {platform.python_version()}, {packages}")
 for part in parts:

@@ -8,7 +8,8 @@ from pathlib import Path
 import polars as pl
 
 import cutline
-from bench.tools import check_equal, header, python, row, scored, seconds, timed
+from bench.release import RELEASE, beside_release
+from bench.tools import check_equal, header, python, row, scored, seconds, sized, timed, wanted
 
 _CANCER = Path(__file__).parent.parent / "examples" / "breast_cancer.csv"
 _BY_HAND = """
@@ -22,25 +23,28 @@ print([roc_auc_score(table.label, table.score), average_precision_score(table.la
 
 
 def _race(case, ours, peer, theirs):
-    (mine, answer), (other, expected) = timed(lambda: python(*ours)), timed(lambda: python(*theirs))
-    row(case, seconds(mine), peer, seconds(other), f"{mine / other:.2f}")
+    if not wanted(case):
+        return None
+    (mine, answer), (released, _) = beside_release(lambda _: python(*ours))
+    other, expected = timed(lambda: python(*theirs))
+    row(case, seconds(mine), peer, seconds(other), f"{mine / other:.2f}", f"{mine / released:.2f}")
     return answer, expected
 
 
 def run():
     # An installed package has its bytecode, which a checkout may lack.
     compileall.compile_dir(Path(cutline.__file__).parent, quiet=1)
-    header("process", "takes", "against", "which takes", "ratio")
+    header("process", "takes", "against", "which takes", "ratio", f"time over {RELEASE}'s")
     _race("`import cutline`", ["-c", "import cutline"], "`import numpy`", ["-c", "import numpy"])
     evaluate = ["-m", "cutline", "evaluate"]
     cancer = [*evaluate, _CANCER, "--truth", "diagnosis", "--score", "p_malignant", "--positive", "malignant"]
     _race("the cancer CSV", cancer, "`import sklearn.metrics`", ["-c", "import sklearn.metrics"])
+    if not wanted(case := "a CSV of 10 million rows"):
+        return
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "scored.csv"
-        pl.DataFrame(scored(10_000_000, "rare"), ["label", "score"]).write_csv(path)
+        pl.DataFrame(scored(sized(10_000_000), "rare"), ["label", "score"]).write_csv(path)
         ours = [*evaluate, path, "--truth", "label", "--score", "score", "--json"]
-        answer, expected = _race(
-            "a CSV of 10 million rows", ours, "pandas and scikit-learn", ["-c", _BY_HAND, path]
-        )
+        answer, expected = _race(case, ours, "pandas and scikit-learn", ["-c", _BY_HAND, path])
     found = json.loads(answer)["metrics"]
     check_equal([found[name]["value"] for name in ("roc_auc", "average_precision")], json.loads(expected))

@@ -13,15 +13,21 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.sql import SparkSession
 
 import cutline
-from bench.tools import check_equal, header, row, scored, seconds
+from bench.release import RELEASE, released
+from bench.tools import check_equal, header, row, scored, seconds, wanted
 
 _PARTS = 4
 _WARM_UP = 20_000
 
 
-def _ours(data):
-    ev = cutline.evaluate("label", "score", data=data, interval_level=None)
+def _ours(data, cl=cutline):
+    ev = cl.evaluate("label", "score", data=data, interval_level=None)
     return [ev.metric(name).value for name in ("roc_auc", "average_precision")]
+
+
+def _released(data):
+    with released() as cl:
+        return _ours(data, cl)
 
 
 def _theirs(data, **options):
@@ -48,6 +54,7 @@ def run(rows=2_000_000) -> None:
     }
     ways = {
         "cutline": _ours,
+        f"cutline at {RELEASE}": _released,
         "`BinaryClassificationEvaluator`, its default 1,000 bins": _theirs,
         "`BinaryClassificationEvaluator`, `numBins=0`": partial(_theirs, numBins=0),
     }
@@ -59,6 +66,8 @@ def run(rows=2_000_000) -> None:
         header(f"{rows:,} rows on Spark {spark.version}", "ROC AUC", "average precision", "takes")
         row("cutline in memory", *(f"{value:.6f}" for value in exact), "")
         for name, work in ways.items():
+            if not wanted(name):
+                continue
             work(few)
             start = time.perf_counter()
             values = work(data)

@@ -9,7 +9,8 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import parquet
 
-from bench.tools import SHARES, check_equal, header, python, row, scored, seconds
+from bench.release import RELEASE, released
+from bench.tools import SHARES, check_equal, header, python, row, scored, seconds, wanted
 
 _GROUP = 1_000_000
 _FITS_IN_MEMORY = 100_000_000
@@ -39,22 +40,29 @@ def _evaluate(path, *flags):
 
 
 def run(sizes=(10_000_000, 100_000_000), shares=SHARES):
-    header("`cutline evaluate` on Parquet", "takes", "times the first", "peak memory")
+    header(
+        "`cutline evaluate` on Parquet", "takes", "times the first", "peak memory", f"time over {RELEASE}'s"
+    )
     for share in shares:
         first = None
         for rows in sizes:
+            if not wanted(case := f"{rows:,} rows, {share}"):
+                continue
             with tempfile.TemporaryDirectory() as folder:
                 _write(path := Path(folder) / "scored.parquet", rows, share)
                 duration, peak, confusion, values = _evaluate(path)
                 assert sum(confusion.values()) == rows
+                with released():
+                    before = _evaluate(path)[0]
                 if rows <= _FITS_IN_MEMORY:
                     *_, in_memory, expected = _evaluate(path, "--memory-budget", "64GB")
                     assert confusion == in_memory
                     check_equal(values, expected, 1e-12)
             first = first or duration
             row(
-                f"{rows:,} rows, {share}",
+                case,
                 seconds(duration),
                 f"{duration / first:.1f}",
                 f"{peak / 1e6:.0f} MB",
+                f"{duration / before:.2f}",
             )

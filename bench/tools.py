@@ -1,14 +1,27 @@
 """Synthetic scores, a stopwatch and a table."""
 
+import functools
 import math
 import subprocess
 import sys
 import time
+from types import SimpleNamespace
 
 import numpy as np
 
 SHARES = {"rare": 0.0017, "balanced": 0.5}
-_PATIENCE = 3.0
+_PATIENCE = 1.5
+# What the command line asked for.
+options = SimpleNamespace(only=[], shrink=1, clock=time.perf_counter)
+
+
+def wanted(case):
+    """Whether a row is to be run."""
+    return not options.only or any(text.lower() in case.lower() for text in options.only)
+
+
+def sized(rows):
+    return rows // options.shrink
 
 
 def scored(rows, share, seed=0):
@@ -20,13 +33,24 @@ def scored(rows, share, seed=0):
 
 
 def timed(work):
-    """The shortest time of as many runs as fit in a few seconds, and the result."""
+    """The shortest time of as many runs as fit in a second or two, and the result."""
     best, began = math.inf, time.perf_counter()
     while time.perf_counter() - began < _PATIENCE:
-        start = time.perf_counter()
-        result = work()
-        best = min(best, time.perf_counter() - start)
+        duration, result = timed_once(work)
+        best = min(best, duration)
     return best, result
+
+
+def timed_once(work):
+    start = options.clock()
+    result = work()
+    return options.clock() - start, result
+
+
+@functools.cache
+def shared(rows, share):
+    """`scored`, made once for all the rows of the benchmark that read it."""
+    return scored(sized(rows), share)
 
 
 def python(*arguments):

@@ -1,0 +1,201 @@
+"""Whole jobs, each against a peer, a simpler job of our own or the first release."""
+
+import tempfile
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import polars as pl
+from sklearn import metrics as sklearn
+
+import cutline
+from bench.release import RELEASE, beside_release
+from bench.tools import check_equal, header, python, row, scored, seconds, shared, sized, timed, times, wanted
+
+ROWS = 5_000_000
+# Polars' memory is out of tracemalloc's sight, so a process of its own reports its peak, as Linux has it.
+_SWEEP_MEMORY = """
+import re, sys
+from pathlib import Path
+import polars, cutline
+from bench.tools import scored
+def held(name): return 1024 * int(re.search(name + r":\\s*(\\d+)", Path("/proc/self/status").read_text())[1])
+truth, scores = scored(int(sys.argv[1]), "balanced")
+Path("/proc/self/clear_refs").write_text("5")
+before = held("VmRSS")
+size = cutline.evaluate(truth, scores).sweep().estimated_size()
+print(held("VmHWM") - before, size)
+"""
+
+
+def _faster(ours, theirs, peer):
+    return seconds(ours), peer, seconds(theirs), f"{times(theirs / ours)} as fast"
+
+
+def _longer(ours, theirs, peer):
+    return seconds(ours), peer, seconds(theirs), f"{ours / theirs:.1f}× as long"
+
+
+def _summary(truth, scores):
+    return timed(lambda: str(cutline.evaluate(truth, scores)))[0]
+
+
+def choose():
+    truth, scores = shared(ROWS, "balanced")
+
+    def by_hand():
+        precision, recall, thresholds = sklearn.precision_recall_curve(truth, scores)
+        return thresholds[np.nanargmax(2 * precision * recall / (precision + recall))]
+
+    ours, found = timed(lambda: cutline.evaluate(truth, scores).choose().threshold)
+    theirs, expected = timed(by_hand)
+    check_equal(found, expected, within=0)
+    return _faster(ours, theirs, "`precision_recall_curve` and an argmax")
+
+
+def weighted_auc():
+    truth, scores = shared(ROWS, "balanced")
+    weights = np.random.default_rng(1).lognormal(size=len(truth))
+    ours, found = timed(lambda: cutline.metric_value("roc_auc", truth, scores, sample_weight=weights))
+    theirs, expected = timed(lambda: sklearn.roc_auc_score(truth, scores, sample_weight=weights))
+    check_equal(found, expected)
+    return _faster(ours, theirs, "`roc_auc_score`")
+
+
+def sweep():
+    truth, scores = shared(ROWS, "balanced")
+    ours, found = timed(lambda: cutline.evaluate(truth, scores).sweep())
+    theirs, ((fpr, *_), (precision, _, thresholds)) = timed(
+        lambda: (
+            sklearn.roc_curve(truth, scores, drop_intermediate=False),
+            sklearn.precision_recall_curve(truth, scores),
+        )
+    )
+    check_equal(
+        found["threshold", "fpr", "precision"].to_numpy().T, [thresholds[::-1], fpr[1:], precision[-2::-1]]
+    )
+    return _faster(ours, theirs, "both of scikit-learn's curves")
+
+
+def sweep_memory():
+    peak, size = map(int, python("-c", _SWEEP_MEMORY, sized(2 * ROWS)).split())
+    return (
+        f"{peak / 1e9:.2f} GB",
+        "the frame's own size",
+        f"{size / 1e9:.2f} GB",
+        f"{peak / size:.2f}× as much",
+    )
+
+
+def compare():
+    truth, scores = shared(ROWS, "balanced")
+    other = scores ** np.random.default_rng(1).lognormal(sigma=0.3, size=len(truth))
+    ours, _ = timed(lambda: str(cutline.compare(truth, {"a": scores, "b": other})))
+    return _longer(ours, _summary(truth, scores), "the summary of one")
+
+
+def clusters():
+    truth, scores = shared(ROWS, "balanced")
+    cluster = np.random.default_rng(1).integers(round(len(truth) * 0.362), size=len(truth))
+    ours, _ = timed(lambda: str(cutline.evaluate(truth, scores, cluster=cluster)))
+    return _longer(ours, _summary(truth, scores), "the summary without them")
+
+
+def _slices(show):
+    truth, scores = shared(1_000_000, "balanced")
+    by = np.random.default_rng(1).integers(sized(1000), size=len(truth))
+    return beside_release(lambda cl: show(cl.evaluate(truth, scores, by=by)))
+
+
+def _ends(estimates):
+    return [[each[key] for key in ("value", "low", "high")] for each in estimates]
+
+
+def slices_as_dict():
+    (ours, found), (theirs, expected) = _slices(lambda evaluation: evaluation.to_dict())
+    for part, before in zip(found["slices"], expected["slices"], strict=True):
+        now = [part["metrics"][name] for name in before["metrics"]]
+        check_equal(*(np.array(_ends(each), float) for each in (now, before["metrics"].values())))
+    return _faster(ours, theirs, RELEASE)
+
+
+def slices_as_text():
+    (ours, _), (theirs, _) = _slices(str)
+    return _faster(ours, theirs, RELEASE)
+
+
+def refusal():
+    truth, scores = shared(1_000_000, "balanced")
+    best = cutline.evaluate(truth, scores).choose(at_least={"recall": 0.9}).metric("precision").value
+
+    def is_granted(precision):
+        try:
+            cutline.evaluate(truth, scores).choose(
+                at_least={"recall": 0.9, "precision": precision}, confidence=0.95
+            )
+        except cutline.UnreachableError:
+            return False
+        return True
+
+    # These rows meet the first, but too narrowly to promise it, which is the refusal with most to explain.
+    (ours, refused), (theirs, granted) = (
+        timed(lambda: not is_granted(best - 5e-4)),
+        timed(lambda: is_granted(0.7)),
+    )
+    assert refused
+    assert granted
+    return _longer(ours, theirs, "granting one")
+
+
+def report():
+    truth, scores = scored(2000, "balanced")
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "report.html")
+        (ours, _), (theirs, _) = beside_release(lambda cl: cl.evaluate(truth, scores).to_html(path))
+    return _faster(ours, theirs, RELEASE)
+
+
+def small_f1():
+    truth, scores = scored(1000, "balanced")
+    predicted = (scores >= 0.5).astype(int)
+    ours, found = timed(lambda: cutline.metric_value("f1", truth, y_pred=predicted))
+    theirs, expected = timed(lambda: sklearn.f1_score(truth, predicted))
+    check_equal(found, expected)
+    return _faster(ours, theirs, "`f1_score`")
+
+
+def line_breaks():
+    truth, scores = shared(1_000_000, "balanced")
+    notes = np.array(['He said "no".\nThen, he left.', "A plain remark", "Three\nshort\nlines"])
+    with tempfile.TemporaryDirectory() as folder:
+        path = Path(folder, "notes.csv")
+        pl.DataFrame({"note": notes[np.arange(len(truth)) % 3], "label": truth, "score": scores}).write_csv(
+            path
+        )
+        ours, found = timed(lambda: cutline.metric_value("roc_auc", "label", "score", data=path))
+        theirs, table = timed(lambda: pd.read_csv(path))
+    check_equal(found, sklearn.roc_auc_score(table.label, table.score))
+    return _longer(ours, theirs, "`pandas.read_csv` alone")
+
+
+JOBS = {
+    "`choose` for the best F1": choose,
+    "weighted AUC": weighted_auc,
+    "`sweep()`": sweep,
+    "peak memory of `sweep()`, 10 million rows": sweep_memory,
+    "`print(compare(...))` of two models": compare,
+    "the summary with 1.7 million clusters": clusters,
+    "`to_dict()` of 1,000 slices, 1 million rows": slices_as_dict,
+    "printing those slices": slices_as_text,
+    "refusing a guarantee, 1 million rows": refusal,
+    "`to_html`, 2,000 rows": report,
+    '`metric_value("f1")`, 1,000 rows': small_f1,
+    "AUC from a CSV with line breaks in cells, 1 million rows": line_breaks,
+}
+
+
+def run():
+    header("job, on 5 million rows unless said", "takes", "against", "which takes", "ratio")
+    for case, job in JOBS.items():
+        if wanted(case):
+            row(case, *job())
