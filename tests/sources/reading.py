@@ -9,7 +9,7 @@ from cutline._sources.request import Request
 
 
 def dataset(data=None, truth="y", score="p", pred=None, **options):
-    return load(Request(truth, {"model": (score, pred)}, data, **options))
+    return load(Request(y_true=truth, models={"model": (score, pred)}, data=data, **options))
 
 
 def rows(data=None, truth="y", score="p", pred=None, **options):

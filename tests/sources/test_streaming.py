@@ -11,7 +11,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cutline as cl
-from cutline._sources import streaming
+from cutline._sources import builder
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.backends.spill import DiskRows
 from cutline._tally.progress import reporter
@@ -176,7 +176,7 @@ def test_the_spill_goes_at_an_interrupt(path, spills, monkeypatch):
     def interrupt(*_):
         raise KeyboardInterrupt
 
-    monkeypatch.setattr(streaming, "decide", interrupt)
+    monkeypatch.setattr(builder, "make_plan", interrupt)
     with pytest.raises(KeyboardInterrupt) as held:
         dataset(path, memory_budget=2000)
     assert held.traceback

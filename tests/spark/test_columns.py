@@ -7,7 +7,7 @@ import pyarrow as pa
 import pytest
 
 from cutline import InputError
-from cutline._sources.fields import Field
+from cutline._sources.columns.roles import Field
 from cutline._sources.spark.columns import convert
 
 

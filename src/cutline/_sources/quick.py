@@ -4,17 +4,15 @@ import numpy as np
 
 from cutline._sources.request import Dataset, Model, Request, Scores
 from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.batch import score_column
 from cutline._tally.threads import pieces, spread
 
-_BARE = vars(Request())
-_OPTIONS = tuple(name for name in _BARE if name not in ("y_true", "models", "pos_label"))
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def quick(request: Request) -> Dataset | None:
     """The dataset, from one pass over the rows. None if anything needs a closer look."""
-    given = vars(request)
-    if len(request.models) != 1 or any(given[name] is not _BARE[name] for name in _OPTIONS):
+    if len(request.models) != 1 or not vars(request).keys() <= {"y_true", "models", "pos_label"}:
         return None
     if request.pos_label is not None and not (
         type(request.pos_label) in (int, bool) and request.pos_label == 1
@@ -46,5 +44,5 @@ def quick(request: Request) -> Dataset | None:
         return None
     lows, highs = zip(*ends, strict=True)
     model = Model(name, Scores(score.dtype, min(lows), max(highs)), has_predictions=False)
-    rows = MemoryRows({"truth": truth, "score0": score})
+    rows = MemoryRows({"truth": truth, score_column(0): score})
     return Dataset("binary", rows, (False, True) if flags else (0, 1), (model,))

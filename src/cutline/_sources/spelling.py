@@ -9,8 +9,10 @@ from typing import Any
 
 import numpy as np
 
-from cutline._sources.request import Label
+Label = str | int | float | bool
 
+# Folded (negative, positive) pairs that need no pos_label. True and false fold to 1 and 0.
+OBVIOUS: tuple[tuple[Label, Label], ...] = ((0, 1), (-1, 1), ("no", "yes"))
 # In lower case. The last two are how database dumps write a null.
 MISSING = frozenset({"", "na", "n/a", "#n/a", "<na>", "nan", "-nan", "null", "\\n"})
 
@@ -93,12 +95,12 @@ def written(label: Label) -> str:
     return tidy(str(label))
 
 
-def order(label: Label | None) -> tuple[int, Any]:
+def order(label: Label | None) -> tuple[int, Label]:
     """A sort key: numbers, then text, then the empty value."""
     return (2, 0) if label is None else (int(isinstance(label, str)), label)
 
 
-def heading(name: Any) -> str:
+def heading(name: object) -> str:
     """What all spellings of a column's name share: `Is Fraud`, `is_fraud` and `is.fraud`."""
     return re.sub(r"[\s_.]+", "_", tidy(str(name)).casefold())
 

@@ -183,7 +183,7 @@ def test_memory_for_many_classes_follows_the_rows():
 def test_arrays_need_no_other_library():
     code = (
         "import sys; from cutline._sources.load import load; from cutline._sources.request import Request;"
-        "load(Request(['no', 'yes'], {'m': ([0.1, 0.9], None)}, by=[1, 2]));"
+        "load(Request(y_true=['no', 'yes'], models={'m': ([0.1, 0.9], None)}, by=[1, 2]));"
         "assert not {'polars', 'pandas', 'pyarrow', 'charset_normalizer', 'fastexcel'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)

@@ -1,75 +1,75 @@
-"""The last step from an inspected chunk to a batch. It keeps no state, pickles, and needs only NumPy."""
+"""Stage three: give a checked chunk the codes and types that all chunks share. It needs only NumPy."""
 
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
-from cutline._sources.columns.forms import code_type, inexact, recode
-from cutline._sources.fields import Field
-from cutline._sources.request import Label
+from cutline._sources.columns.forms import Meanings, code_type, inexact, recode
+from cutline._sources.columns.roles import Field
+from cutline._sources.request import Scores
+from cutline._sources.spelling import Label
 from cutline._tally.batch import Array, Batch
 
 
 @dataclass(frozen=True)
-class Rules:
-    """What was decided from all the rows."""
+class Plan:
+    """How to encode every chunk, as decided from the summary of all rows."""
 
     # For the truth and each prediction, the class code of each spelling. Binary codes are bool.
     codes: dict[str, dict[Label, int]]
-    code_type: np.dtype[Any]
-    score_types: dict[str, np.dtype[Any]]
+    code_type: np.dtype[np.generic]
+    scores: dict[str, Scores]
     # In a binary task, the one to keep of two score columns.
     positive_column: int | None
     # Sample weights are divided by 2 to this power.
     weight_exponent: int
-    # Where either cost is a column: each one's number, or None for a column.
-    costs: tuple[float | None, float | None] | None
+    # The number or the column's name of each cost.
+    constants: dict[str, float | str]
     slices: dict[tuple[Label | None, ...], int]
     # Every cluster id, sorted.
     clusters: Array | None
 
 
-def finish(rules: Rules, values: dict[str, Any], local: Batch) -> Batch:
-    """The batch for an inspected chunk, whose own codes stand for `values`."""
-    batch: Batch = {}
-    for key, column in local.items():
-        if key in rules.codes:
-            table = [rules.codes[key].get(value, 0) for value in values[key]]
-            batch[key] = _ours(recode(column, np.array(table, rules.code_type)), key)
-        elif key in rules.score_types:
-            two = column.ndim == 2 and rules.positive_column is not None
-            batch[key] = _scores(
-                column[rules.positive_column] if two else column, rules.score_types[key], key
-            )
-        elif key.startswith(("truth", "pred")):
-            batch[key] = column
-    if "slice" in local:
-        table = [rules.slices[value] for value in values["slice"]]
-        batch["slice"] = _ours(recode(local["slice"], np.array(table, code_type(len(rules.slices)))), "slice")
-    if rules.clusters is not None:
-        codes = np.searchsorted(rules.clusters, cluster_ids(values["cluster"], rules.clusters.dtype))
-        batch["cluster"] = codes.astype(code_type(max(len(rules.clusters), 1 << 17)))[local["cluster"]]
-    if "frequency" in local:
-        batch["count"] = local["frequency"].astype(float)
-    if "weight" in local:
+def encode(plan: Plan, meanings: Meanings, chunk: Batch) -> Batch:
+    """The batch of a checked chunk, whose own codes stand for `meanings`."""
+    batch = {key: _column(plan, key, column, meanings.get(key)) for key, column in chunk.items()}
+    if "frequency" in batch:
+        batch["count"] = batch.pop("frequency")
+    if "weight" in batch:
+        weight = batch["weight"]
         with np.errstate(under="ignore"):
-            weight = np.ldexp(local["weight"], -rules.weight_exponent, dtype=float)
+            np.ldexp(weight, -plan.weight_exponent, out=weight)
         # A weight too small to count beside the largest still marks a row that is present.
         np.maximum(weight, np.finfo(float).tiny, out=weight)
-        batch["weight"] = weight * batch["count"] if "count" in batch else weight
-    if rules.costs:
-        fp_cost, fn_cost = (
-            local[key].astype(float) if cost is None else cost
-            for key, cost in zip(("fp_cost", "fn_cost"), rules.costs, strict=True)
-        )
-        batch["cost"] = np.where(batch["truth"], fn_cost, fp_cost) * batch.get(
-            "weight", batch.get("count", 1.0)
-        )
+        if "count" in batch:
+            weight *= batch["count"]
+    if "fp_cost" in batch or "fn_cost" in batch:
+        fp_cost, fn_cost = (batch.pop(key, plan.constants[key]) for key in ("fp_cost", "fn_cost"))
+        weights = batch.get("weight", batch.get("count", 1.0))
+        batch["cost"] = np.where(batch["truth"], fn_cost, fp_cost) * weights
     return batch
 
 
-def cluster_ids(ids: Array, dtype: np.dtype[Any]) -> Array:
+def _column(plan: Plan, key: str, column: Array, values: Any) -> Array:
+    """One column in its final type. `values` are what its codes stand for, if it is coded."""
+    if key == "slice":
+        table = np.array([plan.slices[value] for value in values], code_type(len(plan.slices)))
+        return _ours(recode(column, table), key)
+    if key in plan.codes:
+        table = np.array([plan.codes[key].get(value, 0) for value in values], plan.code_type)
+        return _ours(recode(column, table), key)
+    if key in plan.scores:
+        two = column.ndim == 2 and plan.positive_column is not None
+        return _scores(column[plan.positive_column] if two else column, plan.scores[key].dtype, key)
+    if key == "cluster" and plan.clusters is not None:
+        codes = np.searchsorted(plan.clusters, cluster_ids(values, plan.clusters.dtype))
+        return codes.astype(code_type(max(len(plan.clusters), 1 << 17))).take(column)
+    # Labels that are not coded are multilabel flags, which need no change.
+    return column if Field(key).kind == "label" else column.astype(Field(key).role.dtype)
+
+
+def cluster_ids(ids: Array, dtype: np.dtype[np.generic]) -> Array:
     """A chunk's ids in the type that all chunks share: integers, or else text."""
     return (ids.astype(str) if dtype.kind == "O" and ids.dtype.kind != "O" else ids).astype(dtype)
 
@@ -79,7 +79,7 @@ def _ours(column: Array, key: str) -> Array:
     return column if column.base is None or (key == "truth" and column.dtype == bool) else column.copy()
 
 
-def _scores(column: Array, dtype: np.dtype[Any], key: str) -> Array:
+def _scores(column: Array, dtype: np.dtype[np.generic], key: str) -> Array:
     if column.dtype.kind == "f" and dtype.kind != "f":
         # Another chunk held integers past 2^53, so these must be whole too.
         with np.errstate(invalid="ignore"):

@@ -3,17 +3,14 @@
 from dataclasses import dataclass
 from dataclasses import field as default
 from functools import reduce
-from typing import Any
 
 from cutline._findings import Finding
 from cutline._sources.checking.summary import Seen
 from cutline._sources.columns.forms import not_classes
-from cutline._sources.fields import Field, Layout, counted, listing, shown
-from cutline._sources.request import Label
-from cutline._sources.spelling import fold, order, typed, types, written
-
-# Folded (negative, positive) pairs that need no pos_label. True and false fold to 1 and 0.
-OBVIOUS: tuple[tuple[Label, Label], ...] = ((0, 1), (-1, 1), ("no", "yes"))
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import counted, listing, shown
+from cutline._sources.layout import Layout
+from cutline._sources.spelling import OBVIOUS, Label, fold, order, typed, types, written
 
 
 @dataclass
@@ -51,11 +48,12 @@ class Labels:
         return ", ".join(parts) + (", ..." if len(common) > 8 else "")
 
 
-def identify(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: list[Label] | None) -> Labels:
+def identify(spellings: dict[str, dict[Label, Seen]], layout: Layout) -> Labels:
     """Decide which spellings are one label."""
+    classes = layout.classes
     if classes is None:
         for key, column in spellings.items():
-            _refuse_fractions(column, layout.fields[key], layout.from_file)
+            _refuse_fractions(column, layout.fields[key], bool(layout.files))
     identity = {key: types(column) for key, column in spellings.items()}
     alike: dict[Label, set[Label]] = {}
     for column_types in identity.values():
@@ -80,7 +78,7 @@ def identify(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: l
         home = members[0][0]
         own = [spelling for key, spelling in members if key == home]
         label = min(own, key=lambda spelling: (-spellings[home][spelling].rows, order(spelling)))
-        if layout.from_file:
+        if layout.files:
             label = written(label) if as_text else typed(label) if not isinstance(typed(label), str) else name
         for key, spelling in members:
             labels.of[key][spelling] = label
@@ -103,13 +101,13 @@ def identify(spellings: dict[str, dict[Label, Seen]], layout: Layout, classes: l
 
 
 def _refuse_fractions(column: dict[Label, Seen], field: Field, from_file: bool) -> None:
-    values: dict[Label, Any] = {label: fold(label) if from_file else label for label in column}
+    values: dict[Label, Label] = {label: fold(label) if from_file else label for label in column}
     fractions = [label for label, value in values.items() if isinstance(value, float)]
     if not fractions or sum(isinstance(value, str) for value in values.values()) > len(fractions) / 10:
         return
     if (
         2 * sum(column[label].rows for label in fractions) > sum(seen.rows for seen in column.values())
-        or field.role == "pred"
+        or field.role.argument == "y_pred"
     ):
         raise not_classes(field, [values[label] for label in fractions[:4]])
     spot = column[fractions[0]].first

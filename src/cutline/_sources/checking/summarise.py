@@ -1,98 +1,82 @@
-"""The checks that one chunk of rows can pass alone. They keep no state and need only NumPy."""
+"""Stage one: check a chunk of rows on its own, and summarise it. It needs only NumPy."""
 
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
-from cutline._sources.checking.summary import Census, Seen, Span
+from cutline._sources.checking.summary import Seen, Span, Summary
 from cutline._sources.columns.forms import (
     Chunk,
     Coded,
+    Meanings,
     Numbers,
     code_type,
     count_codes,
-    encode,
     extremes,
+    factorize,
     inexact,
     recode,
 )
-from cutline._sources.fields import COST_RULE, EXACT, MOST_COST, ROLES, Field, Layout, Place, shown
-from cutline._sources.request import Label
-from cutline._sources.spelling import MISSING, fold, number, plain, tidy, typed
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import Place, shown
+from cutline._sources.layout import Layout
+from cutline._sources.spelling import MISSING, Label, fold, number, plain, tidy, typed
 from cutline._tally.batch import Array, Batch, length, take
 
-# Each amount's largest value, and the rule in words.
-_AMOUNTS = {
-    "weight": (np.finfo(float).max, "bad-weight", "Weights must be finite and not negative."),
-    "frequency": (
-        EXACT,
-        "bad-frequency",
-        "Frequencies are whole numbers from 0 to 2^53. Other weights go in sample_weight (--weight).",
-    ),
-    "fp_cost": (MOST_COST, "bad-cost", COST_RULE),
-    "fn_cost": (MOST_COST, "bad-cost", COST_RULE),
-}
 _FLAGS: dict[Label, bool] = {1: True, "yes": True, 0: False, -1: False, "no": False}
 
 
-class Inspected(NamedTuple):
-    """A chunk's usable rows, what its own codes stand for, and its summary."""
+def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanings, Summary]:
+    """A chunk's usable rows, what its own codes stand for, and its summary.
 
-    batch: Batch
-    values: dict[str, Any]
-    census: Census
-
-
-def inspect(chunk: Chunk, layout: Layout, place: Place) -> Inspected:
-    """Check a chunk. Rows with a missing value or with no weight are left out, and the former counted."""
+    Rows with a missing value are left out and counted. Rows with a weight of 0 are left out.
+    """
     batch: Batch = {}
-    values: dict[str, Any] = {}
-    census = Census()
-    gaps: dict[Field, Array | None] = {}
+    values: Meanings = {}
+    summary = Summary()
+    missing: dict[Field, Array | None] = {}
     ranges = {}
     for key, column in chunk.items():
         field = layout.fields[key]
         if isinstance(column, Numbers):
-            batch[key], gaps[field], ranges[key] = _numbers(column, field, layout, place)
+            (batch[key], missing[field]), ranges[key] = check_numbers(column, field, layout, place)
         elif isinstance(column, Coded):
             batch[key] = column.codes
-            values[key], gaps[field] = _values(column, field, layout)
+            values[key], missing[field] = _values(column, field, layout)
         else:
-            batch[key], gaps[field] = _flags(column, field, layout, place.of(field))
-        census.widths[key] = {len(batch[key]) if batch[key].ndim == 2 else 1}
+            batch[key], missing[field] = _flags(column, field, layout, place.of(field.key))
+        summary.widths[key] = {len(batch[key]) if batch[key].ndim == 2 else 1}
 
     absent = [batch[key] == 0 for key in ("weight", "frequency") if key in batch and not ranges[key][0] > 0]
-    marked = {field: rows for field, rows in gaps.items() if rows is not None and rows.any()}
+    marked = {field: rows for field, rows in missing.items() if rows is not None and rows.any()}
     for field, rows in marked.items():
-        census.gaps[field] = Seen(int(np.count_nonzero(rows)), place.of(field).at(int(rows.argmax())))
+        summary.missing[field] = Seen(int(np.count_nonzero(rows)), place.of(field.key).at(int(rows.argmax())))
     if marked:
         absent.append(np.any(list(marked.values()), axis=0))
-        census.incomplete = int(np.count_nonzero(absent[-1]))
+        summary.incomplete = int(np.count_nonzero(absent[-1]))
     if absent:
         kept = np.flatnonzero(~np.any(absent, axis=0))
         batch = take(batch, kept)
         place = place.take(kept)
-    census.rows = length(batch)
-    if census.rows:
+    summary.rows = length(batch)
+    if summary.rows:
         for key, ends in ranges.items():
             low, high = extremes(batch[key]) if absent else ends
-            census.spans[key] = Span(low, high, frozenset({batch[key].dtype}))
-        _survey(batch, values, census, layout, place)
-    return Inspected(batch, values, census)
+            summary.spans[key] = Span(low, high, frozenset({batch[key].dtype}))
+        _note_values(batch, values, summary, layout, place)
+    return batch, values, summary
 
 
-def _numbers(
+def check_numbers(
     column: Numbers, field: Field, layout: Layout, place: Place
-) -> tuple[Array, Array | None, tuple[Any, Any]]:
-    """A column's numbers, its missing rows and its range."""
-    values, gaps = column
+) -> tuple[Numbers, tuple[float, float]]:
+    """The column with all its missing rows marked, and its range. The role's limits are enforced."""
+    values, missing = column
     if values.dtype.itemsize > 8:
         with np.errstate(over="ignore"):
-            if (
-                not np.array_equal(values, values := values.astype(float), equal_nan=True)
-                and field.role == "score"
-            ):
-                raise inexact(field)
+            exact = np.array_equal(values, values := values.astype(float), equal_nan=True)
+        if not exact and field.kind == "score":
+            raise inexact(field)
     low, high = extremes(values)
     stand_ins = [value for text in layout.missing if (value := number(text)) is not None]
     if low != low or stand_ins:
@@ -100,35 +84,32 @@ def _numbers(
         for value in stand_ins:
             cells |= values == value
         rows = np.asarray(cells.any(axis=0)) if cells.ndim == 2 else cells
-        gaps = rows if gaps is None else gaps | rows
-    if field.role in _AMOUNTS:
-        most, code, rule = _AMOUNTS[field.role]
-        whole = field.role == "frequency" and values.dtype.kind == "f"
+        missing = rows if missing is None else missing | rows
+    if field.role.limits:
+        most, code, rule, whole = field.role.limits
+        whole = whole and values.dtype.kind == "f"
         if whole or not 0 <= low <= high <= most:
-            exact = values.astype(float) if values.dtype.kind == "f" else values
-            bad = (exact < 0) | (exact > most) | (whole and exact != np.floor(exact))
-            if (bad := bad if gaps is None else bad & ~gaps).any():
+            wide = values.astype(float) if values.dtype.kind == "f" else values
+            bad = (wide < 0) | (wide > most) | (whole and wide != np.floor(wide))
+            if (bad := bad if missing is None else bad & ~missing).any():
                 spot, cell = place.at(row := int(bad.argmax())), plain(values[row])
                 raise field.refusal(code, f"{field} holds {cell} at {spot}. {rule}", spot, value=cell)
-    return values, gaps, (low, high)
+    return Numbers(values, missing), (low, high)
 
 
 def _values(column: Coded, field: Field, layout: Layout) -> tuple[Any, Array | None]:
     """A column's plain values, None standing for a missing one, and the rows that are missing."""
     values: Any = column.values
-    if (
-        field.role == "cluster"
-        and isinstance(values, np.ndarray)
-        and values.dtype.kind in "iu"
-        and not layout.missing
-    ):
+    whole = isinstance(values, np.ndarray) and values.dtype.kind in "iu"
+    if field.kind == "id" and whole and not layout.missing:
         return values, None
     values = [value if type(value) in (str, int) else plain(value) for value in values]
-    if layout.from_file:
+    if layout.files:
         values = [tidy(value) if isinstance(value, str) else value for value in values]
-    if field.role == "by":
+    if field.kind == "slice":
         return [None if value == "" else value for value in values], None
-    words = {""} if field.role == "cluster" else MISSING - {fold(label) for label in layout.named}
+    named = {fold(label) for label in (*(layout.classes or ()), layout.positive) if label is not None}
+    words = {""} if field.kind == "id" else MISSING - named
     given = {typed(text) for text in layout.missing}
     values = [
         None
@@ -145,10 +126,10 @@ def _values(column: Coded, field: Field, layout: Layout) -> tuple[Any, Array | N
 
 def _flags(columns: list[Coded], field: Field, layout: Layout, place: Place) -> tuple[Array, Array | None]:
     """Multilabel columns as one array of bool, and their missing rows."""
-    flags, gaps = [], None
+    flags, missing = [], None
     for index, column in enumerate(columns):
         values, rows = _values(column, field, layout)
-        gaps = rows if gaps is None else gaps if rows is None else gaps | rows
+        missing = rows if missing is None else missing if rows is None else missing | rows
         table = [False if value is None else _FLAGS.get(fold(value)) for value in values]
         if None in table and (bad := recode(column.codes, np.array([flag is None for flag in table]))).any():
             spot, one = place.at(row := int(bad.argmax())), field.column(index)
@@ -156,40 +137,42 @@ def _flags(columns: list[Coded], field: Field, layout: Layout, place: Place) -> 
             advice = " Probabilities go in y_score (--score)." if isinstance(typed(value), float) else ""
             message = (
                 f"{one} holds {shown(value)} at {spot}. With a column for each label, "
-                f"{ROLES[field.role].noun}s must be 0/1, true/false or yes/no.{advice}"
+                f"{field.role.noun}s must be 0/1, true/false or yes/no.{advice}"
             )
             raise one.refusal("bad-multilabel", message, spot, value=value)
         flags.append(recode(column.codes, np.array(table, dtype=bool)))
-    return np.stack(flags), gaps
+    return np.stack(flags), missing
 
 
-def _survey(batch: Batch, values: dict[str, Any], census: Census, layout: Layout, place: Place) -> None:
+def _note_values(batch: Batch, values: Meanings, summary: Summary, layout: Layout, place: Place) -> None:
     """Note the labels, slices and clusters that occur. The columns of `by` become one column of codes."""
     if "frequency" in batch:
         # Split in two, the sum is exact however large it is.
         upper, lower = np.divmod(batch["frequency"].astype(np.int64), 1 << 27)
-        census.occurrences = (int(upper.sum()) << 27) + int(lower.sum())
+        summary.occurrences = (int(upper.sum()) << 27) + int(lower.sum())
     for key in list(values):
         field = layout.fields[key]
-        if field.role in ("truth", "pred"):
+        if field.kind == "label":
             weights = batch.get("weight") if key == "truth" else None
-            census.labels[key] = _labels(
-                Coded(batch[key], values[key]), weights, census.spans.get("weight"), place.of(field)
+            summary.labels[key] = _labels(
+                Coded(batch[key], values[key]), weights, summary.spans.get("weight"), place.of(field.key)
             )
-        elif field.role == "cluster":
+        elif field.kind == "id":
             batch[key], ids = _compact(Coded(batch[key], values[key]))
             if not isinstance(ids, np.ndarray):
                 whole = all(type(value) is int and abs(value) < 2**63 for value in ids)
                 ids = np.array(ids if whole else [str(value) for value in ids], np.int64 if whole else object)
             values[key] = ids
-            census.clusters.append(ids)
+            summary.clusters.append(ids)
         else:
             codes, cells = _compact(Coded(batch.pop(key), values.pop(key)))
             slices = [(cell,) for cell in cells]
             if "slice" in batch:
-                codes, pairs = _compact(encode(batch["slice"].astype(np.int64) * len(cells) + codes, field))
+                codes, pairs = _compact(
+                    factorize(batch["slice"].astype(np.int64) * len(cells) + codes, field)
+                )
                 slices = [values["slice"][pair // len(cells)] + slices[pair % len(cells)] for pair in pairs]
-            batch["slice"], values["slice"], census.slices = codes, slices, set(slices)
+            batch["slice"], values["slice"], summary.slices = codes, slices, set(slices)
 
 
 def _compact(column: Coded) -> Coded:
@@ -206,6 +189,7 @@ def _compact(column: Coded) -> Coded:
 
 
 def _labels(column: Coded, weights: Array | None, span: Span | None, place: Place) -> dict[Label, Seen]:
+    """Each label's count, first row and largest weight, in the order of their first rows."""
     codes, size = column.codes, len(column.values)
     counts = count_codes(codes, size)
     # Search ever longer stretches for each label's first row: most show at once.
@@ -221,9 +205,7 @@ def _labels(column: Coded, weights: Array | None, span: Span | None, place: Plac
         np.maximum.at(heaviest, codes, weights)
     labels: dict[Label, Seen] = {}
     for code in np.argsort(firsts)[: np.count_nonzero(counts)].tolist():
-        seen, label = (
-            Seen(int(counts[code]), place.at(firsts[code]), float(heaviest[code])),
-            column.values[code],
-        )
+        label = column.values[code]
+        seen = Seen(int(counts[code]), place.at(firsts[code]), float(heaviest[code]))
         labels[label] = labels[label].merge(seen) if label in labels else seen
     return labels

@@ -1,12 +1,13 @@
-"""The little that must be known about all rows before any can be given its final form."""
+"""What must be known about all rows before any can be encoded: their labels, ranges and missing values."""
 
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 
-from cutline._sources.fields import Field, Spot
-from cutline._sources.request import Label
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import Spot
+from cutline._sources.spelling import Label
 from cutline._tally.batch import Array
 
 
@@ -24,22 +25,26 @@ class Seen(NamedTuple):
 class Span(NamedTuple):
     """The range of some numbers, and the types that they came in."""
 
-    low: Any
-    high: Any
-    dtypes: frozenset[np.dtype[Any]]
+    low: float
+    high: float
+    dtypes: frozenset[np.dtype[np.generic]]
 
     def merge(self, later: "Span") -> "Span":
         return Span(min(self.low, later.low), max(self.high, later.high), self.dtypes | later.dtypes)
 
 
+_Key = TypeVar("_Key")
+_Part = TypeVar("_Part", Seen, Span)
+
+
 @dataclass
-class Census:
+class Summary:
     """A summary of some rows. Summaries merge, in the order of their rows."""
 
     rows: int = 0
     # Rows with a missing value, and the missing values of each field.
     incomplete: int = 0
-    gaps: dict[Field, Seen] = field(default_factory=dict)
+    missing: dict[Field, Seen] = field(default_factory=dict)
     # The sum of the frequencies.
     occurrences: int = 0
     labels: dict[str, dict[Label, Seen]] = field(default_factory=dict)
@@ -50,14 +55,14 @@ class Census:
     # The distinct cluster ids of each chunk.
     clusters: list[Array] = field(default_factory=list)
 
-    def add(self, later: "Census") -> None:
+    def add(self, later: "Summary") -> None:
         """Take in the rows that follow."""
         self.rows += later.rows
         self.incomplete += later.incomplete
         self.occurrences += later.occurrences
         self.slices |= later.slices
         self.clusters += later.clusters
-        _merge(self.gaps, later.gaps)
+        _merge(self.missing, later.missing)
         _merge(self.spans, later.spans)
         for key, labels in later.labels.items():
             _merge(self.labels.setdefault(key, {}), labels)
@@ -65,6 +70,6 @@ class Census:
             self.widths.setdefault(key, set()).update(widths)
 
 
-def _merge(known: dict[Any, Any], later: dict[Any, Any]) -> None:
+def _merge(known: dict[_Key, _Part], later: dict[_Key, _Part]) -> None:
     for key, item in later.items():
         known[key] = known[key].merge(item) if key in known else item

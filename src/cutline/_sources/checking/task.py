@@ -3,10 +3,12 @@
 from typing import NamedTuple
 
 from cutline._errors import InputError
-from cutline._sources.checking.labels import OBVIOUS, Labels
-from cutline._sources.fields import MOST, Field, counted, listing, shown
-from cutline._sources.request import Label, Task
-from cutline._sources.spelling import fold, names_class, order, typed
+from cutline._sources.checking.labels import Labels
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import MOST, counted, listing, shown
+from cutline._sources.layout import Layout
+from cutline._sources.request import Task
+from cutline._sources.spelling import OBVIOUS, Label, fold, names_class, order, typed
 
 
 class Classes(NamedTuple):
@@ -18,17 +20,16 @@ class Classes(NamedTuple):
     positive_column: int = 1
 
 
-def multilabel(
-    truth: Field, widths: dict[Field, int], classes: list[Label] | None, positive: Label | None
-) -> Classes:
+def multilabel(layout: Layout, widths: dict[Field, int]) -> Classes:
     """The labels of a truth that has a column for each."""
+    truth = layout.fields["truth"]
     width = widths[truth]
-    if positive is not None:
+    if layout.positive is not None:
         raise InputError(
             "bad-argument",
             "pos_label (--positive) has no meaning when the truth has a column for each label.",
         )
-    labels = tuple(classes or truth.names[: width * (len(truth.names) == width)] or range(width))
+    labels = tuple(layout.classes or truth.names[: width * (len(truth.names) == width)] or range(width))
     if len(set(labels)) != width or width > MOST:
         code = "too-many-classes" if width > MOST else "bad-shape"
         raise truth.refusal(
@@ -43,23 +44,18 @@ def multilabel(
                 f"{field} has {counted(columns, 'column')}, but the truth has {width}, one for each label. "
                 "If the truth is one-hot, pass each row's class instead.",
             )
-        if _named_order(field, list(labels)) not in (None, list(labels)):
+        if named_order(field, list(labels)) not in (None, list(labels)):
             raise _misordered(field, list(labels))
     return Classes("multilabel", labels)
 
 
-def single_label(
-    labels: Labels,
-    widths: dict[Field, int],
-    given: list[Label] | None,
-    positive: Label | None,
-    from_file: bool,
-) -> Classes:
-    """The classes of a truth that has one column."""
+def single_label(layout: Layout, widths: dict[Field, int], labels: Labels) -> Classes:
+    """The classes of a truth that has one column. `widths` counts the columns of each field."""
+    given, positive, from_file = layout.classes, layout.positive, bool(layout.files)
     classes = labels.in_order() if given is None else _listed(labels, given, from_file)
-    scores = {field: width for field, width in widths.items() if field.role == "score"}
+    scores = {field: width for field, width in widths.items() if field.kind == "score"}
     for field, width in widths.items():
-        if field.role == "pred" and width > 1:
+        if field.role.argument == "y_pred" and width > 1:
             raise field.refusal(
                 "bad-shape",
                 f"{field} has {width} columns, but the truth has one. "
@@ -67,7 +63,7 @@ def single_label(
             )
     for field, width in scores.items():
         _check_width(field, width, classes, labels, listed=given is not None)
-    named = {field: found for field in scores if (found := _named_order(field, classes))}
+    named = {field: found for field in scores if (found := named_order(field, classes))}
     if named and given is None:
         classes = next(iter(named.values()))
     for field, found in named.items():
@@ -146,7 +142,7 @@ def _third_label(labels: Labels, classes: list[Label], cause: str, advice: str) 
         )
     rarest = min(reversed(labels.seen), key=lambda label: labels.seen[label].rows)
     field, spot = labels.home[rarest], labels.seen[rarest].first
-    if field.role == "truth" and len(labels.seen) > max(
+    if field.key == "truth" and len(labels.seen) > max(
         10, sum(seen.rows for seen in labels.seen.values()) / 2
     ):
         advice = "It looks like ids or scores: is it the right column?"
@@ -159,7 +155,7 @@ def _third_label(labels: Labels, classes: list[Label], cause: str, advice: str) 
     return field.refusal("third-label", message, spot, value=rarest)
 
 
-def _named_order(field: Field, classes: list[Label]) -> list[Label] | None:
+def named_order(field: Field, classes: list[Label]) -> list[Label] | None:
     """The class of each column, if the columns are plainly named after the classes."""
     if not 2 <= len(field.names) == len(classes) <= 300:
         return None

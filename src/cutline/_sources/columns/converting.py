@@ -7,8 +7,17 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from cutline._sources.columns.containers import library
-from cutline._sources.columns.forms import Coded, Numbers, check_single, code_type, encode, limit, stacked
-from cutline._sources.fields import EXACT, Field, Place
+from cutline._sources.columns.forms import (
+    Coded,
+    Numbers,
+    check_distinct,
+    check_single,
+    code_type,
+    factorize,
+    stacked,
+)
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import EXACT, Place
 from cutline._sources.spelling import plain
 
 if TYPE_CHECKING:
@@ -18,13 +27,13 @@ if TYPE_CHECKING:
 def coded(column: Any, field: Field) -> Coded:
     """One column of labels, slices or ids."""
     if isinstance(column, np.ndarray):
-        return encode(column, field)
+        return factorize(column, field)
     if library(column) == "polars":
         return _coded_polars(column, field)
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
-        return encode(column.to_numpy(), field)
+        return factorize(column.to_numpy(), field)
     codes, values = column.factorize()
-    limit(values, field)
+    check_distinct(values, field)
     return Coded((codes + 1).astype(code_type(len(values) + 1)), [None, *values.tolist()])
 
 
@@ -32,9 +41,9 @@ def _coded_polars(series: "pl.Series", field: Field) -> Coded:
     import polars as pl
 
     if series.dtype == pl.Object:
-        return encode(np.fromiter(series, object, len(series)), field)
+        return factorize(np.fromiter(series, object, len(series)), field)
     if series.dtype in (pl.Boolean, pl.Int8, pl.Int32, pl.Int64, pl.Float64) and not series.has_nulls():
-        return encode(series.to_numpy(), field)
+        return factorize(series.to_numpy(), field)
     if series.dtype == pl.String and len(series) and not series.has_nulls():
         # Two comparisons find two labels six times as fast as hashing does.
         others = (series != series[0]).to_numpy()
@@ -46,11 +55,11 @@ def _coded_polars(series: "pl.Series", field: Field) -> Coded:
     elif series.dtype in (pl.String, pl.Categorical, pl.Null):
         series = series.cast(pl.String)
         values = series.unique().drop_nulls().sort()
-        limit(values, field)
+        check_distinct(values, field)
         codes = series.cast(pl.Enum(values)).to_physical()
     else:
         values = series.unique().drop_nulls().sort()
-        limit(values, field)
+        check_distinct(values, field)
         codes = values.search_sorted(series).set(series.is_null(), None)
     if not codes.has_nulls():
         return Coded(codes.to_numpy(), values.to_list())

@@ -6,7 +6,8 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline._errors import InputError
-from cutline._sources.fields import EXACT, MOST, Field, listing
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import EXACT, MOST, listing
 from cutline._sources.spelling import plain, typed
 from cutline._tally.batch import Array
 from cutline._tally.threads import PIECE, pieces, spread
@@ -20,33 +21,41 @@ class Coded(NamedTuple):
 
 
 class Numbers(NamedTuple):
-    """Numbers, as (rows,) or (columns, rows). NaN is missing, and so is any row that `gaps` marks."""
+    """Numbers, as (rows,) or (columns, rows). NaN is missing, and so is any row that `missing` marks."""
 
     values: Array
-    gaps: Array | None = None
+    missing: Array | None = None
 
 
 # Each field's column. Multilabel truth and predictions have one for each label.
 Chunk = dict[str, Numbers | Coded | list[Coded]]
+# For each coded field of a chunk, the value that each code stands for.
+Meanings = dict[str, Any]
 
 
 def check_single(columns: int, field: Field) -> None:
     """Refuse several columns where a field is not one that has a column for each class."""
-    if columns > 1 and field.role not in ("truth", "score", "pred"):
+    if columns > 1 and not field.per_class:
         raise field.refusal("bad-shape", f"{field} has {columns} columns, and needs one.")
 
 
 def stacked(parts: Sequence[Numbers], field: Field) -> Numbers:
-    """Columns as one array, unless that would round their integers."""
-    values = np.stack([part.values for part in parts])
-    integers = (part.values for part in parts if part.values.dtype.kind in "iu")
+    """Several columns as one (columns, rows) array."""
+    missing = [part.missing for part in parts if part.missing is not None]
+    values = joined([part.values[None] for part in parts], field, axis=0)
+    return Numbers(values, np.any(missing, axis=0) if missing else None)
+
+
+def joined(arrays: Sequence[Array], field: Field, axis: int = -1) -> Array:
+    """The arrays concatenated, or a refusal if their common type would round their integers."""
+    values = np.concatenate(arrays, axis)
+    integers = (each for each in arrays if each.dtype.kind in "iu")
     if values.dtype.kind == "f" and any((abs(each) > EXACT).any() for each in integers):
         raise inexact(field)
-    gaps = [part.gaps for part in parts if part.gaps is not None]
-    return Numbers(values, np.any(gaps, axis=0) if gaps else None)
+    return values
 
 
-def code_type(size: int) -> np.dtype[Any]:
+def code_type(size: int) -> np.dtype[np.generic]:
     """The smallest integer type that holds this many codes."""
     return (
         np.min_scalar_type(max(size - 1, 0))
@@ -55,33 +64,33 @@ def code_type(size: int) -> np.dtype[Any]:
     )
 
 
-def encode(array: Array, field: Field) -> Coded:
+def factorize(array: Array, field: Field) -> Coded:
     """A one-dimensional array as codes and values."""
     if array.dtype.kind == "b":
         return Coded(array.view(np.uint8), [False, True])
     if array.dtype.kind in "OT":
-        return _encode_objects(array.tolist(), field)
-    if array.dtype.kind in "iuf" and array.size and (coded := _encode_range(array)):
+        return _factorize_objects(array.tolist(), field)
+    if array.dtype.kind in "iuf" and array.size and (coded := _factorize_range(array)):
         return coded
-    if field.role == "cluster":
+    if field.kind == "id":
         values, codes = np.unique(array, return_inverse=True)
         return Coded(codes, values)
     # Most values show early, and a search among a few beats a sort of them all.
     values = np.unique(array[:PIECE])
-    limit(values, field)
+    check_distinct(values, field)
     codes = np.searchsorted(values, array)
     if array.size > PIECE and (late := values.take(codes, mode="clip") != array).any():
         values = np.union1d(values, array[late])
-        limit(values, field)
+        check_distinct(values, field)
         codes = np.searchsorted(values, array)
     return Coded(codes.astype(code_type(len(values))), values)
 
 
-def _encode_range(array: Array) -> Coded | None:
+def _factorize_range(array: Array) -> Coded | None:
     """Whole numbers that lie close together are their own codes."""
     codes = np.empty(len(array), np.uint16)
 
-    def narrow(piece: slice) -> tuple[Any, Any]:
+    def narrow(piece: slice) -> tuple[float, float]:
         part = array[piece]
         low, high = part.min().item(), part.max().item()
         if part.dtype.kind == "f":
@@ -100,7 +109,7 @@ def _encode_range(array: Array) -> Coded | None:
     return Coded(codes.astype(code_type(high - low + 1), copy=False), list(range(low, high + 1)))
 
 
-def _encode_objects(cells: list[Any], field: Field) -> Coded:
+def _factorize_objects(cells: list[Any], field: Field) -> Coded:
     try:
         distinct = list(dict.fromkeys(cells))
     except TypeError:
@@ -111,17 +120,17 @@ def _encode_objects(cells: list[Any], field: Field) -> Coded:
         ) from None
     if len(distinct) > MOST:
         # Every NaN is an object of its own.
-        limit([cell for cell in distinct if not (isinstance(cell, float) and cell != cell)], field)
+        check_distinct([cell for cell in distinct if not (isinstance(cell, float) and cell != cell)], field)
     index = {cell: code for code, cell in enumerate(distinct)}
     return Coded(np.fromiter(map(index.__getitem__, cells), code_type(len(distinct)), len(cells)), distinct)
 
 
-def limit(values: Any, field: Field, slack: int = 100) -> None:
+def check_distinct(values: Any, field: Field, slack: int = 100) -> None:
     """Refuse too many classes or slices. The slack is for spellings of a missing value."""
-    if field.role == "cluster" or len(values) <= MOST + slack:
+    if field.kind == "id" or len(values) <= MOST + slack:
         return
     examples = [plain(value) for value in values[:4]]
-    if field.role == "by":
+    if field.kind == "slice":
         raise field.refusal(
             "too-many-slices",
             f"{field} gives more than the limit of {MOST:,} slices ({listing(examples, 3)}). "
@@ -141,7 +150,7 @@ def limit(values: Any, field: Field, slack: int = 100) -> None:
 
 def not_classes(field: Field, examples: list[Any]) -> InputError:
     """The refusal of labels that look like scores."""
-    if field.role == "pred":
+    if field.role.argument == "y_pred":
         return field.refusal(
             "scores-as-predictions",
             f"{field} holds probabilities or scores ({listing(examples, 3)}), not classes. "
@@ -172,7 +181,7 @@ def recode(codes: Array, table: Array) -> Array:
     return result
 
 
-def extremes(values: Array) -> tuple[Any, Any]:
+def extremes(values: Array) -> tuple[float, float]:
     """The least and the greatest of some numbers, both NaN if any is."""
     if values.shape[-1] <= PIECE:
         return values.min().item(), values.max().item()

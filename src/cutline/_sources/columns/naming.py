@@ -3,12 +3,13 @@
 import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from difflib import get_close_matches
 from functools import cached_property
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.fields import ROLES, Field, listing, shown
-from cutline._sources.options import is_constant
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import listing, shown
 from cutline._sources.spelling import heading
 
 
@@ -22,12 +23,12 @@ def is_reference(value: Any) -> bool:
 def check_references(given: Mapping[str, Any]) -> None:
     """Refuse values for the rows beside data that is not in memory, whose rows they cannot be paired with."""
     for key, value in given.items():
-        if not is_reference(value) and not is_constant(key, value):
+        if not is_reference(value) and not Field(key).is_constant(value):
             raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
 
 
 @dataclass
-class Header:
+class ColumnNames:
     """A table's column names. `sample` gives the first cells of every column."""
 
     names: Sequence[str]
@@ -46,7 +47,7 @@ class Header:
             return int(name[1:]) - 1
         if len(found) == 1:
             return found[0]
-        argument, where = ROLES[Field(key).role].argument, self.file or "the data"
+        argument, where = Field(key), self.file or "the data"
         if found:
             positions = " or ".join(f"@{index + 1}" for index in found[:5])
             message = (
@@ -54,8 +55,6 @@ class Header:
                 f"Give its position: {positions}."
             )
             raise self.refusal("ambiguous-columns", message, column=name)
-        from difflib import get_close_matches
-
         near = get_close_matches(heading(name), self._folded, 1)
         advice = f"Did you mean {shown(self.names[self._folded[near[0]][0]])}? " if near else ""
         message = (
@@ -64,7 +63,7 @@ class Header:
         )
         raise self.refusal("unknown-column", message, column=name)
 
-    def refusal(self, code: str, message: str, **details: Any) -> InputError:
+    def refusal(self, code: str, message: str, **details: object) -> InputError:
         """An error that lists the columns."""
         details |= {"file": self.file} if self.file else {}
         return InputError(code, message, columns=[name[:200] for name in self.names[:1000]], **details)
@@ -86,7 +85,7 @@ class Header:
         found = {
             key: [self.find(name, key) for name in ([value] if isinstance(value, str | int) else value)]
             for key, value in given.items()
-            if is_reference(value) and not (is_constant(key, value) and value not in self._exact)
+            if is_reference(value) and not (Field(key).is_constant(value) and value not in self._exact)
         }
         for key, columns in found.items():
             if len(set(columns)) < len(columns):

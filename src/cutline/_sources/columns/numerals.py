@@ -5,7 +5,8 @@ from typing import Any
 import polars as pl
 
 from cutline._sources.columns.forms import Numbers, inexact
-from cutline._sources.fields import EXACT, Field, Place, shown
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import EXACT, Place, shown
 from cutline._sources.spelling import MISSING
 
 _CURRENCY = r"^([+-]?)(?:(?:US|R|A|C)?\p{Sc}|USD|EUR|GBP|CHF)\s*|\s*(?:\p{Sc}|USD|EUR|GBP|CHF)$"
@@ -48,7 +49,7 @@ def _parse(
         row = bad.arg_true()[0]
         advice = (
             "If it holds classes, pass it as y_true (--truth) or y_pred (--pred)."
-            if field.role == "score" and values.null_count() == len(values)
+            if field.kind == "score" and values.null_count() == len(values)
             else (
                 "Remove a row of units or totals. "
                 "If the text stands for a missing value, name it with missing (--missing)."
@@ -56,7 +57,7 @@ def _parse(
         )
         message = f"{field} holds {shown(cells[row])} at {place.at(row)}, which is not a number. {advice}"
         raise field.refusal("not-a-number", message, place.at(row), value=cells[row][:200])
-    return _exact(text, values, field) if field.role == "score" else values
+    return _exact(text, values, field) if field.kind == "score" else values
 
 
 def _exact(text: pl.Series, values: pl.Series, field: Field) -> pl.Series:
@@ -78,7 +79,7 @@ def _plain(text: pl.Series, field: Field, place: Place, marks: dict[Field, str])
     bare = text.str.normalize("NFKC").str.replace("−", "-", literal=True).str.replace(_CURRENCY, "${1}")
     percent = bare.str.ends_with("%").fill_null(False)
     bare = bare.str.strip_suffix("%").str.strip_chars().str.to_lowercase()
-    if field.role == "score":
+    if field.kind == "score":
         bare = bare.replace(_WORDS)
     fits = {mark: bare.str.contains(_pattern(mark)).fill_null(False) for mark in _OTHER}
     mark = _decimal_mark(bare, fits, field, place, marks)

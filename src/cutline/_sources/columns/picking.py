@@ -10,14 +10,15 @@ from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.checking.labels import OBVIOUS
-from cutline._sources.columns.naming import Header
-from cutline._sources.fields import Field, listing
-from cutline._sources.request import Label
-from cutline._sources.spelling import MISSING, fold, heading, names_class, order, plain
+from cutline._sources.columns.naming import ColumnNames
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import listing
+from cutline._sources.spelling import MISSING, OBVIOUS, Label, fold, heading, names_class, order, plain
+from cutline._tally.batch import prediction_column, score_column
 
 # The rows that picking looks at.
 SAMPLE = 20_000
+_SCORES, _PREDICTIONS = score_column(0), prediction_column(0)
 _TRUTH = re.compile(
     r"y|y_?(true|test)|truth|ground_?truth|labels?|targets?|actuals?|class|obs|observed|outcome|gold|true"
     r"|(true|actual|gold)_?(label|class|y)"
@@ -37,7 +38,7 @@ def is_usual(name: str) -> bool:
 class _Picker:
     """Reads a header's names and, where they do not settle it, the first cells under them."""
 
-    header: Header
+    header: ColumnNames
 
     @property
     def names(self) -> Sequence[str]:
@@ -99,7 +100,7 @@ class _Picker:
         }
         if len(labels) > 2:
             if len(own) == len(labels) == len(set(own.values())):
-                return {"score0": list(own)}
+                return {_SCORES: list(own)}
             scores = []
         elif own and not scores:
             pairs = [pair for pair in OBVIOUS if set(labels) <= set(pair)]
@@ -114,8 +115,8 @@ class _Picker:
             values = self._values(scores[0])
             # Never under a half, it may be the confidence of the predicted class.
             confident = self._are_probabilities(scores[0]) and min(values) >= 0.5  # type: ignore[operator]
-            return None if confident and scores[0] not in own else {"score0": scores}
-        return {"pred0": preds} if len(preds) == 1 and not scores else None
+            return None if confident and scores[0] not in own else {_SCORES: scores}
+        return {_PREDICTIONS: preds} if len(preds) == 1 and not scores else None
 
     def doubt(self, what: str, truth: int | None) -> InputError:
         """The refusal to pick, with a likely call."""
@@ -154,19 +155,27 @@ class _Picker:
         return self.header.refusal("ambiguous-columns", message)
 
 
-def choose(
-    given: Mapping[str, Any], header: Header, positive: Any, truths: Header | None = None
+def find_columns(
+    given: Mapping[str, Any],
+    header: ColumnNames,
+    positive: Any,
+    truths: ColumnNames | None = None,
+    pick: bool = True,
 ) -> tuple[dict[str, list[int]], dict[str, Field]]:
-    """The columns and the field of each input that a table holds. `truths` is a table apart for the truth."""
+    """For each input that the table holds, the positions of its columns and its field.
+
+    With `pick`, a truth or a model that was left out is picked. `truths` names the columns of a
+    second file, which holds the truth.
+    """
     home, picker = truths or header, _Picker(header)
     of_truth = picker if truths is None else _Picker(truths)
     found = header.locate({key: value for key, value in given.items() if key != "truth"})
     found |= home.locate({key: value for key, value in given.items() if key == "truth"})
     named = set(found)
-    if "truth" not in given:
+    if pick and "truth" not in given:
         beside = home.locate({"key": given["key"]}) if truths else found
         found["truth"] = [of_truth.pick_truth({index for columns in beside.values() for index in columns})]
-    if not any(key.startswith(("score", "pred")) for key in given):
+    if pick and not any(Field(key).per_class for key in given.keys() - {"truth"}):
         taken = {i for key, columns in found.items() for i in columns if not (truths and key == "truth")}
         truth = found["truth"][0] if len(found.get("truth", ())) == 1 else None
         model = None if truth is None else picker.pick_model(taken, of_truth.labels(truth), positive)

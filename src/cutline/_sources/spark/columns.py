@@ -9,14 +9,14 @@ from pyspark.sql import Column, DataFrame, types
 from cutline._sources.columns.forms import (
     Coded,
     Numbers,
+    check_distinct,
     check_single,
     code_type,
-    encode,
+    factorize,
     inexact,
-    limit,
     stacked,
 )
-from cutline._sources.fields import Field
+from cutline._sources.columns.roles import Field
 
 _NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
 _TEXT = (types.StringType, types.CharType, types.VarcharType)
@@ -64,16 +64,16 @@ def _unpacked(column: Any, field: Field) -> list[Any]:
 
 
 def _numbers(column: Any, field: Field) -> Numbers:
-    gaps = column.is_null().to_numpy(zero_copy_only=False) if column.null_count else None
+    missing = column.is_null().to_numpy(zero_copy_only=False) if column.null_count else None
     if pa.types.is_decimal(column.type):
         column = _from_decimal(column, field)
     elif pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.uint8())
-    return Numbers(column.fill_null(0).to_numpy(), gaps)
+    return Numbers(column.fill_null(0).to_numpy(), missing)
 
 
 def _from_decimal(column: Any, field: Field) -> Any:
-    if field.role == "score" and not column.type.scale:
+    if field.kind == "score" and not column.type.scale:
         try:
             return column.cast(pa.int64())
         except pa.ArrowInvalid:
@@ -84,8 +84,8 @@ def _from_decimal(column: Any, field: Field) -> Any:
 
 def _coded(column: Any, field: Field) -> Coded:
     if not column.null_count and (pa.types.is_integer(column.type) or pa.types.is_boolean(column.type)):
-        return encode(column.to_numpy(zero_copy_only=False), field)
+        return factorize(column.to_numpy(zero_copy_only=False), field)
     coded = column.dictionary_encode(null_encoding="encode")
     values = coded.dictionary.to_pylist()
-    limit(values, field)
+    check_distinct(values, field)
     return Coded(coded.indices.to_numpy().astype(code_type(len(values))), values)

@@ -1,7 +1,6 @@
 """One pass over a Spark DataFrame checks its rows, and leaves them on the executors."""
 
 from collections.abc import Iterable, Iterator
-from dataclasses import replace
 from functools import partial
 from typing import Any, NoReturn
 
@@ -10,14 +9,15 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from cutline._errors import InputError
-from cutline._sources.checking.encode import Rules, finish
-from cutline._sources.checking.plan import check_limits, decide
-from cutline._sources.checking.summarise import inspect
-from cutline._sources.checking.summary import Census
-from cutline._sources.columns.naming import Header, check_references
-from cutline._sources.columns.picking import choose
-from cutline._sources.fields import Layout, Place
-from cutline._sources.options import budget, inputs, settle
+from cutline._sources.builder import Builder
+from cutline._sources.checking.encode import Plan, encode
+from cutline._sources.checking.plan import check_limits
+from cutline._sources.checking.summary import Summary
+from cutline._sources.columns.forms import Meanings
+from cutline._sources.columns.naming import ColumnNames, check_references
+from cutline._sources.columns.picking import find_columns
+from cutline._sources.fields import Place
+from cutline._sources.layout import Layout, budget, inputs, make_layout
 from cutline._sources.request import Dataset, Request
 from cutline._sources.spark.columns import convert, selected
 from cutline._tally.backends.spark.groups import BATCHES, Groups, only
@@ -26,7 +26,7 @@ from cutline._tally.backends.spark.stages import Receipt, Record, partition, sta
 from cutline._tally.backends.spark.store import Store, changed
 from cutline._tally.batch import Batch
 
-_CENSUS = BATCHES.stop
+_SUMMARY = BATCHES.stop
 _HASH = "hash"
 # A task's memory budget, over the bytes of one batch and over the rows of one range.
 _BATCHES_IN_BUDGET, _BYTES_FOR_A_ROW = 16, 512
@@ -36,8 +36,8 @@ def from_spark(request: Request) -> Dataset:
     """The dataset of a request whose `data` is a Spark DataFrame."""
     data, given, allowed = request.data, inputs(request), budget(request)
     _refuse_what_cannot_be_done(request, given)
-    found, fields = choose(given, Header(data.columns, None, _refuse_to_sample), request.pos_label)
-    layout, options = settle(request, fields, {key: field.names for key, field in fields.items()})
+    found, fields = find_columns(given, ColumnNames(data.columns, None, _refuse_to_sample), request.pos_label)
+    layout = make_layout(request, fields, fields)
     # Names may be repeated, or hold dots.
     data = data.toDF(*(f"c{index}" for index in range(len(data.columns))))
     columns = [
@@ -47,18 +47,24 @@ def from_spark(request: Request) -> Dataset:
     ]
     frame = data.select(columns)
     frame = frame.selectExpr("*", f"xxhash64({', '.join(frame.columns)}) as {_HASH}")
-    store = Store(stage(frame, partial(_inspect, layout), partial(_tables, allowed // _BATCHES_IN_BUDGET)))
+    store = Store(
+        stage(frame, partial(_check_partition, layout), partial(_tables, allowed // _BATCHES_IN_BUDGET))
+    )
+
+    def rows(plan: Plan) -> SparkRows:
+        groups = Groups(store, 1, partial(_encoded, plan))
+        return SparkRows(groups, len(plan.slices), allowed // _BYTES_FOR_A_ROW)
+
     try:
-        surveyed = store.fold(lambda _, item: [(0, item)], partial(_add, layout), only(_CENSUS))
-        census, store.partitions = surveyed.get(0, (Census(), 1))
-        rules, dataset = decide(census, layout, options)
+        merged = store.fold(lambda _, item: [(0, item)], partial(_add, layout), only(_SUMMARY))
+        builder = Builder(layout)
+        builder.summary, store.partitions = merged.get(0, (Summary(), 1))
+        return builder.finish(rows)
     except BaseException as error:
         store.release()
         if isinstance(error, InputError) and "file" in error.details:
             raise _in_partition(error) from None
         raise
-    groups = Groups(store, 1, partial(_finished, rules))
-    return dataset(rows=SparkRows(groups, len(rules.slices), allowed // _BYTES_FOR_A_ROW))
 
 
 def _refuse_what_cannot_be_done(request: Request, given: dict[str, Any]) -> None:
@@ -102,35 +108,37 @@ def _tables(size: int, batches: Iterable[Any], receipt: Receipt) -> Iterator[Any
         yield pa.Table.from_batches(held)
 
 
-def _inspect(layout: Layout, tables: Iterator[Any]) -> Iterator[Record]:
-    census, place = Census(), Place(f"partition {partition()}")
+def _check_partition(layout: Layout, tables: Iterator[Any]) -> Iterator[Record]:
+    """On an executor, a record for each checked chunk, and last the partition's summary."""
+    builder, place = Builder(layout), Place(f"partition {partition()}")
     for table in filter(len, tables):
         chunk = {
             key: convert([table[f"{key}_{number}"] for number in range(len(field.names))], field)
             for key, field in layout.fields.items()
         }
-        batch, values, own = inspect(chunk, layout, place)
-        # Lists that are all null have no width.
-        census.add(own if own.rows else replace(own, widths={key: set() for key in own.widths}))
-        check_limits(census, layout)
-        if own.rows:
-            yield BATCHES.start, (values, batch)
+        widths = {key: set(known) for key, known in builder.summary.widths.items()}
+        builder.add(chunk, place)
+        if builder.held:
+            yield BATCHES.start, builder.held.pop()
+        else:
+            # Lists that are all null have no width.
+            builder.summary.widths = {key: widths.get(key, set()) for key in chunk}
         place = place.after(len(table))
-    yield _CENSUS, (census, partition() + 1)
+    yield _SUMMARY, (builder.summary, partition() + 1)
 
 
-def _add(layout: Layout, first: tuple[Census, int], later: tuple[Census, int]) -> tuple[Census, int]:
-    """The census of both, and the number of partitions so far."""
+def _add(layout: Layout, first: tuple[Summary, int], later: tuple[Summary, int]) -> tuple[Summary, int]:
+    """The summary of both, and the number of partitions so far."""
     first[0].add(later[0])
     check_limits(first[0], layout)
     return first[0], later[1]
 
 
-def _finished(rules: Rules, key: int, item: Any, wanted: range) -> list[tuple[int, Batch]]:
+def _encoded(plan: Plan, key: int, item: tuple[Meanings, Batch], wanted: range) -> list[tuple[int, Batch]]:
     values, batch = item
-    if not rules.slices.keys() >= set(values.get("slice", ())):
+    if not plan.slices.keys() >= set(values.get("slice", ())):
         raise changed()
-    return [(0, finish(rules, values, batch))]
+    return [(0, encode(plan, values, batch))]
 
 
 def _in_partition(error: InputError) -> InputError:

@@ -1,0 +1,129 @@
+"""Chunks become a dataset. Arrays, files, Spark's partitions and training loops all go through here."""
+
+import zlib
+from collections import deque
+from collections.abc import Callable
+from functools import partial
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._sources.checking.encode import Plan, encode
+from cutline._sources.checking.plan import check_limits, make_plan
+from cutline._sources.checking.summarise import summarise
+from cutline._sources.checking.summary import Summary
+from cutline._sources.columns.forms import Chunk, Meanings
+from cutline._sources.fields import Place
+from cutline._sources.layout import Layout, budget
+from cutline._sources.request import Dataset, Request
+from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.backends.spill import DiskRows, Spill, Stored
+from cutline._tally.batch import Batch, join
+from cutline._tally.rows import Rows
+
+# Sorting and counting rows in memory takes about this many times their own size.
+_COPIES = 4
+
+
+class Builder:
+    """Checks chunks as they come, and holds them in memory until all rows have been seen."""
+
+    def __init__(self, layout: Layout) -> None:
+        self.layout, self.summary = layout, Summary()
+        # The chunks that passed, each with what its own codes stand for.
+        self.held: list[tuple[Meanings, Batch]] = []
+
+    def add(self, chunk: Chunk, place: Place) -> None:
+        """Check the rows that come next, and keep those that count."""
+        batch, meanings, summary = summarise(chunk, self.layout, place)
+        self.summary.add(summary)
+        check_limits(self.summary, self.layout)
+        if summary.rows:
+            self.held.append((meanings, batch))
+
+    def finish(self, rows: Callable[[Plan], Rows] | None = None) -> Dataset:
+        """The dataset of the rows so far. `rows` encodes the chunks if they were moved out of `held`."""
+        return make_plan(self.summary, self.layout, rows or self._rows)
+
+    def _rows(self, plan: Plan) -> Rows:
+        return MemoryRows(join([encode(plan, *each) for each in self.held]))
+
+
+class SpillingBuilder(Builder):
+    """Moves its chunks to a temporary file once they outgrow the request's memory budget."""
+
+    def __init__(self, layout: Layout, request: Request) -> None:
+        super().__init__(layout)
+        self.budget, self.budget_was_set = budget(request), request.memory_budget is not None
+        self.size = 0
+        self.spill: Spill | None = None
+        self.stored: list[tuple[Meanings, Stored]] = []
+
+    def add(self, chunk: Chunk, place: Place) -> None:
+        before = len(self.held)
+        super().add(chunk, place)
+        self.size += sum(column.nbytes for _, batch in self.held[before:] for column in batch.values())
+        if self.size * _COPIES <= self.budget:
+            return
+        if "cluster" not in self.layout.fields:
+            self.spill = self.spill or Spill()
+            self.stored += [(meanings, self.spill.put(batch)) for meanings, batch in self.held]
+            self.held.clear()
+        elif self.budget_was_set:
+            raise InputError(
+                "unsupported",
+                "cluster (--cluster) needs the rows in memory, and they exceed memory_budget "
+                f"(--memory-budget) of {self.budget:,} bytes. Raise the budget, or leave either out.",
+            )
+
+    def _rows(self, plan: Plan) -> Rows:
+        if self.spill is None:
+            return super()._rows(plan)
+        pieces = [(stored, partial(encode, plan, meanings)) for meanings, stored in self.stored]
+        rows = SourceRows(self.spill, pieces, self.budget)
+        if any(scores.dtype.kind != "f" for scores in plan.scores.values()):
+            # Only encoding shows whether huge integers stand beside fractions.
+            deque(rows.batches("Checking"), maxlen=0)
+        return rows
+
+
+class SourceRows(DiskRows):
+    """Spilled rows. They pickle as the way to read them again, if there is one, and otherwise whole."""
+
+    again: Callable[[], Dataset] | None = None
+    meaning: tuple[object, ...]
+
+    def pickle_as(self, again: Callable[[], Dataset] | None, dataset: Dataset) -> None:
+        """Have a pickle call `again`, and refuse its answer unless that equals this dataset."""
+        self.again, self.meaning = again, _meaning(dataset)
+
+    def __reduce__(self) -> tuple[object, ...]:
+        if self.again is None:
+            return MemoryRows, (join(list(self.batches("Saving"))),)
+        return _reload, (self.again, self.meaning, _checksums(self))
+
+
+def _meaning(dataset: Dataset) -> tuple[object, ...]:
+    return dataset.classes, dataset.slices, dataset.weight_unit, dataset.dropped_rows
+
+
+def _checksums(rows: Rows) -> dict[str, int]:
+    """A sum for each column, the same however the rows are cut into batches."""
+    sums: dict[str, int] = {}
+    for batch in rows.map(dict):
+        for name, column in batch.items():
+            sums[name] = zlib.crc32(np.ascontiguousarray(column.T).data, sums.get(name, 0))
+    return sums
+
+
+def _reload(again: Callable[[], Dataset], meaning: tuple[object, ...], checksums: dict[str, int]) -> Rows:
+    message = "The data was too large to be saved with this result, and has changed since. Evaluate it again."
+    try:
+        dataset = again()
+    except InputError as error:
+        if error.code == "disk-full":
+            raise
+        raise InputError("source-changed", f"{message} {error}") from None
+    if _meaning(dataset) != meaning or _checksums(dataset.rows) != checksums:
+        raise InputError("source-changed", message)
+    return dataset.rows

@@ -1,0 +1,119 @@
+"""Scores that come without a truth, for a policy to decide on. They are read as `evaluate` reads them."""
+
+from collections.abc import Iterator, Sequence
+from numbers import Number
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._sources.checking.summarise import check_numbers
+from cutline._sources.checking.task import named_order
+from cutline._sources.columns.forms import Chunk, Numbers, joined
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import Place, listing
+from cutline._sources.from_memory import is_in_memory, is_spark, read_columns
+from cutline._sources.layout import Layout
+from cutline._sources.request import Request
+from cutline._sources.spelling import Label, heading
+from cutline._tally.batch import Array, score_column
+
+_KEY = score_column(0)
+
+
+class NewScores(NamedTuple):
+    """Scores as (rows,) or (rows, classes), and which rows lack one, if any does."""
+
+    values: Array
+    missing: Array | None
+
+
+def load_scores(
+    y_score: Any = None,
+    *,
+    data: Any = None,
+    names: Sequence[str] = (),
+    classes: Sequence[Label] = (),
+    drop_missing: bool = False,
+    **reading: Any,
+) -> NewScores:
+    """New scores, exactly as they were given, with their columns in the order of `classes`.
+
+    Args:
+        y_score: An array or a frame, or with `data` the names of columns, which are by default `names`.
+        data: Any table or path that `evaluate` takes, but for Spark's.
+        names: What the columns of the evaluated scores were called, if anything.
+        classes: The class or label of each column. Leave it out for a single column.
+        drop_missing: Mark the rows with a missing score, and do not refuse them.
+        reading: How to read a file: `missing`, `sheet`, `encoding` and the like.
+    """
+    if data is None and (isinstance(y_score, Number) or getattr(y_score, "ndim", None) == 0):
+        one = load_scores([y_score], classes=classes, drop_missing=drop_missing)
+        return NewScores(one.values.reshape(()), None if one.missing is None else np.array(True))
+    own: tuple[str, ...] = ()
+    if type(y_score) is np.ndarray and y_score.dtype.kind in "fiu" and data is None and not reading:
+        values, missing = y_score, np.isnan(y_score)
+        missing = np.asarray(missing.any(axis=1)) if missing.ndim == 2 else missing
+    else:
+        given = list(names) if y_score is None and data is not None and names else y_score
+        request = Request(models={"model": (given, None)}, data=data, needs_truth=False, **reading)
+        values, missing, own = _read(request, len(classes))
+    values = values[:, 0] if not classes and values.shape[1:] == (1,) else values
+    if values.shape[1:] != ((len(classes),) if classes else ()):
+        wanted = f"{len(classes)} columns" if classes else "one column"
+        message = f"The scores to predict from need {wanted}, and have shape {values.shape}."
+        raise InputError("bad-shape", message)
+    if classes and len(own) > 1:
+        values = values[:, _order(Field(_KEY, own), names, list(classes))]
+    if missing.any() and not drop_missing:
+        count, first = np.isnan(values).sum() or missing.sum(), missing.argmax()
+        message = f"{count:,} of the scores to predict from are missing, the first at index {first}."
+        raise InputError("missing-values", message)
+    return NewScores(values, missing if missing.any() else None)
+
+
+def _read(request: Request, columns: int) -> tuple[Array, Array, tuple[str, ...]]:
+    """The scores with rows first, the rows that lack one, and the names of the columns."""
+    parts, field = [], Field(_KEY)
+    try:
+        for layout, chunk, place in _chunks(request):
+            column, field = chunk[_KEY], layout.fields[_KEY]
+            assert isinstance(column, Numbers)
+            parts.append(check_numbers(column, field, layout, place)[0])
+    except InputError as error:
+        if error.code != "not-a-number":
+            raise
+        message = f"The scores to predict from must be numbers. {error}"
+        raise InputError("bad-argument", message, **error.details) from None
+    if not parts:
+        return np.empty((0, columns or 1)), np.empty(0, bool), ()
+    missing = [np.zeros(values.shape[-1], bool) if rows is None else rows for values, rows in parts]
+    return joined([part.values for part in parts], field).T, np.concatenate(missing), field.names
+
+
+def _chunks(request: Request) -> Iterator[tuple[Layout, Chunk, Place]]:
+    if is_spark(request.data):
+        raise InputError("unsupported", "Spark's rows stay on its executors. Apply the policy with to_sql().")
+    if is_in_memory(request.data):
+        layout, chunk = read_columns(request)
+        yield from [(layout, chunk, Place())] if chunk else []
+        return
+    from cutline._sources.from_tables import read_tables  # It loads Polars.
+
+    with read_tables(request) as (layout, chunks, _):
+        yield from ((layout, chunk, place) for chunk, place in chunks)
+
+
+def _order(field: Field, names: Sequence[str], classes: list[Label]) -> list[int]:
+    """Where each class's column is: by the names that were evaluated, or else by the classes' own."""
+    found, known = [heading(name) for name in field.names], [heading(name) for name in names]
+    if len(set(field.names)) == len(classes) and set(field.names) == set(names):
+        return [field.names.index(name) for name in names]
+    if len(set(found)) == len(classes) and set(found) == set(known):
+        return [found.index(name) for name in known]
+    if ordered := named_order(field, classes):
+        return [ordered.index(label) for label in classes]
+    if any(name in known and known[index : index + 1] != [name] for index, name in enumerate(found)):
+        message = f"{field} are not the columns that were evaluated, which are {listing(names)}."
+        raise field.refusal("column-order", message)
+    return list(range(len(classes)))

@@ -1,0 +1,71 @@
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+from cutline import InputError
+from cutline._sources.new_scores import load_scores
+
+CLASSES = ("cat", "dog", "fox")
+ROWS = [[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]]
+HUGE = [2**60, 2**60 + 1]
+
+
+def refused(*arguments, **options):
+    with pytest.raises(InputError) as caught:
+        load_scores(*arguments, **options)
+    return caught.value.code
+
+
+@pytest.mark.parametrize("given", [HUGE, np.array(HUGE, object), pl.Series(HUGE, dtype=pl.Int128)])
+def test_large_integers_stay_exact(given):
+    assert load_scores(given).values.tolist() == HUGE
+
+
+@pytest.mark.parametrize("given", [0.25, np.float32(0.25), np.array(0.25), [], np.empty(0), [0.25]])
+def test_the_shape_is_kept(given):
+    assert load_scores(given).values.tolist() == np.asarray(given).tolist()
+
+
+@pytest.mark.parametrize("library", [pd.DataFrame, pl.DataFrame])
+@pytest.mark.parametrize(
+    ("columns", "names"), [(("p_cat", "p_dog", "p_fox"), ()), (("a", "b", "c"), ("A", "B", "C"))]
+)
+def test_named_columns_are_put_in_the_order_of_the_classes(library, columns, names):
+    frame = library(dict(reversed(list(zip(columns, np.transpose(ROWS), strict=True)))))
+    assert load_scores(frame, names=names, classes=CLASSES).values.tolist() == ROWS
+
+
+def test_a_known_name_in_another_place_is_refused():
+    frame = pd.DataFrame(ROWS, columns=["b", "a", "z"])
+    assert refused(frame, names=("a", "b", "c"), classes=CLASSES) == "column-order"
+    assert load_scores(frame, names=("u", "v", "w"), classes=CLASSES).values.tolist() == ROWS
+
+
+def test_a_file_gives_the_columns_that_were_evaluated(save, budget):
+    path = save("c;id;a;b\n0,1;1;0,7;0,2\n0,6;2;0,1;0,3\n")
+    found = load_scores(data=path, names=("a", "b", "c"), classes=CLASSES, memory_budget=budget)
+    assert (found.values.tolist(), found.missing) == (ROWS, None)
+    assert refused(data=path) == "bad-argument"
+
+
+@pytest.mark.parametrize(
+    "given", [np.array([1, np.nan]), [1, None], pl.Series([1, None]), np.ma.array([1, 2], mask=[0, 1])]
+)
+def test_missing_scores_are_refused_or_marked(given):
+    assert refused(given) == "missing-values"
+    values, missing = load_scores(given, drop_missing=True)
+    assert (values[0], missing.tolist()) == (1, [False, True])
+
+
+@pytest.mark.parametrize(
+    ("given", "classes", "code"),
+    [
+        (["high"], (), "bad-argument"),
+        ([1j], (), "bad-argument"),
+        (ROWS, (), "bad-shape"),
+        ([0.5], CLASSES, "bad-shape"),
+    ],
+)
+def test_what_is_no_score_is_refused(given, classes, code):
+    assert refused(given, classes=classes) == code
