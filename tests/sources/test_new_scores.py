@@ -3,7 +3,7 @@ import pandas as pd
 import polars as pl
 import pytest
 
-from cutline import InputError
+from cutline import InputError, evaluate
 from cutline._sources.new_scores import load_scores
 
 CLASSES = ("cat", "dog", "fox")
@@ -69,3 +69,16 @@ def test_missing_scores_are_refused_or_marked(given):
 )
 def test_what_is_no_score_is_refused(given, classes, code):
     assert refused(given, classes=classes) == code
+
+
+@pytest.mark.parametrize("columns", [["p_cat", "p_dog", "p_fox"], ["a", "b", "c"]])
+def test_predict_follows_the_names_of_reordered_columns(columns):
+    frame = pd.DataFrame(np.eye(3) * 0.7 + 0.1, columns=columns)
+    assert evaluate(CLASSES, frame).predict(frame[columns[::-1]]).tolist() == list(CLASSES)
+    labels = [[1, 1, 0], [0, 1, 0], [0, 0, 1]]
+    assert evaluate(labels, frame).predict(frame[columns[::-1]]).tolist() == np.eye(3).tolist()
+
+
+@pytest.mark.parametrize("given", [np.array(HUGE, object), pl.Series(HUGE, dtype=pl.Int128)])
+def test_predict_tells_large_integers_apart(given):
+    assert evaluate([0, 1], HUGE, threshold=HUGE[1]).predict(given).tolist() == [False, True]

@@ -12,8 +12,8 @@ from hypothesis import strategies as st
 
 import cutline as cl
 from cutline._sources import builder
+from cutline._tally.backends.disk import DiskRows
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.backends.spill import DiskRows
 from cutline._tally.progress import reporter
 from tests.sources.reading import dataset, refusal
 

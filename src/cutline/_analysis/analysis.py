@@ -143,6 +143,7 @@ class Analysis(ABC):
             cuts=cuts,
             lower_is_positive=self.problem.view.reverse,
             columns=self.context.columns,
+            score_names=self.context.scores.names if self.context.scores else (),
         )
 
     def under(self, policy: Policy | None) -> Self:

@@ -1,10 +1,12 @@
 """Every flag, once. A flag's `dest` is the argument of the library that it sets."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any
 
 from cutline._cli import values
 from cutline._cli.values import InOrder, Mapped, Once
+from cutline._sources.columns.roles import ROLES, Role
 
 
 @dataclass(frozen=True)
@@ -32,18 +34,27 @@ _NUMBER = {"type": values.number}
 _SHARE = {"type": values.share}
 _BOUNDS = {"type": values.bound, "action": Mapped}
 _OF_A_MODEL = {"dest": "models", "action": InOrder}
+_REPEATED: dict[str, dict[str, Any]] = {
+    "--truth": _MANY,
+    "--by": _MANY,
+    "--score": _OF_A_MODEL,
+    "--pred": _OF_A_MODEL,
+}
+
+
+def _of_roles(heading: str, shown: str, wanted: Callable[[Role], bool]) -> tuple[Flag, ...]:
+    """The flags of the column roles that are wanted."""
+    rows = (
+        (role.flag, shown, role.help, {"dest": role.argument} | _REPEATED.get(role.flag, {}))
+        for role in ROLES.values()
+        if role.flag and wanted(role)
+    )
+    return _under(heading, *rows)
+
 
 # fmt: off
-COLUMNS = _under(
-    "columns, by name or by position as @1",
-    ("--truth", "COLUMN", "the true labels; repeat it for multilabel data", {"dest": "y_true", **_MANY}),
-    ("--score", "COLUMN", "the scores; repeat it for each class, label or model", _OF_A_MODEL),
-    ("--pred", "COLUMN", "hard predictions, with or without scores", _OF_A_MODEL),
-    ("--weight", "COLUMN", "sampling or importance weights", {"dest": "sample_weight"}),
-    ("--frequency", "COLUMN", "how many times each row occurred", {}),
-    ("--cluster", "COLUMN", "an id shared by rows that are not independent, such as a patient's", {}),
-    ("--by", "COLUMN", "also evaluate each value of this column; repeat it to cross columns", _MANY),
-)
+COLUMNS = _of_roles("columns, by name or by position as @1", "COLUMN",
+                    lambda role: not role.may_be_constant and role is not ROLES["key"])
 LABELS = _under(
     "meaning",
     ("--positive", "LABEL", "the class to be caught; 1, true and yes need no naming", {"dest": "pos_label"}),
@@ -56,15 +67,11 @@ MEANING = _under(
      {"type": values.class_names}),
     ("--prevalence", "SHARE", "the positives' share in production, if it is not as in this data", _SHARE),
 )
-COSTS = _under(
-    "meaning",
-    ("--fp-cost", "COST", "what a false alarm costs: a number or a column", {}),
-    ("--fn-cost", "COST", "what a miss costs: a number or a column", {}),
-)
+COSTS = _of_roles("meaning", "COST", lambda role: role.may_be_constant)
 READING = _under(
     "reading",
     ("--truth-file", "FILE", "take the truth from this file, joined on --key", {}),
-    ("--key", "COLUMN", "the id that both files share", {}),
+    ("--key", "COLUMN", ROLES["key"].help, {}),
     ("--missing", "TEXT", "also read this text as a missing value; may be repeated", _MANY),
     ("--drop-missing", None, "drop the rows with a missing value, and say how many", {}),
     ("--sheet", "NAME", "the sheet of an xlsx workbook", {}),

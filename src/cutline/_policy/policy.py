@@ -7,7 +7,8 @@ from typing import Any
 import numpy as np
 
 from cutline._policy.choice import Choice
-from cutline._policy.thresholds import flags, new_scores
+from cutline._policy.thresholds import flags
+from cutline._sources.new_scores import load_scores
 from cutline._sources.request import Task
 from cutline._tally.batch import Array
 
@@ -26,6 +27,8 @@ class Policy:
     short_cuts: tuple[str | None, ...] = field(default=(), compare=False)
     # The names of the columns that it was set on, by role.
     columns: Mapping[str, str | list[str]] = field(default_factory=dict, compare=False)
+    # What its score columns were called, also where they did not come from `data`.
+    score_names: tuple[str, ...] = field(default=(), compare=False)
     request: Choice | None = field(default=None, compare=False)
 
     @property
@@ -42,7 +45,8 @@ class Policy:
 
     def apply(self, scores: Any) -> Array:
         """Which of these scores are flagged, or with several classes each row's best class."""
-        found = new_scores(scores, None if self.task == "binary" else len(self.classes))
+        classes = () if self.task == "binary" else self.classes
+        found = load_scores(scores, names=self.score_names, classes=classes).values
         if self.task != "multiclass":
             return flags(found, self.threshold, self.lower_is_positive)
         labels = np.array(self.classes, object if len(set(map(type, self.classes))) > 1 else None)

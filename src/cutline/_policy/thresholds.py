@@ -2,11 +2,9 @@
 
 import math
 from decimal import ROUND_FLOOR, Context, Decimal
-from typing import Any
 
 import numpy as np
 
-from cutline._errors import InputError
 from cutline._tally.batch import Array
 from cutline._tally.view import View
 
@@ -36,32 +34,6 @@ def complement(threshold: float | None, view: View) -> float | None:
     return (
         nearest if outwards * nearest > outwards * threshold else math.nextafter(nearest, outwards * math.inf)
     )
-
-
-def new_scores(given: Any, columns: int | None = None) -> Array:
-    """One column of scores, or so many columns, with none missing."""
-    given = given.detach() if hasattr(given, "detach") else given
-    try:
-        scores = given.astype(float).filled(np.nan) if np.ma.is_masked(given) else np.asarray(given)
-        if scores.dtype.kind in "cmM":
-            raise TypeError(f"their type is {scores.dtype}")
-        scores = scores if scores.dtype.kind in "fiu" else scores.astype(float)
-    except (TypeError, ValueError) as error:
-        raise InputError("bad-argument", f"The scores to predict from must be numbers: {error}.") from None
-    if columns is None and scores.shape[1:] == (1,):
-        scores = scores[:, 0]
-    if scores.shape[1:] != (() if columns is None else (columns,)):
-        wanted = "one column" if columns is None else f"{columns} columns"
-        raise InputError(
-            "bad-shape", f"The scores to predict from need {wanted}, and have shape {scores.shape}."
-        )
-    if (missing := np.isnan(scores)).any():
-        raise InputError(
-            "missing-values",
-            f"{missing.sum():,} of the scores to predict from are missing, the first at index "
-            f"{np.argwhere(np.atleast_1d(missing))[0, 0]}.",
-        )
-    return scores
 
 
 def flags(scores: Array, threshold: float | None, reverse: bool) -> Array:

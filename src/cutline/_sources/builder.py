@@ -16,8 +16,9 @@ from cutline._sources.columns.forms import Chunk, Meanings
 from cutline._sources.fields import Place
 from cutline._sources.layout import Layout, budget
 from cutline._sources.request import Dataset, Request
+from cutline._tally.backends.disk import DiskRows
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.backends.spill import DiskRows, Spill, Stored
+from cutline._tally.backends.spill import Spill, Stored
 from cutline._tally.batch import Batch, join
 from cutline._tally.rows import Rows
 

@@ -78,9 +78,3 @@ def no_room(error: OSError) -> InputError:
         f"A temporary file for the data cannot be written ({error.strerror}). Free some space, point TMPDIR "
         "at a larger disk, or raise memory_budget (--memory-budget).",
     )
-
-
-def __getattr__(name: str) -> object:
-    if name != "DiskRows":
-        raise AttributeError(name)
-    return __import__("cutline._tally.backends.disk", fromlist=[name]).DiskRows
