@@ -1,6 +1,9 @@
 """How good a classifier really is, and where to set its threshold. Start with `evaluate`."""
 
+import sys as _sys
 import typing as _typing
+
+from cutline import _old_pickles
 
 __version__ = "0.1.0"
 __all__ = [
@@ -22,6 +25,8 @@ __all__ = [
     "from_counts",
     "metric_value",
 ]
+
+_sys.meta_path.append(_old_pickles.Finder())
 
 if _typing.TYPE_CHECKING:
     from cutline._analysis.confusion import ClassConfusion, Confusion
@@ -49,7 +54,10 @@ else:
         from cutline._results import evaluation, verdict
 
         homes = (_api, _errors, _findings, estimate, evaluation, verdict)
-        globals()[name] = next(vars(home)[name] for home in homes if name in vars(home))
+        for each in __all__:
+            globals()[each] = found = next(vars(home)[each] for home in homes if each in vars(home))
+            if isinstance(found, type):
+                found.__module__ = __name__  # so that pickles name it by its public home
         return globals()[name]
 
     def __dir__() -> list[str]:

@@ -24,7 +24,7 @@ from cutline._policy.choice import Choice, Optimism, choose
 from cutline._policy.thresholds import complement, shortest_decimal
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, Array
+from cutline._tally.batch import CHANNELS, COUNT, Array, Key
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OperatingPoint
 from cutline._tally.table import FP, TP, CellSums
@@ -121,13 +121,17 @@ class BinaryAnalysis(Analysis):
 
     def choose(self, asked: Choice) -> "BinaryAnalysis":
         """The same data at the best threshold for a request."""
-        problem, view, intervals = self.problem, self.problem.view, self.context.intervals
-        if not problem.has_scores:
+        intervals = self.context.intervals
+        if not self.problem.has_scores:
             raise refusal("choose a threshold", "scores")
-        choice, key, optimism = choose(problem, asked, intervals.seed, intervals.level is not None)
+        return self.chosen(*choose(self.problem, asked, intervals.seed, intervals.level is not None))
+
+    def chosen(self, choice: Choice, key: Key | None, optimism: Optimism | None) -> "BinaryAnalysis":
+        """The same data at the key that was found for a request, or with None flagging nothing."""
+        problem, view = self.problem, self.problem.view
         threshold, text = None if key is None else view.threshold(key), None
         # An approximate guarantee was tested at this very score.
-        if threshold is not None and choice.method != "approximate":
+        if key is not None and threshold is not None and choice.method != "approximate":
             under = problem.key_under(key)
             text = shortest_decimal(threshold, None if under is None else view.threshold(under), view.reverse)
         policy = replace(self.policy_at(threshold), short_cuts=(text,), request=choice)

@@ -74,7 +74,7 @@ class MulticlassAnalysis(Analysis):
             sums = np.array([table.sums[:3, [FN, TP]].sum(axis=1) for table in classes.tables]).T
             truth, answer = np.flatnonzero(sums[0]), np.argmax(shares, keepdims=True)
             rows = MemoryRows({"truth": truth, **dict(zip(CHANNELS, sums[:, truth], strict=False))})
-        rows = rows.derive(partial(_constant, answer, shares[:, None]))
+        rows = rows.derive(partial(constant_answer, answer, shares[:, None]))
         view = View(0, np.dtype(float))
         problem = BinaryProblem(rows, view, replace(self.design, clustered=False), classes.has_scores)
         scores = Scores(view.dtype, shares.min(), shares.max()) if classes.has_scores else None
@@ -165,7 +165,7 @@ class MulticlassAnalysis(Analysis):
         return [metric.name for metric in FIXED if self._has(metric) and self._lacks(metric) is None]
 
 
-def _constant(answer: Array, scores: Array, batch: Batch) -> Batch:
+def constant_answer(answer: Array, scores: Array, batch: Batch) -> Batch:
     """The batch as a model that always gives this answer and these scores would have it."""
     return masses(batch) | {
         "truth": batch["truth"],

@@ -16,9 +16,13 @@ class Partition:
     columns: tuple[str, ...] = ()
     keys: tuple[tuple[Any, ...], ...] = ()
     codes: str = "slice"
+    # Each part's own rows, where the whole has no such column.
+    kept_apart: tuple[Rows, ...] = ()
 
     def split(self, rows: Rows) -> dict[Any, Rows]:
         """Each part's rows by its value, or by a tuple of values for several columns."""
+        if self.kept_apart:
+            return dict(enumerate(self.kept_apart))
         rows = rows if self.codes == "slice" else rows.derive(partial(_sliced_by, self.codes))
         return {key if len(key) > 1 else key[0]: rows.slice(code) for code, key in enumerate(self.keys)}
 

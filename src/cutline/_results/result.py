@@ -2,12 +2,13 @@
 
 import os
 from collections.abc import Sequence
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._arguments import metric_names
 from cutline._output import check_writable, write_whole
+from cutline._results.state import State, restore, save
 from cutline._views.documents import document
 
 if TYPE_CHECKING:
@@ -60,6 +61,15 @@ class Result:
         from cutline._views.text import summary
 
         return summary(document(self._analysis, asked, "summary"), asked)
+
+    def __getstate__(self) -> dict[str, State]:
+        return save(self._analysis)
+
+    def __setstate__(self, state: dict[str, State]) -> None:
+        vars(self)["_analysis"] = restore(state)
+
+    def __copy__(self) -> Self:
+        return self  # It is frozen, and copying it through its state would read a stream again.
 
     def __str__(self) -> str:
         return self._summary()

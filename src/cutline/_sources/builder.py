@@ -89,42 +89,21 @@ class SpillingBuilder(Builder):
 
 
 class SourceRows(DiskRows):
-    """Spilled rows. They pickle as the way to read them again, if there is one, and otherwise whole."""
+    """Spilled rows, with the `request` that would read them again, if one can, and their `meaning`."""
 
-    again: Callable[[], Dataset] | None = None
-    meaning: tuple[object, ...]
-
-    def pickle_as(self, again: Callable[[], Dataset] | None, dataset: Dataset) -> None:
-        """Have a pickle call `again`, and refuse its answer unless that equals this dataset."""
-        self.again, self.meaning = again, _meaning(dataset)
-
-    def __reduce__(self) -> tuple[object, ...]:
-        if self.again is None:
-            return MemoryRows, (join(list(self.batches("Saving"))),)
-        return _reload, (self.again, self.meaning, _checksums(self))
+    request: Request | None = None
+    meaning: tuple[object, ...] = ()
 
 
-def _meaning(dataset: Dataset) -> tuple[object, ...]:
+def meaning(dataset: Dataset) -> tuple[object, ...]:
+    """What a dataset's codes and weights stand for, which its checksums do not cover."""
     return dataset.classes, dataset.slices, dataset.weight_unit, dataset.dropped_rows
 
 
-def _checksums(rows: Rows) -> dict[str, int]:
+def checksums(rows: Rows) -> dict[str, int]:
     """A sum for each column, the same however the rows are cut into batches."""
     sums: dict[str, int] = {}
     for batch in rows.map(dict):
         for name, column in batch.items():
             sums[name] = zlib.crc32(np.ascontiguousarray(column.T).data, sums.get(name, 0))
     return sums
-
-
-def _reload(again: Callable[[], Dataset], meaning: tuple[object, ...], checksums: dict[str, int]) -> Rows:
-    message = "The data was too large to be saved with this result, and has changed since. Evaluate it again."
-    try:
-        dataset = again()
-    except InputError as error:
-        if error.code == "disk-full":
-            raise
-        raise InputError("source-changed", f"{message} {error}") from None
-    if _meaning(dataset) != meaning or _checksums(dataset.rows) != checksums:
-        raise InputError("source-changed", message)
-    return dataset.rows

@@ -4,12 +4,11 @@ import os
 from collections.abc import Generator, Iterable, Iterator
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
-from functools import partial
 from itertools import chain
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.builder import SourceRows, SpillingBuilder
+from cutline._sources.builder import SourceRows, SpillingBuilder, meaning
 from cutline._sources.columns.containers import library, unpack
 from cutline._sources.columns.converting import Converter
 from cutline._sources.columns.forms import Chunk
@@ -40,7 +39,7 @@ def from_tables(request: Request) -> Dataset:
                 builder.spill.close()
             raise
     if isinstance(dataset.rows, SourceRows):
-        dataset.rows.pickle_as(_again(request, files), dataset)
+        dataset.rows.request, dataset.rows.meaning = _again(request, files), meaning(dataset)
     return replace(dataset, paths=tuple(str(file.path) for file in files if file.stamp))
 
 
@@ -136,7 +135,7 @@ def _chunks(
             yield {key: converter.convert(columns[key], fields[key], place) for key in keys}, place
 
 
-def _again(request: Request, files: list[File]) -> partial[Dataset] | None:
+def _again(request: Request, files: list[File]) -> Request | None:
     """The same reading from any working folder, or None if the source cannot be read twice."""
     sources = {"data": request.data, "truth_file": request.truth_file}
     if any(file.stamp is None for file in files) or "duckdb" in map(library, sources.values()):
@@ -146,4 +145,4 @@ def _again(request: Request, files: list[File]) -> partial[Dataset] | None:
         for name, source in sources.items()
         if (paths := _paths(source))
     }
-    return partial(from_tables, Request(**vars(request) | absolute))
+    return Request(**vars(request) | absolute)

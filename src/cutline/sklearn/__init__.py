@@ -12,3 +12,6 @@ from cutline.sklearn._classifier import ThresholdClassifier
 from cutline.sklearn._evaluating import evaluate_estimator, scorer
 
 __all__ = ["ThresholdClassifier", "evaluate_estimator", "scorer"]
+
+# Pickles then name them by their public home.
+ThresholdClassifier.__module__ = scorer.__module__ = __name__

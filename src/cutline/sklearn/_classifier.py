@@ -3,6 +3,7 @@
 import math
 import warnings
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
@@ -12,9 +13,10 @@ from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, index
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
+from cutline import Evaluation, InputError, evaluate
 from cutline._analysis.analysis import refusal
-from cutline._api import evaluate
-from cutline._errors import InputError
+from cutline._policy.policy import Policy
+from cutline._results.state import State, restore, save
 from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, rows_of, splits
 from cutline.sklearn._responses import has_scores, positive_of, scores_of
@@ -40,7 +42,8 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     Attributes:
         estimator_: The fitted model.
         threshold_: The lowest score that is flagged, or infinity if flagging nothing was best.
-        evaluation_: The evaluation of the held-out rows at that threshold.
+        policy_: The rule that `predict` applies to the model's scores.
+        evaluation_: The evaluation of the held-out rows at that threshold. Predicting does not need it.
     """
 
     def __init__(
@@ -81,6 +84,13 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         `sample_weight` weighs the choice, and the fit too if the estimator's `fit` names it. `groups` stay
         whole in a split and are the clusters. Costs for each row replace the constant ones. `params` go to
         the estimator's `fit`.
+
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from cutline.sklearn import ThresholdClassifier
+        >>> X, y = [[0], [1], [2], [3], [7], [8], [9], [10]], [0, 0, 0, 0, 1, 1, 1, 1]
+        >>> model = ThresholdClassifier(LogisticRegression(), at_least={"recall": 1}, cv=2)
+        >>> model.fit(X, y).evaluation_.confusion
+        Confusion(tp=4, fp=0, fn=0, tn=4)
         """
         if not has_scores(self.estimator):
             raise refusal("choose a threshold", "scores")
@@ -121,25 +131,49 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         if self.confidence is None and model is not self.estimator:
             model = clone(self.estimator).fit(X, y, **params)
         self.estimator_, self.evaluation_, self.classes_ = model, chosen, np.unique(y)
-        self.threshold_ = math.inf if chosen.threshold is None else chosen.threshold
+        self.policy_ = _policy(chosen)
         return self
 
     def predict(self, X: Any) -> Array:
-        """The positive class where the score reaches the threshold, and the other class elsewhere."""
+        """The positive class where the score reaches the threshold, and the other class elsewhere.
+
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from cutline.sklearn import ThresholdClassifier
+        >>> X, y = [[0], [1], [2], [3], [7], [8], [9], [10]], [0, 0, 0, 0, 1, 1, 1, 1]
+        >>> ThresholdClassifier(LogisticRegression(), cv=2).fit(X, y).predict([[1], [9]])
+        array([0, 1])
+        """
         is_second = self.decision_function(X) > 0
         return np.asarray(self.classes_[is_second.astype(int)])
 
     def decision_function(self, X: Any) -> Array:
-        """How far each score is past the threshold: above 0 exactly where `classes_[1]` is predicted."""
+        """How far each score is past the threshold: above 0 exactly where `classes_[1]` is predicted.
+
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from cutline.sklearn import ThresholdClassifier
+        >>> X, y = [[0], [1], [2], [3], [7], [8], [9], [10]], [0, 0, 0, 0, 1, 1, 1, 1]
+        >>> ThresholdClassifier(LogisticRegression(), cv=2).fit(X, y).decision_function([[1], [9]]) > 0
+        array([False,  True])
+        """
         check_is_fitted(self)
         classes = self.classes_.tolist()
-        column = classes.index(self.evaluation_.positive)
+        column = classes.index(self.policy_.classes[1])
         scores = scores_of(self.estimator_, X, classes)[:, column].astype(float)
-        if self.evaluation_.flags_nothing:
+        if self.policy_.threshold is None:
             # Finite, and still in the order of the scores.
             return np.asarray((1 + np.logaddexp(0, -scores)) * (-1 if column else 1))
         just_under = math.nextafter(self.threshold_, -math.inf)
         return np.asarray(scores - just_under if column else self.threshold_ - scores)
+
+    @property
+    def threshold_(self) -> float:
+        """The policy's threshold. Setting it by hand drops the request that the old one met."""
+        return math.inf if self.policy_.threshold is None else self.policy_.threshold
+
+    @threshold_.setter
+    def threshold_(self, threshold: float) -> None:
+        cut = None if threshold == math.inf else threshold
+        self.policy_ = replace(self.policy_, cuts=(cut,), short_cuts=(), request=None)
 
     @property
     def n_features_in_(self) -> int:
@@ -173,11 +207,28 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         folds = splits(cv, X, y, groups, shuffle=True, random_state=self.random_state)
         return folds if self.confidence is None else folds[:1]
 
+    def __getstate__(self) -> dict[str, State]:
+        return {name: save(each) if name == "policy_" else each for name, each in vars(self).items()}
+
+    def __setstate__(self, state: dict[str, State]) -> None:
+        self.__dict__.update({name: each for name, each in state.items() if name != "threshold_"})
+        if "policy_" in state:
+            self.policy_ = restore(state["policy_"])
+        elif "evaluation_" in state:  # The first release kept no policy.
+            self.policy_ = _policy(self.evaluation_)
+            if self.threshold_ != state["threshold_"]:
+                self.threshold_ = state["threshold_"]
+
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()
         tags.classifier_tags.multi_class = False
         tags.input_tags = get_tags(self.estimator).input_tags
         return tags
+
+
+def _policy(chosen: Evaluation) -> Policy:
+    assert chosen._analysis.policy is not None
+    return chosen._analysis.policy
 
 
 def _two_classes(y: Any) -> Array:

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Unpack
 
 import numpy as np
@@ -70,6 +71,12 @@ def evaluate_estimator(
         params: Arguments for the estimator's `fit`. `sample_weight` on its own weighs only the evaluation.
         n_jobs: How many folds to fit at once.
         given: The other arguments of `evaluate`, such as `pos_label`.
+
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from cutline.sklearn import evaluate_estimator
+    >>> X, y = [[0], [1], [2], [3], [7], [8], [9], [10]], [0, 0, 0, 0, 1, 1, 1, 1]
+    >>> evaluate_estimator(LogisticRegression(), X, y, cv=2).confusion
+    Confusion(tp=4, fp=0, fn=0, tn=4)
     """
     if not is_classifier(estimator):
         raise InputError("bad-argument", f"{type(estimator).__name__} is not a classifier.")
@@ -104,13 +111,19 @@ def scorer(name: str, **options: Unpack[ModelOptions]) -> "Scorer":
 
     A threshold metric judges the model's own predictions, unless a `threshold` is given. An undefined value
     is NaN. `options` are those of `evaluate` that are not columns, such as `pos_label` and the costs.
+
+    >>> from sklearn.linear_model import LogisticRegression
+    >>> from cutline.sklearn import scorer
+    >>> X, y = [[0], [1], [2], [3], [7], [8], [9], [10]], [0, 0, 0, 0, 1, 1, 1, 1]
+    >>> scorer("recall", threshold=0.2)(LogisticRegression().fit(X, y), X, y)
+    1.0
     """
     return Scorer(lookup(name).name, dict(options))
 
 
 @dataclass(frozen=True)
 class Scorer:
-    """Holds the metric by name, so that it pickles."""
+    """A metric by name, with the arguments for `metric_value`. It pickles as the call that made it."""
 
     name: str
     options: dict[str, Any]
@@ -129,6 +142,9 @@ class Scorer:
             options["y_pred"] = _dense(estimator.predict(X))
         value = metric_value(self.name, y, **{"classes": classes, "sample_weight": sample_weight} | options)
         return value if metric.higher_is_better else -value
+
+    def __reduce__(self) -> tuple[object, ...]:
+        return partial(scorer, self.name, **self.options), ()
 
     def get_metadata_routing(self) -> MetadataRequest:
         """Under metadata routing, ask for `sample_weight`."""

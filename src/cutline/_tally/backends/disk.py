@@ -18,21 +18,21 @@ from cutline._tally.threads import cores, spread
 
 T = TypeVar("T")
 
-# A call that makes an object again, and its arguments: what `__reduce__` returns.
-Recipe = tuple[Callable[..., object], tuple[object, ...]]
-
 
 class DiskRows(Rows):
-    """Stored batches, each with the change that finishes it. They pickle as the `recipe` that made them."""
+    """Stored batches, each with the change that finishes it.
+
+    `origin` is how to make them again: the rows that they came from, and the change or the slice's code.
+    """
 
     def __init__(
-        self, spill: Spill, pieces: Sequence[tuple[Stored, Change]], budget: int, recipe: Recipe | None = None
+        self,
+        spill: Spill,
+        pieces: Sequence[tuple[Stored, Change]],
+        budget: int,
+        origin: tuple[Rows, Change | int] | None = None,
     ) -> None:
-        self.spill, self.budget, self._pieces, self._recipe = spill, budget, pieces, recipe
-
-    def __reduce__(self) -> Recipe:
-        assert self._recipe is not None
-        return self._recipe
+        self.spill, self.budget, self._pieces, self.origin = spill, budget, pieces, origin
 
     def batches(self, label: str) -> Iterator[Batch]:
         """Each finished batch in turn, shown as progress under this label."""
@@ -44,7 +44,7 @@ class DiskRows(Rows):
 
     def derive(self, change: Change) -> Rows:
         pieces = [(stored, partial(_then, finish, change)) for stored, finish in self._pieces]
-        return DiskRows(self.spill, pieces, self.budget, (self.derive, (change,)))
+        return DiskRows(self.spill, pieces, self.budget, (self, change))
 
     def slice(self, code: int) -> Rows:
         pieces = [
@@ -52,7 +52,7 @@ class DiskRows(Rows):
             for stored, starts in self._by_slice
             if code + 1 < len(starts) and starts[code] < starts[code + 1]
         ]
-        return DiskRows(self.spill, pieces, self.budget, (self.slice, (code,)))
+        return DiskRows(self.spill, pieces, self.budget, (self, code))
 
     def rank(self, view: Change) -> Ranking:
         return DiskRanking(self, view)
@@ -74,15 +74,12 @@ class DiskRanking(Ranking):
     _with_tallies: ClassVar[deque["weakref.ref[DiskRanking]"]] = deque()
 
     def __init__(self, rows: DiskRows, view: Change) -> None:
-        self._rows, self._view, self._stored, sums = rows, view, [], []
+        self._rows, self._stored, sums = rows, [], []
         for sides in sorted_ranges(map(view, rows.batches("Sorting")), rows.budget):
             for block in cut_into_ranges(sides):
                 self._stored.append([rows.spill.put(side) for side in block])
                 sums.append(totals(block))
         self._above, self.total = offsets(sums)
-
-    def __reduce__(self) -> Recipe:
-        return self._rows.rank, (self._view,)
 
     def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
         def one(index: int) -> T:
