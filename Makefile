@@ -25,6 +25,7 @@ lint: .venv/dev.installed
 	$(RUN)/ruff format --check .
 	$(RUN)/mypy
 	$(RUN)/lint-imports
+	$(RUN)/python tools/rings.py
 
 bench: .venv/dev.installed .venv/bench.installed
 	$(RUN)/python -m bench

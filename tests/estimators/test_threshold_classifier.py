@@ -135,3 +135,15 @@ def test_too_few_rows_for_a_guarantee_leave_it_unfitted():
         model.fit(X, Y)
     assert caught.value.positives_needed == 299
     assert not hasattr(model, "estimator_")
+
+
+def test_it_predicts_from_its_policy_alone():
+    model = ThresholdClassifier(LogisticRegression(), at_least=RECALL).fit(X, Y)
+    scores = model.estimator_.predict_proba(X)[:, 1]
+    del model.evaluation_
+    small = pickle.loads(pickle.dumps(model))
+    assert (small.predict(X) == (scores >= model.threshold_)).all()
+    assert (small.predict(X) == small.policy_.apply(scores)).all()
+    small.threshold_ = 0.9
+    assert (small.predict(X) == (scores >= 0.9)).all()
+    assert small.policy_.request is None
