@@ -83,8 +83,8 @@ def _read(request: Request, columns: int) -> tuple[Array, Array, tuple[str, ...]
     except InputError as error:
         if error.code != "not-a-number":
             raise
-        message = f"The scores to predict from must be numbers. {error}"
-        raise InputError("bad-argument", message, **error.details) from None
+        cause = error.message.rpartition(" which is not a number.")[0].removesuffix(",") or error.message[:-1]
+        raise InputError("bad-argument", f"The scores to predict from must be numbers: {cause}.") from None
     if not parts:
         return np.empty((0, columns or 1)), np.empty(0, bool), ()
     missing = [np.zeros(values.shape[-1], bool) if rows is None else rows for values, rows in parts]
