@@ -20,7 +20,7 @@ from cutline import _words as words
         (12345.6, "12,346"),
         (None, "undefined"),
         (float("nan"), "undefined"),
-        ("inf", "inf"),
+        (float("inf"), "inf"),
     ],
 )
 def test_number(value, text):

@@ -2,22 +2,17 @@
 
 import math
 import unicodedata
-from collections.abc import Mapping, Sequence
-from typing import Any
-
-# A number in a document: None is undefined, and the infinities are "inf" and "-inf".
-Number = float | int | str | None
-Document = Mapping[str, Any]
+from collections.abc import Sequence
 
 # Controls, lone surrogates, line breaks, and the marks that reverse the direction of what follows.
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
 _UNSAFE_DIRECTIONS = {"LRE", "RLE", "LRO", "RLO", "PDF", "LRI", "RLI", "FSI", "PDI"}
 
 
-def number(value: Number, places: int = 3) -> str:
+def number(value: float | None, places: int = 3) -> str:
     """A metric's value. It reads as 0 or 1 only if it is: 0.9996 is not 1.000, nor 0.00002 0.000."""
-    if not isinstance(value, int | float) or not math.isfinite(value):
-        return "undefined" if value is None or value != value else str(value)
+    if value is None or not math.isfinite(value):
+        return "undefined" if value is None or math.isnan(value) else str(value)
     size = abs(value)
     if size >= 1e15 or 0 < size < 1e-5:
         return f"{value:.2e}"
@@ -33,9 +28,9 @@ def number(value: Number, places: int = 3) -> str:
     return f"{value + 0.0:.{places}f}"
 
 
-def total(value: Number) -> str:
+def total(value: float) -> str:
     """A count, a weighted total or a cost: 1,234 or 12.50."""
-    if not isinstance(value, int | float) or not math.isfinite(value):
+    if not math.isfinite(value):
         return number(value)
     if isinstance(value, int) or (value.is_integer() and abs(value) < 1e15):
         return f"{int(value):,}"
@@ -51,7 +46,7 @@ def percent(share: float) -> str:
     return f"{text.rstrip('0').rstrip('.') if '.' in text else text}%"
 
 
-def counted(count: Number, noun: str, plural: str | None = None) -> str:
+def counted(count: float, noun: str, plural: str | None = None) -> str:
     """A count with its noun: 1 row, 143 rows."""
     return f"{total(count)} {noun if count == 1 else plural or noun + 's'}"
 

@@ -5,12 +5,17 @@ import numpy as np
 import pytest
 
 import cutline as cl
-from cutline._views.text import summary
+from cutline._views import text as terminal
+from cutline._views.outline import outline
+
+
+def summary(result, metrics=(), width=100):
+    return terminal.summary(outline(result._analysis, metrics), width)
 
 
 def said(result, metrics=()):
     """The summary, however it was wrapped and padded."""
-    return " ".join(summary(result.to_dict(metrics=metrics), metrics, width=100).split())
+    return " ".join(summary(result, metrics).split())
 
 
 @pytest.fixture(scope="module")
@@ -36,14 +41,14 @@ def test_it_names_the_columns_the_classes_and_the_four_cells(cancer):
 
 def test_it_fits_one_screen_in_plain_ascii(cancer, fraud):
     for result in (cancer, fraud):
-        text = summary(result.to_dict(), width=100)
+        text = summary(result)
         assert text.isascii()
         assert len(text.splitlines()) <= 40
 
 
 @pytest.mark.parametrize("width", [40, 60, 80])
 def test_a_narrow_terminal_loses_nothing(fraud, width):
-    narrow, wide = (summary(fraud.to_dict(), width=columns) for columns in (width, 200))
+    narrow, wide = (summary(fraud, width=columns) for columns in (width, 200))
     assert max(map(len, narrow.splitlines())) <= width
     assert set(narrow.split()) == set(wide.split())
 
@@ -108,7 +113,7 @@ def test_many_slices_show_the_weak_one_first():
     shop = np.repeat(np.arange(40), 200)
     truth = rng.random(len(shop)) < 0.5
     scores = np.where(truth & (shop != 31), 0.4, 0) + 0.6 * rng.random(len(shop))
-    lines = summary(cl.evaluate(truth, scores, by=shop).to_dict(), width=100).splitlines()
+    lines = summary(cl.evaluate(truth, scores, by=shop)).splitlines()
     header = next(at for at, line in enumerate(lines) if "rows  positives" in line)
     assert lines[header + 1].split()[:3] == ["31", "*", "200"]
     assert len(lines) <= 45
@@ -121,7 +126,7 @@ def test_hundreds_of_classes_show_the_worst():
     result = cl.evaluate(truth, y_pred=predicted)
     assert "10 worst of 300 classes by f1: class precision recall f1 support c123 1.000 0.100" in said(result)
     assert "c123 taken for c7 (9 of 10)" in said(result)
-    assert len(summary(result.to_dict(), width=100).splitlines()) <= 40
+    assert len(summary(result).splitlines()) <= 40
 
 
 def test_a_comparison_leads_with_its_conclusion(examples):

@@ -1,5 +1,7 @@
 """One model's rows under one policy: what holds for any number of classes."""
 
+import math
+import statistics
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
@@ -103,6 +105,14 @@ class Analysis(ABC):
         """Always answering the commonest class, with its share as the score."""
 
     @property
+    def commonest(self) -> str | None:
+        """The name of the class that the baseline answers. Multilabel data has none."""
+        table = self.baseline.confusion
+        if isinstance(table, ClassConfusion):
+            return self.context.names[self.classes.index(next(iter(table.cells))[1])]
+        return None if table is None else self.context.names[not self.baseline.flags_nothing]
+
+    @property
     @abstractmethod
     def per_class(self) -> Sequence["Analysis"]:
         """Each of `classes` against the rest."""
@@ -179,6 +189,12 @@ class Analysis(ABC):
     @cached_property
     def folds(self) -> tuple[Self, ...]:
         return tuple(self.parts(self.context.folds).values())
+
+    def over_folds(self, name: str) -> tuple[list[float], float]:
+        """A metric's value in each fold, and their standard deviation, which is NaN if they have none."""
+        values = [fold.value(name) for fold in self.folds]
+        has_spread = len(values) > 1 and all(map(math.isfinite, values))
+        return values, statistics.stdev(values) if has_spread else math.nan
 
     @cached_property
     def _estimates(self) -> dict[str, Estimate]:

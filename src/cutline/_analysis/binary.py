@@ -27,10 +27,22 @@ from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, COUNT, Array, Key
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OperatingPoint
-from cutline._tally.table import FP, TP, CellSums
+from cutline._tally.table import FN, FP, TN, TP, CellSums
 from cutline._tally.view import View
 
 _RARE = 0.05
+
+
+@dataclass(frozen=True)
+class Costs:
+    """What each mistake costs, as a number or a column, the totals with no model, and what this saves."""
+
+    fp_cost: float | str
+    fn_cost: float | str
+    flag_nothing: float
+    flag_everything: float
+    saving_over_nothing: float
+    saving_over_everything: float
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -63,6 +75,20 @@ class BinaryAnalysis(Analysis):
     def positive_share(self) -> float:
         """The positives' share of the weight."""
         return float(self.margins.mass()[2:].sum() / self.margins.mass().sum())
+
+    @property
+    def support(self) -> float:
+        """The positives as the user would add them up: by weight, if they have any."""
+        found: float = in_user_units(self.margins.mass()[[FN, TP]].sum(), self.design).item()
+        return found
+
+    @property
+    def costs(self) -> Costs | None:
+        if self.context.costs is None or not (cost := as_threshold_metric(lookup("cost"), self.design)):
+            return None
+        cells, ours = self.margins.mass(priced=True) * cost.factors(self.design), self.value("cost")
+        nothing, everything = float(cells[[FN, TP]].sum()), float(cells[[TN, FP]].sum())
+        return Costs(*self.context.costs, nothing, everything, nothing - ours, everything - ours)
 
     @property
     def is_rare(self) -> bool:

@@ -19,6 +19,10 @@ class Partition:
     # Each part's own rows, where the whole has no such column.
     kept_apart: tuple[Rows, ...] = ()
 
+    def values(self, key: Any) -> dict[str, Any]:
+        """Each column's value in the part that has this key of `split`."""
+        return dict(zip(self.columns, key if len(self.columns) > 1 else [key], strict=True))
+
     def split(self, rows: Rows) -> dict[Any, Rows]:
         """Each part's rows by its value, or by a tuple of values for several columns."""
         if self.kept_apart:

@@ -13,8 +13,7 @@ from cutline._cli.values import usage_error
 from cutline._measures.registry import lookup
 from cutline._output import check_writable, write_whole
 from cutline._views.progress import progress_bar
-from cutline._views.text import summary
-from cutline._words import Document, safe
+from cutline._words import safe
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -38,8 +37,8 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         if sweep is not None and isinstance(result, cutline.Evaluation):
             write_whole(sweep, result.sweep().write_csv, result._analysis.paths)
         if html is not None:
-            checked = None if outcome.verdict is None else outcome.verdict.to_dict()
-            result._write_report(html, [*metrics, *bounded], checked)
+            checks = () if outcome.verdict is None else outcome.verdict.checks
+            result._write_report(html, [*metrics, *bounded], checks)
     for path in outputs:
         tell(f"Wrote {path}")
     return text, 0 if outcome.verdict is None else _STATUSES[outcome.verdict.verdict]
@@ -50,7 +49,7 @@ def tell(message: str) -> None:
     print(*map(safe, message.split("\n")), sep="\n", file=sys.stderr)
 
 
-def strict_json(doc: Document) -> str:
+def strict_json(doc: object) -> str:
     return json.dumps(doc, indent=2, allow_nan=False)
 
 
@@ -74,4 +73,4 @@ def _json(outcome: Outcome, metrics: Sequence[str]) -> str:
 
 def _text(outcome: Outcome, metrics: Sequence[str]) -> str:
     text = outcome.result._summary([lookup(name).name for name in metrics])
-    return text if outcome.verdict is None else f"{text}\n\n{summary(outcome.verdict.to_dict())}"
+    return text if outcome.verdict is None else f"{text}\n\n{outcome.verdict}"

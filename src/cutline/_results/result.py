@@ -6,10 +6,14 @@ from typing import TYPE_CHECKING, Any, Self
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.verdict import Check
 from cutline._arguments import metric_names
 from cutline._output import check_writable, write_whole
 from cutline._results.state import State, restore, save
 from cutline._views.documents import document
+from cutline._views.notebook import notebook
+from cutline._views.outline import outline
+from cutline._views.text import summary
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -44,23 +48,21 @@ class Result:
         >>> ax = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).plot("roc", linewidth=3)
         >>> ax.figure.savefig("roc.png")
         """
-        from cutline._views.pictures import plot
+        from cutline._views.plots import plot
 
         return plot(self._analysis, kind, ax, **style)
 
     def _write_report(
-        self, path: str | os.PathLike[str], metrics: Sequence[str], checked: dict[str, Any] | None = None
+        self, path: str | os.PathLike[str], metrics: Sequence[str], checks: Sequence[Check] = ()
     ) -> None:
-        """`checked` is the document of a verdict on this result, for the page to open with."""
-        from cutline._views.pictures import report
+        """`checks` are those of a gate on this result, for the page to open with."""
+        from cutline._views.report import report
 
         check_writable(path, self._analysis.paths)
-        write_whole(path, report(self._analysis, metric_names(metrics), checked), self._analysis.paths)
+        write_whole(path, report(self._analysis, metric_names(metrics), checks), self._analysis.paths)
 
     def _summary(self, asked: Sequence[str] = ()) -> str:
-        from cutline._views.text import summary
-
-        return summary(document(self._analysis, asked, "summary"), asked)
+        return summary(outline(self._analysis, asked))
 
     def __getstate__(self) -> dict[str, State]:
         return save(self._analysis)
@@ -75,6 +77,4 @@ class Result:
         return self._summary()
 
     def _repr_html_(self) -> str:
-        from cutline._views.notebook import table
-
-        return table(document(self._analysis, detail="summary"))
+        return notebook(outline(self._analysis))

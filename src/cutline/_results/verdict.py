@@ -10,6 +10,9 @@ from cutline._errors import InputError
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
 from cutline._views.documents import verdict_document
+from cutline._views.notebook import notebook
+from cutline._views.outline.verdict import gate
+from cutline._views.text import summary
 
 
 @dataclass(frozen=True)
@@ -46,14 +49,10 @@ class Verdict:
         return verdict_document(self.checks)
 
     def __str__(self) -> str:
-        from cutline._views.text import summary
-
-        return summary(self.to_dict())
+        return summary([gate(self.checks)])
 
     def _repr_html_(self) -> str:
-        from cutline._views.notebook import table
-
-        return table(self.to_dict())
+        return notebook([gate(self.checks)])
 
 
 def check(

@@ -1,1 +1,1 @@
-"""Plain documents become text, plots and the report."""
+"""Analyses become JSON, tables, text, plots and the report."""

@@ -1,7 +1,7 @@
 """Results as Polars tables."""
 
 from collections.abc import Iterator, Sequence
-from typing import Any
+from dataclasses import astuple
 
 import numpy as np
 import polars as pl
@@ -17,7 +17,7 @@ from cutline._measures.threshold import METRICS
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
-from cutline._views.documents import class_metrics, held_metrics
+from cutline._views.selection import class_metrics, held_metrics
 
 _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
     "method": pl.String,
@@ -27,39 +27,27 @@ _MOST_STREAMED_THRESHOLDS = 1_000_000
 
 
 def long_table(analysis: Analysis, asked: Sequence[str]) -> pl.DataFrame:
+    partition = analysis.context.slices
     own = {**({} if analysis.task == "binary" else {"class": pl.String}), "metric": pl.String, **_ESTIMATE}
-    prefix = "by_" if {*own, "model"} & {*analysis.context.slices.columns} else ""
-    by = [prefix + name for name in analysis.context.slices.columns]
+    prefix = "by_" if {*own, "model"} & {*partition.columns} else ""
+    by = [prefix + name for name in partition.columns]
     rows = [dict.fromkeys(by) | row for row in _rows(analysis, asked)]
     for key, part in analysis.slices.items():
         # The whole has nulls here, so an empty slice is told apart as empty text.
-        values = ["" if value is None else str(value) for value in (key if len(by) > 1 else [key])]
+        values = ["" if value is None else str(value) for value in partition.values(key).values()]
         rows += [dict(zip(by, values, strict=True)) | row for row in _rows(part, asked)]
     return pl.DataFrame(rows, schema=dict.fromkeys(by, pl.String) | own)
 
 
-def _rows(analysis: Analysis, asked: Sequence[str]) -> Iterator[dict[str, Any]]:
+def _rows(analysis: Analysis, asked: Sequence[str]) -> Iterator[dict[str, object]]:
     yield from ({"metric": name, **vars(analysis.estimate(name))} for name in held_metrics(analysis, asked))
-    for label, part in (
-        zip(analysis.classes, analysis.per_class, strict=True) if analysis.task != "binary" else ()
-    ):
+    for part in analysis.per_class if analysis.task != "binary" else ():
         for name in class_metrics(analysis, part):
-            yield {"class": str(label), "metric": name, **vars(part.estimate(name))}
+            yield {"class": str(part.positive), "metric": name, **vars(part.estimate(name))}
 
 
 def reliability(bins: Sequence[Bin]) -> pl.DataFrame:
-    rows = [
-        (
-            each.low,
-            each.high,
-            each.rows,
-            each.mean_score,
-            each.observed.value,
-            each.observed.low,
-            each.observed.high,
-        )
-        for each in bins
-    ]
+    rows = [(b.low, b.high, b.rows, b.mean_score, *astuple(b.observed)[:3]) for b in bins]
     shares = dict.fromkeys(("mean_score", "observed", "observed_low", "observed_high"), pl.Float64)
     return pl.DataFrame(
         rows, {"low": pl.Float64, "high": pl.Float64, "rows": pl.Int64, **shares}, orient="row"

@@ -5,29 +5,28 @@ import textwrap
 import unicodedata
 from collections.abc import Iterator, Sequence
 
-from cutline._views.outline import outline
-from cutline._views.outline.parts import Point, Table
-from cutline._words import Document, safe
+from cutline._views.sections import Point, Section, Table
+from cutline._words import safe
 
 _GAP = "  "
 _NARROWEST, _WIDEST_PROSE = 24, 100
 
 
-def summary(doc: Document, metrics: Sequence[str] = (), width: int | None = None) -> str:
-    """An evaluation, a comparison or a verdict in `width` columns. It always shows `metrics`."""
+def summary(sections: Sequence[Section], width: int | None = None) -> str:
+    """The sections in `width` columns, by default the terminal's."""
     width = max(width or shutil.get_terminal_size((_WIDEST_PROSE, 24)).columns, _NARROWEST)
-    return "\n\n".join(
-        "\n".join(line for block in section for line in _lines(block, width))
-        for section in outline(doc, metrics)
+    texts = (
+        "\n".join(line for block in each.written() for line in _lines(block, width)) for each in sections
     )
+    return "\n\n".join(filter(None, texts))
 
 
 def _lines(block: str | Table | Point, width: int) -> list[str]:
     if isinstance(block, Table):
         return list(_table(block, width))
-    text, first, rest = (block.text, "- ", "  ") if isinstance(block, Point) else (block, "", "")
+    first, rest = ("- ", "  ") if isinstance(block, Point) else ("", "")
     return textwrap.wrap(
-        safe(text),
+        safe(block),
         min(width, _WIDEST_PROSE),
         initial_indent=first,
         subsequent_indent=rest,
@@ -40,11 +39,8 @@ def _lines(block: str | Table | Point, width: int) -> list[str]:
 def _table(table: Table, width: int) -> Iterator[str]:
     """Columns that do not fit go on below, with the rows' names again."""
     names, *columns = (
-        _padded(
-            [safe(cell) for cell in ([table.header[at], *cells] if table.header else cells)], table.align[at]
-        )
-        for at, cells in enumerate(zip(*table.rows, strict=True))
-        if at == 0 or any(cells)
+        _padded([safe(cell) for cell in ([title, *cells] if table.header else cells)], align)
+        for title, align, cells in table.columns()
     )
     panels = [[names]]
     for column in columns:

@@ -3,7 +3,6 @@
 import math
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -19,8 +18,8 @@ _MOST_TICKS = 7
 class Scale:
     """A stretch of an axis, its inverse, and the values to mark. Without any, the drawing library picks."""
 
-    forward: Callable[[Any], Any]
-    inverse: Callable[[Any], Any]
+    forward: Callable[[Floats], Floats]
+    inverse: Callable[[Floats], Floats]
     ticks: tuple[float, ...] = ()
 
 

@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline._views.charts.axes import Axis, Floats
 from cutline._views.charts.subject import Subject
+from cutline._views.wording import sides
 from cutline._words import number, percent, safe
 
 _UNCROWDED = 3  # with more subjects than this, a chart leaves out its detail
@@ -50,16 +51,16 @@ def pr(subjects: Sequence[Subject]) -> Chart:
         replace(each, shape="steps", y=np.r_[each.y[1], each.y[1:]]) if each.shape == "line" else each
         for each in _traced(subjects, "recall", "precision", ("average_precision", "AP"))
     ]
-    share = subjects[0].share
-    if np.allclose([subject.share for subject in subjects], share, rtol=1e-9, atol=0):
+    share = subjects[0].analysis.positive_share
+    if np.allclose([subject.analysis.positive_share for subject in subjects], share, rtol=1e-9, atol=0):
         series.append(Series(f"Chance ({percent(share)})", np.r_[0.0, 1.0], np.r_[share, share], "reference"))
     return Chart("Precision and recall", Axis("Recall"), Axis("Precision"), series)
 
 
 def gains(subjects: Sequence[Subject]) -> Chart:
     axis = Axis("Share of rows flagged")
-    share = min(subject.share for subject in subjects)
-    if share > 0 and all(subject.is_rare for subject in subjects):
+    share = min(subject.analysis.positive_share for subject in subjects)
+    if share > 0 and all(subject.analysis.is_rare for subject in subjects):
         axis = Axis("Share of rows flagged (log scale)", share / 20, 1.0, "log")
     # A log scale has no place for flagging nothing.
     series = [
@@ -73,8 +74,10 @@ def gains(subjects: Sequence[Subject]) -> Chart:
 def calibration(subjects: Sequence[Subject]) -> Chart:
     series = []
     for colour, subject in enumerate(subjects):
-        if subject.calibration is not None:
-            mean, observed, low, high = subject.calibration
+        if subject.analysis.context.has_probabilities:
+            bins = subject.analysis.calibration_bins
+            points = [(b.mean_score, b.observed.value, b.observed.low, b.observed.high) for b in bins]
+            mean, observed, low, high = np.array(points, float).T
             interval = (low, high) if len(subjects) <= _UNCROWDED else None
             series.append(Series(safe(subject.name), mean, observed, "points", colour, interval=interval))
     return Chart("Calibration", Axis("Mean score"), Axis("Share positive"), [*series, _diagonal("Perfect")])
@@ -83,15 +86,16 @@ def calibration(subjects: Sequence[Subject]) -> Chart:
 def scores(subjects: Sequence[Subject]) -> Chart:
     series, is_crowded = [], len(subjects) > _UNCROWDED
     # Models have the same two classes, so there the class alone would not name a line.
-    is_shared = len({subject.positive for subject in subjects}) < len(subjects)
+    is_shared = len({sides(subject.analysis)[0] for subject in subjects}) < len(subjects)
     for colour, subject in enumerate(subjects):
-        if (bins := subject.histogram) is not None:
+        if subject.has_scores:
+            edges, positives, negatives = subject.histogram()
             prefix = f"{safe(subject.name)}: " if is_shared else ""
-            positive, negative = prefix + safe(subject.positive), prefix + safe(subject.negative)
+            positive, negative = (prefix + side for side in sides(subject.analysis))
             other = colour if len(subjects) > 1 else 1
-            series.append(Series(positive, bins.edges, bins.positives, "bins", colour))
+            series.append(Series(positive, edges, positives, "bins", colour))
             if not is_crowded:
-                series.append(Series(negative, bins.edges, bins.negatives, "bins", other, dashed=True))
+                series.append(Series(negative, edges, negatives, "bins", other, dashed=True))
     series = [each for each in series if each.y.any()]
     peak = max(each.y.max() for each in series)
     shares = Axis("Share of the class (root scale)", 0.0, min(1.1 * peak, 1.0), "root")
@@ -130,12 +134,12 @@ def _traced(subjects: Sequence[Subject], x: str, y: str, area: tuple[str, str] |
     """One metric against another: a curve for scores, and a single point for hard predictions."""
     series = []
     for colour, subject in enumerate(subjects):
-        label, here = safe(subject.name), (subject.values[x], subject.values[y])
-        if not subject.curve:
+        label, here = safe(subject.name), (subject.analysis.value(x), subject.analysis.value(y))
+        if not subject.has_scores:
             series.append(Series(label, np.r_[here[0]], np.r_[here[1]], "points", colour))
             continue
         if area:
-            label += f" ({area[1]} {number(subject.values[area[0]])})"
+            label += f" ({area[1]} {number(subject.analysis.value(area[0]))})"
         series.append(Series(label, subject.curve[x], subject.curve[y], "line", colour, metric=y, mark=here))
     return series
 
@@ -144,7 +148,7 @@ def _overlaid(subjects: Sequence[Subject], metric: str, axis: Axis) -> list[Seri
     return [
         replace(_along(subject, metric, axis), colour=colour)
         for colour, subject in enumerate(subjects)
-        if subject.curve
+        if subject.has_scores
     ]
 
 
@@ -154,19 +158,19 @@ def _along(subject: Subject, metric: str, axis: Axis) -> Series:
     thresholds, values = axis.held(subject.curve["threshold"][1:]), subject.curve[metric]
     x, y = np.r_[strict, thresholds[0], thresholds, loose], np.r_[values[0], values, values[-1]]
     here = _rule([subject], axis)
-    mark = None if here is None else (here, subject.values[metric])
+    mark = None if here is None else (here, subject.analysis.value(metric))
     return Series(safe(subject.name), x, y, "holds", metric=metric, mark=mark)
 
 
 def _rule(subjects: Sequence[Subject], axis: Axis | None = None) -> float | None:
-    at = subjects[0].threshold
+    at = subjects[0].analysis.threshold
     return (
         None if at is None or len(subjects) > 1 else float((axis or subjects[0].score_axis).held(float(at)))
     )
 
 
 def _score_axis(subjects: Sequence[Subject]) -> Axis:
-    axes = [subject.score_axis for subject in subjects if subject.curve]
+    axes = [subject.score_axis for subject in subjects if subject.has_scores]
     shared = axes[0] if all(axis.scale == axes[0].scale for axis in axes) else Axis("Score")
     return replace(shared, low=min(axis.low for axis in axes), high=max(axis.high for axis in axes))
 

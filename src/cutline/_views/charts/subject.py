@@ -1,40 +1,93 @@
-"""The plain data that charts are drawn from."""
+"""What charts are drawn from: one model, or one class against the rest, at many thresholds."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
+from functools import cached_property
 
-from cutline._views.charts.axes import Axis, Floats
-from cutline._words import Document
+import numpy as np
+
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._inference.cells import as_threshold_metric
+from cutline._measures.registry import lookup
+from cutline._tally.batch import Array
+from cutline._tally.table import FN, FP, CellSums
+from cutline._views.charts.axes import Axis, Floats, score_axis
+from cutline._views.frames import sweep
+from cutline._views.selection import Analysed, worst_classes
+from cutline._views.wording import model_column
+
+_ON_CURVES = ("fpr", "recall", "precision", "f1", "alert_rate")
+_MOST_STOPS, _MOST_CLASSES, _BINS = 4000, 10, 40
 
 
 @dataclass(frozen=True)
-class Histogram:
-    """Each class's share in each bin. The two outer bins also hold whatever lies beyond them."""
-
-    edges: Floats
-    positives: Floats
-    negatives: Floats
-
-
-@dataclass(frozen=True, kw_only=True)
 class Subject:
-    """One model, or one class against the rest. With hard predictions it has no curve."""
+    """An analysis with its `name`, and the Python expression that gives it."""
 
     name: str
-    call: str  # the Python expression that gives it
-    positive: str
-    negative: str
-    share: float  # of positives, after weighting
-    is_rare: bool
-    lower_is_positive: bool
-    threshold: float | None
-    costs: tuple[float | str, float | str] | None  # of a false alarm and a miss: a number or a column
-    values: Mapping[str, float]  # metrics at the evaluation's own threshold
-    # The threshold, the mistakes and the metrics at each stop, from flagging nothing to flagging everything.
-    curve: Mapping[str, Floats] = field(default_factory=dict)
-    score_axis: Axis = field(default_factory=lambda: Axis("Score"))
-    histogram: Histogram | None = None
-    calibration: Floats | None = None  # the bins' mean scores, shares of positives, and intervals' two ends
-    # For the slider: each stop's "text", "confusion" and "metrics", and the stops that have a name.
-    stops: Sequence[Document] = ()
-    presets: Mapping[str, int] = field(default_factory=dict)
+    call: str
+    analysis: BinaryAnalysis
+
+    @property
+    def has_scores(self) -> bool:
+        return self.analysis.problem.has_scores
+
+    @property
+    def lower_is_positive(self) -> bool:
+        return self.analysis.problem.view.reverse
+
+    @cached_property
+    def keys(self) -> Array:
+        """The thresholds that curves pass through, as keys of the ranking, the strictest first."""
+        return self.analysis.problem.stops(_MOST_STOPS)
+
+    @cached_property
+    def tables(self) -> list[CellSums]:
+        """The table that flags nothing, and then one for each key."""
+        return self.analysis.problem.tables(self.keys)
+
+    @cached_property
+    def curve(self) -> dict[str, Floats]:
+        """The threshold, the mistakes and the metrics of each table."""
+        design, mass = self.analysis.design, np.array([table.mass() for table in self.tables]).T
+        curve = {"threshold": np.r_[np.nan, self.analysis.problem.view.keys(self.keys).astype(float)]}
+        curve |= {"fp": mass[FP] * design.unit, "fn": mass[FN] * design.unit}
+        for name in [*_ON_CURVES, *(["cost"] if design.prices else [])]:
+            metric = as_threshold_metric(lookup(name), design)
+            assert metric is not None
+            if metric.priced:
+                mass = (
+                    np.array([table.mass(priced=True) for table in self.tables]) * metric.factors(design)
+                ).T
+                curve |= {"fp_cost": mass[FP], "fn_cost": mass[FN]}
+            curve[name] = metric.value(mass)
+        return curve
+
+    @cached_property
+    def score_axis(self) -> Axis:
+        return score_axis(self.curve["threshold"][1:], self.analysis.is_rare)
+
+    def histogram(self) -> tuple[Floats, Floats, Floats]:
+        """Edges, and the positives' and negatives' shares between them. The outer bins have no outer end."""
+        edges, first = self.score_axis.edges(_BINS), 0.0 if self.lower_is_positive else 1.0
+        flagged = sweep(self.analysis.problem, edges[1:-1])
+        positives, negatives = (
+            np.nan_to_num(np.abs(np.diff(np.r_[first, flagged[rate], 1 - first])))
+            for rate in ("recall", "fpr")
+        )
+        return edges, positives, negatives
+
+
+def subjects_in(result: Analysed) -> list[Subject]:
+    """The models of two classes in a result, or else its worst classes."""
+    if isinstance(result, BinaryAnalysis):
+        return [Subject(model_column(result) or "Model", "result", result)]
+    if isinstance(result, ComparisonAnalysis):
+        models = result.models.items()
+        return [
+            Subject(m, f"result.models[{m!r}]", each)
+            for m, each in models
+            if isinstance(each, BinaryAnalysis)
+        ]
+    parts = worst_classes(result, _MOST_CLASSES)
+    return [Subject(part.context.names[1], f"result.per_class[{part.positive!r}]", part) for part in parts]

@@ -1,25 +1,32 @@
-"""What a summary says, as sections of sentences and tables. The terminal and the notebook only lay it out."""
+"""What is said of a result, as sections. A new one is a function that yields it, listed in `_SECTIONS`."""
 
 from collections.abc import Sequence
 
-from cutline._views.outline import binary, classes, comparison, parts, slices
-from cutline._views.outline.parts import Section
-from cutline._words import Document
+from cutline._views.outline import about, binary, classes, comparison, grids, metrics, opening, slices
+from cutline._views.outline.showing import Showing
+from cutline._views.sections import Section
+from cutline._views.selection import Analysed
 
-# The metrics that a summary can show, and that it or a report can show for a slice. No other is worked out.
-IN_SUMMARY = {
-    *" ".join(parts.USUAL.values()).split(),
-    *(f"{name}_{kind}" for name in classes.REPORTED for kind in ("macro", "weighted")),
-}
-IN_SLICES = {metric for usual in slices.USUAL.values() for metric in usual}
+# In the order of the text. The page keeps that order within each of its places.
+_SECTIONS = (
+    about.rows,
+    opening.lead,
+    binary.outcomes,
+    comparison.outcomes,
+    binary.costs,
+    metrics.scorecard,
+    metrics.folds,
+    comparison.differences,
+    grids.outcomes,
+    classes.report,
+    classes.mistakes,
+    slices.slices,
+    metrics.others,
+    about.advice,
+)
 
 
-def outline(doc: Document, metrics: Sequence[str] = ()) -> list[Section]:
-    """The summary of an evaluation, a comparison or a verdict, showing `metrics` whatever else it shows."""
-    if "verdict" in doc:
-        sections = comparison.verdict(doc)
-    elif "models" in doc:
-        sections = comparison.sections(doc, metrics)
-    else:
-        sections = (binary if doc["task"] == "binary" else classes).sections(doc, metrics)
-    return [section for section in sections if section]
+def outline(result: Analysed, asked: Sequence[str] = (), is_page: bool = False) -> list[Section]:
+    """The sections of an evaluation or a comparison, with the `asked` metrics whatever else they show."""
+    show = Showing(result, asked, is_page)
+    return [section for build in _SECTIONS for section in build(show) if section.blocks]

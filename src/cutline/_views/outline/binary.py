@@ -1,101 +1,80 @@
-"""The summary of two classes at one threshold."""
+"""Two classes at one threshold: the rule, its four outcomes and their cost."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator
 
-from cutline._views.outline import classes, parts, slices
-from cutline._views.outline.parts import Section, Table, name, outcome, side_name
-from cutline._words import Document, listed, percent, total
+from cutline._analysis.analysis import Analysis
+from cutline._policy.choice import Choice
+from cutline._views.outline.showing import Showing
+from cutline._views.sections import Row, Section, Table
+from cutline._views.wording import outcome, sides
+from cutline._words import listed, percent, total
 
 _GOALS = {
-    ("maximize", "threshold"): "the strictest threshold",
-    ("maximize", "recall"): "the most recall",
-    ("maximize", "specificity"): "the fewest false alarms",
-    ("minimize", "fpr"): "the fewest false alarms",
-    ("minimize", "cost"): "the least cost",
-    ("minimize", "alerts"): "the fewest alerts",
+    ("highest", "threshold"): "the strictest threshold",
+    ("highest", "recall"): "the most recall",
+    ("highest", "specificity"): "the fewest false alarms",
+    ("lowest", "fpr"): "the fewest false alarms",
+    ("lowest", "cost"): "the least cost",
+    ("lowest", "alerts"): "the fewest alerts",
 }
 
 
-def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
-    metrics = parts.shown_metrics(doc, asked)
-    return [
-        [*parts.data(doc, doc["columns"]), *parts.direction(doc)],
-        [*choice_sentences(doc["choice"]), *_cells(doc)],
-        _costs(doc),
-        parts.metric_table(doc, metrics),
-        parts.folds(doc, metrics),
-        slices.section(doc, asked),
-        # Slices, costs and folds take the place of the per-class report, to keep to one screen.
-        [] if doc["slices"] or doc["costs"] or doc["folds"] else _per_class(doc),
-        parts.findings(doc),
+def outcomes(show: Showing) -> Iterator[Section]:
+    if not show.binary or not (table := show.binary.confusion):
+        return
+    counts = vars(table)
+    widths = [max(len(total(counts[cell])) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn"))]
+    rows = [
+        Row(
+            show.name(side),
+            [
+                f"{total(counts[c]):>{width}} {outcome(c, counts[c])}"
+                for c, width in zip(cells, widths, strict=True)
+            ],
+        )
+        for side, cells in zip(sides(show.binary), (("tp", "fn"), ("fp", "tn")), strict=True)
     ]
+    flagging = Table([], rows, f"Flagging {rule(show, show.binary)}:", "<<<")
+    yield Section("outcomes", "", [*chosen_for(show.binary.choice), flagging], "text")
 
 
-def rule(doc: Document) -> str:
+def costs(show: Showing) -> Iterator[Section]:
+    if not show.binary or not (known := show.binary.costs):
+        return
+    alarm, miss = (
+        f"its {show.name(cost)}" if isinstance(cost, str) else f"{cost:,.15g}"
+        for cost in (known.fp_cost, known.fn_cost)
+    )
+    rows = [
+        *([Row("this model", [total(show.binary.value("cost")), ""])] if "cost" in show.metrics else []),
+        Row("flagging nothing", [total(known.flag_nothing), total(known.saving_over_nothing)]),
+        Row("flagging everything", [total(known.flag_everything), total(known.saving_over_everything)]),
+    ]
+    table = Table(
+        ["", "total cost", "model saves"], rows, f"A false alarm costs {alarm} and a miss costs {miss}."
+    )
+    yield Section("costs", "", [table], "text")
+
+
+def rule(show: Showing, analysis: Analysis) -> str:
     """Which rows are flagged."""
-    if doc["threshold"] is None:
-        return "nothing" if doc["flags_nothing"] else "as predicted"
-    score = doc["columns"].get("score")
-    side = "<=" if doc["lower_is_positive"] else ">="
-    return f"{name(score) if isinstance(score, str) else 'score'} {side} {doc['threshold_text']}"
+    if analysis.threshold is None:
+        return "nothing" if analysis.flags_nothing else "as predicted"
+    score, side = analysis.context.columns.get("score"), "<=" if analysis.problem.view.reverse else ">="
+    return f"{show.name(score) if isinstance(score, str) else 'score'} {side} {analysis.threshold_text}"
 
 
-def choice_sentences(choice: Document | None) -> Section:
+def chosen_for(choice: Choice | None) -> list[str]:
+    """A sentence on the request that a threshold meets, if there was one."""
     if choice is None:
         return []
-    bounds = listed(
-        [
-            f"{metric} {side.replace('_', ' ')} {bound:,.15g}"
-            for side in ("at_least", "at_most")
-            for metric, bound in choice[side].items()
-        ]
-    )
-    way, best = ("maximize", "highest") if choice["maximize"] else ("minimize", "lowest")
-    goal = _GOALS.get((way, choice[way]), f"the {best} {choice[way]}")
-    if choice["confidence"] is None:
+    limits = {"at least": choice.at_least, "at most": choice.at_most}
+    bounds = listed([f"{name} {side} {at:,.15g}" for side in limits for name, at in limits[side].items()])
+    best, metric = "highest" if choice.maximize else "lowest", choice.maximize or choice.minimize or ""
+    goal = _GOALS.get((best, metric), f"the {best} {metric}")
+    if choice.confidence is None:
         return [f"Chosen for {goal}" + (f" with {bounds} on these rows." if bounds else " on these rows.")]
     return [
-        f"Chosen for {goal} under a guarantee ({choice['method']}): with {percent(choice['confidence'])} "
+        f"Chosen for {goal} under a guarantee ({choice.method}): with {percent(choice.confidence)} "
         f"confidence, the population has {bounds}. Any one batch may still fall short."
     ]
-
-
-def _cells(doc: Document) -> Section:
-    if doc["confusion"] is None:
-        return []
-    table = doc["confusion"]
-    left, right = (max(len(total(table[cell])) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn")))
-    rows = [
-        [
-            name(side_name(doc, side)),
-            f"{total(table[flagged]):>{left}} {outcome(flagged, table[flagged])}",
-            f"{total(table[passed]):>{right}} {outcome(passed, table[passed])}",
-        ]
-        for side, flagged, passed in (("positive", "tp", "fn"), ("negative", "fp", "tn"))
-    ]
-    return [f"Flagging {rule(doc)}:", Table([], rows, "<<<")]
-
-
-def _costs(doc: Document) -> Section:
-    costs = doc["costs"]
-    if costs is None:
-        return []
-    fp_cost, fn_cost = (
-        f"its {name(cost)}" if isinstance(cost, str) else f"{cost:,.15g}"
-        for cost in (costs["fp_cost"], costs["fn_cost"])
-    )
-    rows = [
-        [f"flagging {what}", total(costs[f"flag_{what}"]), total(costs[f"saving_over_{what}"])]
-        for what in ("nothing", "everything")
-    ]
-    if "cost" in doc["metrics"]:
-        rows.insert(0, ["this model", total(doc["metrics"]["cost"]["value"]), ""])
-    table = Table(["", "total cost", "model saves"], rows, "<>>")
-    return [f"A false alarm costs {fp_cost} and a miss costs {fn_cost}.", table]
-
-
-def _per_class(doc: Document) -> Section:
-    if doc["confusion"] is None:
-        return []
-    entries = sorted(doc["per_class"].items(), key=lambda entry: entry[0] != str(doc["positive"]))
-    return [classes.report(doc, [entry for _, entry in entries], doc["averages"])]

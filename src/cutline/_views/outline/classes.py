@@ -1,86 +1,77 @@
-"""The summary of three or more classes, or of several labels."""
+"""Each class or label against the rest, and the classes that are taken for each other."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator
+from itertools import islice
 
-from cutline._views.outline import parts, slices
-from cutline._views.outline.parts import Section, Table, name
-from cutline._words import Document, listed, number, total
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.confusion import ClassConfusion
+from cutline._views.outline.showing import Showing
+from cutline._views.sections import Row, Section, Table
+from cutline._views.selection import class_judge, class_metrics, worst_classes
+from cutline._views.wording import cell, class_name
+from cutline._words import listed, number, total
 
-_MOST_CLASSES = 12
-_WORST_CLASSES = 10
-_CONFUSIONS = 3
-REPORTED = ("precision", "recall", "f1", "roc_auc", "average_precision")
-
-
-def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
-    return [
-        parts.data(doc, doc["columns"]),
-        parts.metric_table(doc, parts.shown_metrics(doc, asked)),
-        parts.folds(doc, parts.shown_metrics(doc, asked)),
-        _per_class(doc),
-        [*mistakes(doc, name)],
-        slices.section(doc, asked),
-        parts.findings(doc),
-    ]
+_MOST_CLASSES, _WORST_CLASSES, _MOST_ON_PAGE, _MISTAKES = 12, 10, 20, 3
 
 
-def shown_classes(doc: Document, most: int) -> list[str]:
-    """The keys of `per_class`: all in order if there is room, and otherwise the worst."""
-    if len(doc["per_class"]) <= most:
-        return list(doc["per_class"])
+def report(show: Showing) -> Iterator[Section]:
+    """The classification report. Of several models, only the page has it, with each one's F1."""
+    first, every = show.first, len(show.first.classes)
+    if first.task == "binary" and (show.comparison or not first.rule):
+        return
+    # In text, slices, costs and folds take the place of a report of two classes, to keep to one screen.
+    is_crowded = first.task == "binary" and (first.slices or first.context.costs or first.folds)
+    if not show.is_page and (show.comparison or is_crowded):
+        return
+    parts = worst_classes(
+        first, _MOST_ON_PAGE if show.is_page else every if every <= _MOST_CLASSES else _WORST_CLASSES
+    )
+    noun, plural = ("label", "labels") if first.task == "multilabel" else ("class", "classes")
+    worst = f"The {len(parts)} worst of {every:,} {plural}" if len(parts) < every else ""
+    columns = [(class_judge(each), model) for model, each in show.models.items()]
+    if not show.comparison:
+        columns = [(metric, columns[0][1]) for metric in class_metrics(first, parts[0])]
+    titles, rows = [show.column(*column) for column in columns], []
+    for part in parts[:: -1 if first.task == "binary" and not show.is_page else 1]:
+        name, place = show.name(class_name(first, part.context.names[1])), first.per_class.index(part)
+        if show.is_page:
+            cells = (
+                cell(metric, show.models[model].per_class[place].estimate(metric))
+                for metric, model in columns
+            )
+            rows.append(Row(name, [total(part.support), *cells]))
+        else:  # with no intervals, which take time
+            rows.append(
+                Row(name, [*(number(part.value(metric)) for metric, _ in columns), total(part.support)])
+            )
+    if show.is_page:
+        caption = f"{worst and worst + ', worst first. '}Each is judged against all the rest."
+        table = Table([noun.capitalize(), "Support", *titles], rows, caption)
+    else:
+        for kind in ("macro", "weighted"):
+            averages = [number(first.value(f"{metric}_{kind}")) for metric, _ in columns]
+            rows.append(Row(f"{kind} average", [*averages, ""]))
+        table = Table([noun, *titles, "support"], rows, worst and f"{worst} by {class_judge(first)}:")
+    yield Section("classes", f"Each {noun}", [table], "folded" if first.task == "binary" else "body")
 
-    def rank(key: str) -> tuple[bool, float, float]:
-        entry = doc["per_class"][key]
-        estimate = entry["metrics"][judge(doc)]
-        return entry["support"] == 0, slices.lowest_first(estimate), -entry["support"]
 
-    return sorted(doc["per_class"], key=rank)[:most]
-
-
-def report(doc: Document, entries: Sequence[Document], averages: Document) -> Table:
-    """The classification report of these entries of `per_class`."""
-    metrics = [metric for metric in REPORTED if metric in entries[0]["metrics"]]
-    rows = [
-        [
-            name(parts.class_name(doc, entry["name"])),
-            *(number(entry["metrics"][metric]["value"]) for metric in metrics),
-            total(entry["support"]),
-        ]
-        for entry in entries
-    ]
-    for kind in ("macro", "weighted"):
-        estimates = [averages.get(f"{metric}_{kind}") for metric in metrics]
-        rows.append([f"{kind} average", *(number(each["value"]) if each else "" for each in estimates), ""])
-    return Table([nouns(doc)[0], *metrics, "support"], rows, "<" + ">" * (len(metrics) + 1))
+def mistakes(show: Showing) -> Iterator[Section]:
+    yield Section(
+        "mistakes", "", [] if show.comparison else commonest_mistakes(show.first, show.name), "text"
+    )
 
 
-def nouns(doc: Document) -> tuple[str, str]:
-    return ("label", "labels") if doc["task"] == "multilabel" else ("class", "classes")
-
-
-def mistakes(doc: Document, shown: Callable[[str], str]) -> list[str]:
+def commonest_mistakes(analysis: Analysis, shown: Callable[[str], str]) -> list[str]:
     """A sentence on the commonest confusions, if there is a class by class table."""
-    if doc["confusion"] is None:
+    if not isinstance(table := analysis.confusion, ClassConfusion):
         return []
-    wrong = [cell for cell in doc["confusion"]["cells"] if cell["truth"] != cell["predicted"]]
-    names = doc["class_names"]
+    parts = {part.positive: part for part in worst_classes(analysis, len(analysis.classes))}
+    wrong = (
+        (parts[truth], parts[taken], count) for (truth, taken), count in table.cells.items() if truth != taken
+    )
     phrases = [
-        f"{shown(names[str(cell['truth'])])} taken for {shown(names[str(cell['predicted'])])} "
-        f"({total(cell['count'])} of {total(doc['per_class'][str(cell['truth'])]['support'])})"
-        for cell in wrong[:_CONFUSIONS]
+        f"{shown(truth.context.names[1])} taken for {shown(taken.context.names[1])} "
+        f"({total(count)} of {total(truth.support)})"
+        for truth, taken, count in islice(wrong, _MISTAKES)
     ]
     return [f"Commonest mistakes: {listed(phrases)}." if phrases else "No class is ever taken for another."]
-
-
-def _per_class(doc: Document) -> Section:
-    every = len(doc["per_class"])
-    keys = shown_classes(doc, every if every <= _MOST_CLASSES else _WORST_CLASSES)
-    table = report(doc, [doc["per_class"][key] for key in keys], doc["metrics"])
-    if len(keys) == every:
-        return [table]
-    return [f"The {len(keys)} worst of {every:,} {nouns(doc)[1]} by {judge(doc)}:", table]
-
-
-def judge(doc: Document) -> str:
-    """The metric that tells which classes are worst."""
-    return "f1" if "f1" in next(iter(doc["per_class"].values()))["metrics"] else "average_precision"

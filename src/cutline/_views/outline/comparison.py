@@ -1,80 +1,64 @@
-"""The summaries of a comparison and of a verdict."""
+"""Models beside each other."""
 
-from collections.abc import Sequence
+import math
+from collections.abc import Iterator
+from dataclasses import replace
 
-from cutline._views.outline import binary, parts, slices
-from cutline._views.outline.parts import OUTCOMES, Point, Section, Table, name
-from cutline._words import Document, counted, number, total
+from cutline._analysis.confusion import Confusion
+from cutline._inference.estimate import Difference
+from cutline._measures.registry import lookup
+from cutline._views.outline.binary import rule
+from cutline._views.outline.metrics import notes
+from cutline._views.outline.showing import Showing
+from cutline._views.sections import Row, Section, Table
+from cutline._views.wording import OUTCOMES, cell, interval_title, points
+from cutline._words import number, safe, total
 
 _SMALLEST_P = 0.0001
 
 
-def sections(doc: Document, asked: Sequence[str]) -> list[Section]:
-    models = doc["models"]
-    reference = next(iter(models.values()))
-    shared = {role: used for role, used in reference["columns"].items() if role not in ("score", "pred")}
-    headlines = [difference["headline"] for difference in doc["differences"]]
-    usual = [metric for each in models.values() for metric in parts.shown_metrics(each, asked)]
-    metrics = list(dict.fromkeys([*headlines, *usual]))
-    return [
-        [*parts.data(reference, shared), *parts.direction(doc)],
-        [difference["conclusion"] for difference in doc["differences"]],
-        _cells(models) if reference["task"] == "binary" else [],
-        _scorecard(models, metrics),
-        *(_difference(difference, metrics) for difference in doc["differences"]),
-        slices.section(doc, [headlines[0], *asked]),
-        parts.findings(doc),
-    ]
-
-
-def verdict(doc: Document) -> list[Section]:
-    checks = doc["checks"]
-    tally = [
-        f"{count} {word}"
-        for outcome, word in (("fail", "failed"), ("inconclusive", "inconclusive"), ("pass", "passed"))
-        if (count := sum(check["verdict"] == outcome for check in checks))
-    ]
-    headline = f"{doc['verdict'].upper()} ({counted(len(checks), 'check')}: {', '.join(tally)})"
-    return [[headline, *(Point(f"{check['verdict']}: {check['message']}") for check in checks)]]
-
-
-def _cells(models: Document) -> Section:
+def outcomes(show: Showing) -> Iterator[Section]:
     rows = [
-        [name(model), binary.rule(doc), *(total(doc["confusion"][cell]) for cell in OUTCOMES)]
-        for model, doc in models.items()
-        if doc["confusion"] is not None
+        Row(show.name(model), [rule(show, each), *(total(vars(each.confusion)[name]) for name in OUTCOMES)])
+        for model, each in show.models.items()
+        if show.comparison and isinstance(each.confusion, Confusion)
     ]
-    return [Table(["", "flagging", *OUTCOMES.values()], rows, "<<>>>>")] if rows else []
+    table = Table(["", "flagging", *OUTCOMES.values()], rows, align="<<")
+    if rows:
+        yield Section("outcomes", "", [table], "text")
 
 
-def _scorecard(models: Document, metrics: Sequence[str]) -> Section:
-    """Each model's own values and intervals, beside the baseline's."""
-    reference = next(iter(models.values()))
-    columns = [each["metrics"] for each in (*models.values(), reference["baseline"])]
-    rows = [
-        [metric, *(parts.with_interval(metric, own[metric]) if metric in own else "" for own in columns)]
-        for metric in metrics
-    ]
-    estimates = {metric: own[metric] for metric in metrics for own in columns[-2::-1] if metric in own}
-    table = Table(["", *map(name, models), parts.always(reference)], rows, "<" * len(columns) + ">")
-    return [table, *map(Point, parts.textbook(estimates))]
+def differences(show: Showing) -> Iterator[Section]:
+    """A table for each model, of its metrics less the reference's."""
+    if not (comparison := show.comparison):
+        return
+    tables = []
+    for model in comparison.challengers:
+        shared = set(show.held(show.first)) & set(show.held(show.models[model]))
+        names = [comparison.headline(model), *show.metrics] if show.is_page else show.metrics
+        found = {name: comparison.difference(name, model) for name in names if name in shared}
+        table = Table(
+            [show.corner, show.heading("difference"), "p-value" if show.is_page else "p"],
+            [_row(show, name, difference) for name, difference in found.items()],
+            f"{show.name(model)} minus {show.name(comparison.reference)}"
+            + (", on the same rows." if show.is_page else ":"),
+            interval_title=interval_title(found.values()),
+        )
+        tables.append(table)
+        if not show.is_page:
+            yield Section("differences", "", [table, *notes(found)], "text")
+    if show.is_page:
+        aside = "An interval that crosses the line at zero leaves open which model is better."
+        yield Section("differences", "Is the difference real?", [aside, *tables], "body")
 
 
-def _difference(difference: Document, metrics: Sequence[str]) -> Section:
-    held = difference["metrics"]
-    estimates = {metric: held[metric] for metric in metrics if metric in held}
-    rows = [[metric, *worded_difference(metric, estimate)] for metric, estimate in estimates.items()]
-    caption = f"{name(difference['model'])} minus {name(difference['against'])}:"
-    header = ["", "difference", parts.interval_title(estimates.values()), "p"]
-    return [caption, Table(header, rows, "<><>"), *parts.notes(estimates)] if rows else []
-
-
-def worded_difference(metric: str, estimate: Document) -> tuple[str, str, str]:
-    """The difference with its sign, its interval and its p-value."""
-    (text, ends), amount, p = (
-        parts.value_and_interval(metric, estimate),
-        estimate["value"],
-        estimate["p_value"],
-    )
-    sign = "+" if isinstance(amount, int | float) and amount > 0 else ""
-    return sign + text, ends, "" if p is None else f"<{_SMALLEST_P}" if p < _SMALLEST_P else number(p)
+def _row(show: Showing, metric: str, found: Difference) -> Row:
+    ends, worded, p = points(found), cell(metric, found), found.p_value
+    reach = max(map(abs, ends), default=0) or 1
+    text = ("+" if 0 < found.value < math.inf else "") + worded.text
+    signed = replace(worded, text=text, bar=[(end / reach + 1) / 2 for end in ends], from_zero=True)
+    # Fewer alerts may as well mean more misses.
+    is_clear = bool(ends) and not metric.startswith("alert") and (ends[1] > 0 or ends[2] < 0)
+    tag = ("better" if (ends[1] > 0) == lookup(metric).higher_is_better else "worse") if is_clear else ""
+    p_value = "" if p is None or math.isnan(p) else f"<{_SMALLEST_P}" if p < _SMALLEST_P else number(p)
+    return Row(show.metric(metric), [signed, p_value], safe(found.note or ""), tag)

@@ -1,92 +1,63 @@
-"""Slices, the weak ones first, in a few lines however many there are."""
+"""Slices: the weak ones, worst first, and then the largest."""
 
-import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Iterator
 
+from cutline._analysis.weak_slices import below_whole
 from cutline._measures.registry import lookup
-from cutline._views.outline import parts
-from cutline._views.outline.parts import Section, Table, name
-from cutline._words import Document, counted, total
+from cutline._views.outline.showing import Showing
+from cutline._views.sections import Row, Section, Table
+from cutline._views.selection import lowest_first
+from cutline._views.wording import cell
+from cutline._words import counted, total
 
-USUAL = {
-    "binary": ("recall", "precision", "average_precision", "roc_auc", "accuracy"),
-    "several": ("accuracy", "f1_macro", "roc_auc_macro"),
-}
-_MOST_SLICES = 8
-
-
-@dataclass(frozen=True)
-class Line:
-    """A slice: its values, its counts, and an estimate for each column."""
-
-    by: Document
-    counts: Mapping[str, str]
-    estimates: Sequence[Document]
-    is_weak: bool
+_OF_TWO = ("recall", "precision", "average_precision", "roc_auc", "accuracy")
+_OF_MORE = ("accuracy", "f1_macro", "roc_auc_macro")
 
 
-def ranked(
-    models: Mapping[str, Document], asked: Sequence[str], room: int
-) -> tuple[list[tuple[str, str]], list[Line]]:
-    """The (metric, model) of each column, and the slices: the weak ones worst first, and then the largest.
+def slices(show: Showing) -> Iterator[Section]:
+    first, models, partition = show.first, show.models, show.first.context.slices
+    if not first.slices:
+        return
+    most, columns = 20 if show.is_page else 8, _columns(show)
+    weak = {key for each in models.values() for key in below_whole(each)}
 
-    The metrics are those that were asked for, and then the usual ones while there is `room` for columns.
-    """
-    sliced = {model: doc["slices"] for model, doc in models.items()}
-    first = next(iter(sliced.values()))
-    is_binary = first[0]["task"] == "binary"
-    wanted = list(dict.fromkeys(lookup(each).name for each in asked))
+    def order(key: object) -> tuple[bool, float, int]:
+        worst = lowest_first(models[columns[0][1]].slices[key].value(columns[0][0])) if key in weak else 0
+        return key not in weak, worst, -first.slices[key].size
+
+    rows = []
+    for key in sorted(first.slices, key=order)[:most]:
+        part, name = first.slices[key], ", ".join(map(show.name, partition.values(key).values()))
+        counts = [total(count) for count in (part.size, part.positives) if count is not None]
+        cells = [cell(metric, models[model].slices[key].estimate(metric)) for metric, model in columns]
+        star = " *" if key in weak and not show.is_page else ""
+        rows.append(Row(name + star, [*counts, *cells], tag="weak" if key in weak else ""))
+    by, counts = ", ".join(map(show.name, partition.columns)), ["rows", "positives"][: len(counts)]
+    header = [by, *map(show.heading, counts), *(show.column(*column) for column in columns)]
+    caption = f"{counted(len(first.slices), 'slice')} by {by}{_caption(show, len(weak), most)}"
+    table = Table(header, rows, caption, "<" + ">" * len(counts) + "<" * len(columns))
+    yield Section("slices", "Each slice", [table])
+
+
+def _columns(show: Showing) -> list[tuple[str, str]]:
+    """The metric and the model of each column: what was asked for, then what is usual while there is room."""
+    wanted = [lookup(name).name for name in (*([] if show.is_page else show.headlines[:1]), *show.asked)]
+    held = {model: show.held(next(iter(each.slices.values()))) for model, each in show.models.items()}
     columns: list[tuple[str, str]] = []
-    for metric in dict.fromkeys([*wanted, *USUAL["binary" if is_binary else "several"]]):
-        own = [(metric, model) for model, each in sliced.items() if metric in each[0]["metrics"]]
-        if metric in wanted or not columns or len(columns) + len(own) <= room:
+    for metric in dict.fromkeys([*wanted, *(_OF_TWO if show.first.task == "binary" else _OF_MORE)]):
+        own = [(metric, model) for model in held if metric in held[model]]
+        if metric in wanted or not columns or len(columns) + len(own) <= (4 if show.is_page else 2):
             columns += own
-    lines = [
-        Line(
-            part["by"],
-            {count: total(part[count]) for count in ["rows", "positives"][: 1 + is_binary]},
-            [sliced[model][at]["metrics"][metric] for metric, model in columns],
-            any(each[at]["below_whole"] for each in sliced.values()),
+    return columns
+
+
+def _caption(show: Showing, weak: int, most: int) -> str:
+    is_cut = len(show.first.slices) > most
+    if show.is_page:
+        caption = ", which the slider does not change." + (
+            " A weak one falls clearly below the whole." if weak else ""
         )
-        for at, part in sorted(enumerate(first), key=lambda pair: -pair[1]["rows"])
-    ]
-    lines.sort(key=lambda line: (not line.is_weak, lowest_first(line.estimates[0]) if line.is_weak else 0))
-    return columns, lines
-
-
-def section(doc: Document, asked: Sequence[str]) -> Section:
-    """The slices of an evaluation or of a comparison."""
-    models = doc.get("models", {"": doc})
-    if not next(iter(models.values()))["slices"]:
-        return []
-    columns, lines = ranked(models, asked, 2)
-    rows = [
-        [
-            ", ".join(map(name, line.by.values())) + (" *" if line.is_weak else ""),
-            *line.counts.values(),
-            *map(parts.with_interval, (metric for metric, _ in columns), line.estimates),
-        ]
-        for line in lines[:_MOST_SLICES]
-    ]
-    by, counts = ", ".join(map(name, lines[0].by)), lines[0].counts
-    titles = [f"{metric} of {name(model)}" if len(models) > 1 else metric for metric, model in columns]
-    return [
-        _caption(by, len(lines), sum(line.is_weak for line in lines)),
-        Table([by, *counts, *titles], rows, "<" + ">" * len(counts) + "<" * len(columns)),
-    ]
-
-
-def lowest_first(estimate: Document) -> float:
-    """A sort key that puts undefined values last."""
-    return math.inf if estimate["value"] is None else float(estimate["value"])
-
-
-def _caption(by: str, slices: int, weak: int) -> str:
-    caption = f"{counted(slices, 'slice')} by {by}"
-    if weak:
-        caption += f", {weak:,} (*) clearly below the whole"
-    if slices > _MOST_SLICES:
-        which = "weakest" if weak >= _MOST_SLICES else "weak and the largest" if weak else "largest"
-        caption += f". Here are the {which}; the JSON (--json) has them all"
-    return caption + ":"
+        return caption + (f" Here are {most}: first any that are weak, then the largest." if is_cut else "")
+    which = "weakest" if weak >= most else "weak and the largest" if weak else "largest"
+    caption = f", {weak:,} (*) clearly below the whole" if weak else ""
+    return caption + (f". Here are the {which}; the JSON (--json) has them all:" if is_cut else ":")

@@ -5,14 +5,19 @@ from importlib.resources import files
 
 import jinja2
 
-from cutline import _words as words
+from cutline import _words
+from cutline._analysis.verdict import Check
 from cutline._measures.registry import lookup
-from cutline._views.charts.grids import grid
-from cutline._views.charts.subject import Subject
-from cutline._views.outline import comparison, parts
-from cutline._views.report import explorer, opening, tables
-from cutline._words import Document
+from cutline._views.charts.subject import subjects_in
+from cutline._views.outline import about, outline
+from cutline._views.outline.showing import Showing
+from cutline._views.outline.verdict import gate
+from cutline._views.report import explorer
+from cutline._views.report.slider import Slider
+from cutline._views.selection import Analysed
+from cutline._views.wording import OUTCOMES
 
+_STOPS_OF_SLIDER, _STOPS_OF_PAGE, _FEWEST_STOPS = 1000, 1600, 20
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "page"),
     autoescape=True,
@@ -21,34 +26,23 @@ _TEMPLATES = jinja2.Environment(
     lstrip_blocks=True,
 )
 _TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": False, "allow_nan": False}
-_TEMPLATES.globals.update(words=words, lookup=lookup, outcome=parts.outcome)
+_TEMPLATES.globals.update(words=_words, lookup=lookup, outcomes=OUTCOMES)
+_TEMPLATES.tests["a"] = lambda block, kind: type(block).__name__ == kind
 
 
-def render(doc: Document, subjects: Sequence[Subject], asked: Sequence[str], checked: Document | None) -> str:
-    """The page of an evaluation or a comparison, with a slider over those `subjects` that have scores."""
-    models = doc.get("models", {"Model": doc})
-    first = next(iter(models.values()))
-    scorecard = tables.scorecard(models, asked)
-    data = explorer.data(subjects, "models" in doc) if any(subject.curve for subject in subjects) else None
-    # A page with no chart is spared 4.7 MB.
-    plotly = (files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if data else ""
+def report(result: Analysed, asked: Sequence[str], checks: Sequence[Check] = ()) -> str:
+    """The page of an evaluation or a comparison. It opens with a gate's `checks`, if there are any."""
+    show, subjects = Showing(result, asked, is_page=True), subjects_in(result)
+    limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(subjects), 1), _FEWEST_STOPS))
+    sliders = [Slider(each.name, each.call, each.analysis, limit) for each in subjects]
+    data = explorer.data(show, sliders) if any(each.has_scores for each in sliders) else None
     return _TEMPLATES.get_template("page.html").render(
-        doc=first,
-        is_comparison="models" in doc,
-        title=opening.title(doc),
-        facts=opening.facts(doc),
-        checks=checked and comparison.verdict(checked)[0],
-        verdict=opening.verdict(doc),
-        direction=parts.direction(doc),
-        findings=parts.owned_findings(models),
-        scorecard=scorecard,
-        differences=[tables.differences(each, models, asked) for each in doc.get("differences", ())],
-        folds=tables.folds(doc, asked),
-        grid=grid(doc),
-        classes=tables.classes(models),
-        slices=tables.slices(models, asked),
-        others=tables.others(models, asked),
-        subjects=[subject for subject in subjects if subject.curve],
+        show=show,
+        title=about.title(show),
+        facts=about.facts(show),
+        sections=[*([gate(checks)] if checks else []), *outline(result, asked, is_page=True)],
+        subjects=[each for each in sliders if each.has_scores],
         data=data,
-        plotly=plotly,
+        # A page with no chart is spared 4.7 MB.
+        plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if data else "",
     )

@@ -2,38 +2,42 @@
 
 import math
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._views.charts.axes import Axis
 from cutline._views.charts.curves import CHARTS, Chart
-from cutline._views.charts.grids import four
-from cutline._views.charts.subject import Subject
-from cutline._views.outline import parts
-from cutline._words import Document, safe, total
+from cutline._views.documents import Document
+from cutline._views.outline.grids import four
+from cutline._views.outline.showing import Showing
+from cutline._views.report.slider import Slider
+from cutline._views.wording import sides, worded
+from cutline._words import safe, total
 
-Json = dict[str, Any]
+_ON_SLIDER = ("recall", "precision", "specificity", "f1", "accuracy", "alerts")
 
 
-def data(subjects: Sequence[Subject], overlaid: bool) -> Json:
-    """The stops and charts of each subject that has scores. Those that are `overlaid` share their curves."""
-    groups = [subjects] if overlaid else [[subject] for subject in subjects]
-    kinds = ["pr", "roc"] if any(subject.is_rare for subject in subjects) else ["roc", "pr"]
+def data(show: Showing, sliders: Sequence[Slider]) -> Document:
+    """The stops and charts of each subject that has scores. Compared models share their curves."""
+    groups, design = [sliders] if show.comparison else [[each] for each in sliders], show.first.design
+    kinds = ["pr", "roc"] if any(each.analysis.is_rare for each in sliders) else ["roc", "pr"]
     charts = {kind: [CHARTS[kind](group) for group in groups] for kind in [*kinds, "gains", "calibration"]}
-    metrics = next(list(subject.stops[0]["metrics"]) for subject in subjects if subject.stops)
+    moving = [name for name in show.asked if as_threshold_metric(lookup(name), design)]
+    metrics = list(dict.fromkeys([*_ON_SLIDER, *(["cost"] if design.prices else []), *moving]))
     return {
         "metrics": {name: {"low": lookup(name).low if lookup(name).high == 1 else None} for name in metrics},
         "curves": {
             kind: list(map(_chart, each)) for kind, each in charts.items() if any(map(_has_something, each))
         },
         "subjects": [
-            {"group": place, "colour": colour, **_subject(subject, metrics)}
+            {"group": place, "colour": colour, **_subject(slider, metrics)}
             for place, group in enumerate(groups)
-            for colour, subject in enumerate(group)
-            if subject.stops
+            for colour, slider in enumerate(group)
+            if slider.has_scores
         ],
     }
 
@@ -43,52 +47,49 @@ def _has_something(chart: Chart) -> bool:
     return any(np.isfinite(each.x + each.y).any() for each in chart.series if each.shape != "reference")
 
 
-def _subject(subject: Subject, metrics: Sequence[str]) -> Json:
-    axis = subject.score_axis
-    kinds = ("scores", "threshold")
-    strictest = -math.inf if subject.lower_is_positive else math.inf
-    places = _placed(axis, axis.held([float(stop["text"] or strictest) for stop in subject.stops]))
+def _subject(slider: Slider, metrics: Sequence[str]) -> Document:
+    axis, texts, (positive, negative) = slider.score_axis, slider.texts(), sides(slider.analysis)
+    strictest = -math.inf if slider.lower_is_positive else math.inf
+    places = _placed(axis, axis.held([float(text or strictest) for text in texts]))
     return {
-        "call": safe(subject.call),
-        "positive": safe(subject.positive),
-        "negative": safe(subject.negative),
-        "lowerIsPositive": subject.lower_is_positive,
-        "presets": list(subject.presets.items()),
-        "stops": [_stop(stop, place, metrics) for stop, place in zip(subject.stops, places, strict=True)],
-        "charts": {kind: _chart(CHARTS[kind]([subject])) for kind in kinds},
-        "mistakes": {cell: _mistakes(subject, cell) for cell in ("fp", "fn")},
+        "call": safe(slider.call),
+        "positive": positive,
+        "negative": negative,
+        "lowerIsPositive": slider.lower_is_positive,
+        "presets": list(slider.places.items()) or [("Start", 0)],
+        "stops": [
+            {"text": text, "x": x, **_stop(stop, metrics)}
+            for text, x, stop in zip(texts, places, slider.stops(), strict=True)
+        ],
+        "charts": {kind: _chart(CHARTS[kind]([slider])) for kind in ("scores", "threshold")},
+        "mistakes": {cell: _mistakes(slider, cell) for cell in ("fp", "fn")},
     }
 
 
-def _stop(stop: Document, place: float | None, metrics: Sequence[str]) -> Json:
-    squares = four(stop["confusion"])
+def _stop(stop: BinaryAnalysis, metrics: Sequence[str]) -> Document:
+    """Each metric is its value and the interval's ends, or else its value and any note on why it has none."""
+    assert stop.confusion is not None
+    squares, found = four(stop.confusion), {name: stop.estimate(name) for name in metrics}
     return {
-        "text": stop["text"],
-        "x": place,
         "counts": [total(square.count) for square in squares],
         "shares": [round(square.share, 2) for square in squares],
-        "metrics": [_worded(name, stop["metrics"][name]) for name in metrics],
+        "metrics": [[*worded(name, each), safe(each.note or "")][:3] for name, each in found.items()],
     }
 
 
-def _worded(metric: str, estimate: Document) -> list[str]:
-    """The value and the interval's ends, or else the value and any note on why it has none."""
-    words = parts.worded(metric, estimate)
-    return words if len(words) > 1 else [*words, safe(estimate["note"] or "")]
-
-
-def _mistakes(subject: Subject, cell: str) -> Json:
+def _mistakes(slider: Slider, cell: str) -> Document:
     """What a typed price multiplies, and the evaluation's own cost, which a blank field keeps."""
-    price = subject.costs[cell == "fn"] if subject.costs else None
+    costs = slider.analysis.context.costs
+    price = costs[cell == "fn"] if costs else None
     return {
-        "counts": [int(count) if count.is_integer() else count for count in subject.curve[cell].tolist()],
+        "counts": [int(count) if count.is_integer() else count for count in slider.curve[cell].tolist()],
         "price": price if isinstance(price, int | float) else None,
         "column": safe(price) if isinstance(price, str) else None,
-        "costs": subject.curve[f"{cell}_cost"].tolist() if subject.costs else None,
+        "costs": slider.curve[f"{cell}_cost"].tolist() if costs else None,
     }
 
 
-def _chart(chart: Chart) -> Json:
+def _chart(chart: Chart) -> Document:
     return {
         "x": _axis(chart.x),
         "y": _axis(chart.y),
@@ -108,7 +109,7 @@ def _chart(chart: Chart) -> Json:
     }
 
 
-def _axis(axis: Axis) -> Json:
+def _axis(axis: Axis) -> Document:
     ticks = axis.ticks()
     return {
         "label": axis.label,

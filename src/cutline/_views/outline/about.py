@@ -1,0 +1,112 @@
+"""What was measured, and the advice about it."""
+
+from collections.abc import Iterator
+
+from cutline._analysis.findings import findings
+from cutline._sources.columns.roles import ROLES
+from cutline._views.outline.showing import Showing
+from cutline._views.sections import Point, Section
+from cutline._views.wording import model_column, sides
+from cutline._words import counted, listed, percent, safe, total
+
+# What the text and the page call a role's column, where that is not the role's own name.
+_IN_TEXT, _ON_PAGE = {"pred": "prediction"}, {"weight": "Weights", "cluster": "Clusters"}
+_MOST_MODELS, _MOST_COLUMNS = 3, 4
+
+
+def title(show: Showing) -> str:
+    """The page's heading."""
+    if show.comparison:
+        reference, *rivals = map(safe, show.models)
+        return (
+            f"{listed(rivals) if len(rivals) < _MOST_MODELS else f'{len(rivals)} models'} against {reference}"
+        )
+    analysis, model = show.first, safe(model_column(show.first) or "the model")
+    if analysis.task == "binary":
+        positive = sides(analysis)[0]
+        return f"How well {model} finds {'positives' if positive == 'positive' else positive}"
+    if analysis.task == "multiclass":
+        return f"How well {model} tells {len(analysis.classes):,} classes apart"
+    return f"How well {model} assigns {counted(len(analysis.classes), 'label')}"
+
+
+def facts(show: Showing) -> dict[str, str]:
+    """What the page says under its heading."""
+    analysis, columns, design = show.first, show.first.context.columns, show.first.design
+    known = {"Rows": total(analysis.size)}
+    if analysis.positives is not None:
+        known["Positives"] = _positives(analysis.positives, analysis.size)
+        known["Positive class"] = sides(analysis)[0] if show.comparison else ""  # or the title names it
+    known["Dropped"] = total(analysis.context.dropped_rows) if analysis.context.dropped_rows else ""
+    for role in ROLES:
+        if ROLES[role].listed and isinstance(columns.get(role), str):
+            known[_ON_PAGE.get(role, role.capitalize())] = safe(columns[role])
+    known["Reweighted to"] = f"{percent(design.prevalence)} positive" if design.prevalence else ""
+    known["Counts"] = "weighted totals" if design.is_weighted else ""
+    return {word: fact for word, fact in known.items() if fact}
+
+
+def rows(show: Showing) -> Iterator[Section]:
+    """The rows, the positive class and the columns that were used."""
+    analysis, columns, design = show.first, show.first.context.columns, show.first.design
+    size, classes = counted(analysis.size, "row"), len(analysis.classes)
+    if analysis.positives is not None:
+        label, shown = show.name(analysis.positive), show.name(analysis.context.names[1])
+        lines = [f"{size}, {_positives(analysis.positives, analysis.size)} of them positive."]
+        if shown != "positive":
+            positive = show.name(sides(analysis)[0]) if columns.get("truth") else shown
+            lines[0] += f" Positive class: {positive}{'' if shown == label else f' ({label})'}."
+    elif analysis.task == "multiclass":
+        lines = [f"{size} in {counted(classes, 'class', 'classes')}."]
+    else:
+        lines = [f"{size} with {counted(classes, 'label')}."]
+    roles = [
+        role for role in ROLES if ROLES[role].listed or (role in ("score", "pred") and not show.comparison)
+    ]
+    if used := [
+        f"{_IN_TEXT.get(role, role)} = {_columns(show, role)}" for role in roles if columns.get(role)
+    ]:
+        lines.append(f"Columns: {'; '.join(used)}.")
+    if design.prevalence is not None:
+        lines.append(f"Negatives are reweighted so that positives make up {percent(design.prevalence)}.")
+    elif design.weighted:
+        lines.append("The counts below are weighted totals.")
+    if design.clustered:
+        lines.append("Rows of one cluster are not taken as independent.")
+    yield Section("rows", "", [*lines, *direction(show)], "text")
+
+
+def direction(show: Showing) -> list[str]:
+    """A sentence on the scores that run the other way."""
+    turned = [safe(model) for model, each in show.models.items() if each.problem.view.reverse]
+    whose = "" if len(turned) == len(show.models) else f" of {listed(turned)}"
+    return (
+        [f"Low scores{whose} stand for the positive class."] if turned and show.first.task == "binary" else []
+    )
+
+
+def advice(show: Showing) -> Iterator[Section]:
+    """Each finding once, with the models that have it unless all do."""
+    owners: dict[tuple[str, str], list[str]] = {}
+    for model, analysis in show.models.items():
+        for finding in findings(analysis):
+            owners.setdefault((finding.code, finding.message), []).append(safe(model))
+    points = [
+        Point(safe(message), "" if len(names) == len(show.models) else listed(names), code)
+        for (code, message), names in owners.items()
+    ]
+    yield Section("findings", "Worth knowing", points, "opening")
+
+
+def _positives(count: int, rows: int) -> str:
+    return f"{total(count)} ({percent(count / (rows or 1))})"
+
+
+def _columns(show: Showing, role: str) -> str:
+    used = show.first.context.columns[role]
+    names = [show.name(each) for each in ([used] if isinstance(used, str) else used)]
+    return (
+        f"{names[0]} to {names[-1]} ({len(names):,} columns)"
+        if len(names) > _MOST_COLUMNS
+        else ", ".join(names)
+    )

@@ -1,0 +1,84 @@
+"""A result on its way to a reader."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._measures.registry import lookup
+from cutline._views.selection import Analysed, held_metrics, main_metrics
+from cutline._words import safe
+
+_NAME_LIMIT = 32
+
+
+@dataclass(frozen=True)
+class Showing:
+    """What each section is built from: a result, the metrics that were `asked` for, and who reads it.
+
+    Text keeps to one screen, and calls a metric what a programmer would type. The page has room for
+    intervals and whole names, and calls a metric by its title.
+    """
+
+    result: Analysed
+    asked: Sequence[str] = ()
+    is_page: bool = False
+
+    @property
+    def comparison(self) -> ComparisonAnalysis | None:
+        return self.result if isinstance(self.result, ComparisonAnalysis) else None
+
+    @property
+    def models(self) -> Mapping[str, Analysis]:
+        """Each model by name. An evaluation has one."""
+        if isinstance(self.result, Analysis):
+            return {self.heading("model"): self.result}
+        return self.result.models
+
+    @property
+    def first(self) -> Analysis:
+        """The evaluation, or a comparison's reference."""
+        return next(iter(self.models.values()))
+
+    @property
+    def binary(self) -> BinaryAnalysis | None:
+        """The result, if it is one model's evaluation of two classes."""
+        return self.result if isinstance(self.result, BinaryAnalysis) else None
+
+    @property
+    def headlines(self) -> list[str]:
+        """The metrics that a comparison's conclusions rest on."""
+        return list(map(self.comparison.headline, self.comparison.challengers)) if self.comparison else []
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        """The metrics that matter most, of those that any model has."""
+        models = self.models.values()
+        main = [name for each in models for name in main_metrics(each, self.asked) if name in self.held(each)]
+        return list(dict.fromkeys(main if self.is_page else [*self.headlines, *main]))
+
+    @property
+    def corner(self) -> str:
+        """The heading over a column of metrics' names."""
+        return "Metric" if self.is_page else ""
+
+    def held(self, analysis: Analysis) -> list[str]:
+        """The metrics that can be shown of a model or of a slice."""
+        return held_metrics(analysis, [*self.asked, *self.headlines])
+
+    def metric(self, name: str) -> str:
+        return lookup(name).title if self.is_page else name
+
+    def heading(self, words: str) -> str:
+        return words.capitalize() if self.is_page else words
+
+    def name(self, text: object) -> str:
+        """A user's class, column, model or slice."""
+        return "(empty)" if text in (None, "") else safe(text, None if self.is_page else _NAME_LIMIT)
+
+    def column(self, metric: str, model: str) -> str:
+        """The heading of one model's metric."""
+        whose = f"{':' if self.is_page else ' of'} {self.name(model)}" if self.comparison else ""
+        return self.metric(metric) + whose

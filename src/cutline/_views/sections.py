@@ -1,0 +1,114 @@
+"""The pieces that all output is made of. `outline` builds them, and each format only lays them out."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from typing import Literal
+
+
+@dataclass(frozen=True)
+class Cell:
+    """A number in words, with its interval. `bar` places the value and the two ends between 0 and 1."""
+
+    text: str
+    interval: str = ""
+    bar: Sequence[float] = ()
+    from_zero: bool = False  # the middle of the bar is no difference
+
+    def __str__(self) -> str:
+        return f"{self.text} ({self.interval})" if self.interval else self.text
+
+
+@dataclass(frozen=True)
+class Row:
+    """Cells after a name. Only the page has room for a sentence `about` the name, and a `tag` beside it."""
+
+    name: str
+    cells: Sequence[Cell | str]
+    about: str = ""
+    tag: str = ""
+
+
+@dataclass(frozen=True)
+class Table:
+    """`header` names every column, that of the rows' names first.
+
+    In text, columns are flush right unless `align` has a `<` for them. An interval follows its value in
+    brackets, or given an `interval_title`, those of the first cells have a column of their own.
+    """
+
+    header: Sequence[str]
+    rows: Sequence[Row]
+    caption: str = ""
+    align: str = ""
+    interval_title: str = ""
+
+    def columns(self) -> Iterator[tuple[str, str, list[str]]]:
+        """The title, the alignment and the plain text of each column that holds anything."""
+        titles = self.header or [""] * (len(self.rows[0].cells) + 1)
+        yield titles[0], "<", [row.name for row in self.rows]
+        for at, cells in enumerate(zip(*(row.cells for row in self.rows), strict=True), 1):
+            if at == 1 and self.interval_title:
+                yield titles[at], ">", [getattr(cell, "text", str(cell)) for cell in cells]
+                yield self.interval_title, "<", [getattr(cell, "interval", "") for cell in cells]
+            elif any(map(str, cells)):
+                yield titles[at], self.align[at : at + 1] or ">", list(map(str, cells))
+
+
+@dataclass(frozen=True)
+class Point:
+    """An item of a list. `label` says whose or what it is, and `code` is a finding's."""
+
+    text: str
+    label: str = ""
+    code: str = ""
+
+    def __str__(self) -> str:
+        return f"{self.label and self.label + ': '}{self.text}{self.code and f' [{self.code}]'}"
+
+
+@dataclass(frozen=True)
+class Square:
+    """A count, its share of the rows of that true class, whether the answer was right, and its name."""
+
+    count: float
+    share: float
+    right: bool
+    outcome: str = ""
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A shaded table: squares under named rows and columns. `down` and `across` say what those are."""
+
+    title: str
+    down: str
+    across: str
+    rows: Sequence[str]
+    columns: Sequence[str]
+    squares: Sequence[Sequence[Square]]
+
+
+# A plain string is a sentence. Formats that are only text leave out a grid.
+Block = str | Point | Table | Grid
+
+
+@dataclass(frozen=True)
+class Section:
+    """Blocks on one topic. With none it is left out. On the page, `key` is its id and `title` its heading.
+
+    The page's places, from the top, are the "lead" sentences, the "opening" tables, the "body", then under
+    the slider the "detail", and last what is "folded" away. It leaves out a section for "text" alone.
+    """
+
+    key: str
+    title: str
+    blocks: Sequence[Block]
+    place: Literal["lead", "opening", "body", "detail", "folded", "text"] = "detail"
+
+    def written(self) -> Iterator[str | Point | Table]:
+        """The blocks for a format that is only text, each table after its caption."""
+        for block in self.blocks:
+            if isinstance(block, Table) and block.caption:
+                yield block.caption
+            if not isinstance(block, Grid):
+                yield block

@@ -1,0 +1,64 @@
+"""Which metrics and classes are shown, of all that an analysis has."""
+
+import math
+from collections.abc import Sequence
+
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._measures.registry import lookup
+
+Analysed = Analysis | ComparisonAnalysis
+
+_MAIN = {
+    "binary": "cost recall precision specificity f1 accuracy roc_auc average_precision brier",
+    "rare": "cost average_precision recall precision f1 alerts accuracy roc_auc brier",
+    "multiclass": "accuracy balanced_accuracy f1_macro mcc roc_auc_macro average_precision_macro log_loss",
+    "multilabel": "accuracy f1_macro f1_micro roc_auc_macro average_precision_macro",
+}
+_OF_A_CLASS = ("precision", "recall", "f1", "roc_auc", "average_precision")
+
+
+def held_metrics(analysis: Analysis, asked: Sequence[str]) -> list[str]:
+    """The usual metrics, those that were asked for, and those that chose the threshold."""
+    return list(dict.fromkeys([*analysis.usual, *_wanted(analysis, asked)]))
+
+
+def main_metrics(analysis: Analysis, asked: Sequence[str]) -> list[str]:
+    """What was asked for or chose the threshold, then what matters most for data of this kind."""
+    is_rare = isinstance(analysis, BinaryAnalysis) and analysis.is_rare
+    return list(
+        dict.fromkeys([*_wanted(analysis, asked), *_MAIN["rare" if is_rare else analysis.task].split()])
+    )
+
+
+def class_metrics(whole: Analysis, part: Analysis) -> list[str]:
+    """What the classification report holds for one class."""
+    return [name for name in _OF_A_CLASS[: 3 if whole.task == "binary" else None] if name in part.usual]
+
+
+def class_judge(analysis: Analysis) -> str:
+    """The metric that tells which classes are worst."""
+    return "f1" if analysis.rule else "average_precision"
+
+
+def worst_classes(analysis: Analysis, most: int) -> list[BinaryAnalysis]:
+    """Every class in order if there is room, and otherwise the worst."""
+    parts, judge = (
+        [part for part in analysis.per_class if isinstance(part, BinaryAnalysis)],
+        class_judge(analysis),
+    )
+    if len(parts) > most:
+        parts.sort(key=lambda part: (part.support == 0, lowest_first(part.value(judge)), -part.support))
+    return parts[:most]
+
+
+def lowest_first(value: float) -> float:
+    """A sort key that puts undefined values last."""
+    return math.inf if math.isnan(value) else value
+
+
+def _wanted(analysis: Analysis, asked: Sequence[str]) -> list[str]:
+    choice = analysis.choice
+    chosen = [*choice.at_least, *choice.at_most, choice.maximize or choice.minimize] if choice else []
+    return [lookup(name).name for name in (*asked, *chosen) if name and name != "threshold"]

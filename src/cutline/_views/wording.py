@@ -1,0 +1,84 @@
+"""Estimates, classes and rules, as people read them."""
+
+import math
+from collections.abc import Iterable
+
+from cutline._analysis.analysis import Analysis
+from cutline._inference.estimate import Estimate
+from cutline._measures.registry import lookup
+from cutline._views.sections import Cell
+from cutline._words import number, percent, safe, total
+
+OUTCOMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
+
+
+def outcome(cell: str, count: float) -> str:
+    """What the rows of a cell are called."""
+    return "false alarm" if (cell, count) == ("fp", 1) else OUTCOMES[cell]
+
+
+def class_name(analysis: Analysis, name: str) -> str:
+    """What to call a class. Of two, a bare 0 or 1 says little without its column."""
+    is_bare = name.lstrip("-").replace(".", "").isdigit() or name.lower() in ("true", "false")
+    if analysis.task != "binary" or not is_bare:
+        return name
+    truth = analysis.context.columns.get("truth")
+    return f"{truth if isinstance(truth, str) else 'class'}={name}"
+
+
+def sides(analysis: Analysis) -> list[str]:
+    """What to call the positive and the negative class."""
+    return [safe(class_name(analysis, name)) for name in analysis.context.names[::-1]]
+
+
+def model_column(analysis: Analysis) -> str | None:
+    """The one column that a model's answers came from."""
+    column = analysis.context.columns.get("score") or analysis.context.columns.get("pred")
+    return column if isinstance(column, str) else None
+
+
+def value(metric: str, amount: float) -> str:
+    return total(amount) if lookup(metric).is_total else number(amount)
+
+
+def worded(metric: str, estimate: Estimate) -> list[str]:
+    """The value, and the ends of its interval if it has one, with enough places to tell those apart."""
+    middle, low, high = estimate.value, estimate.low, estimate.high
+    if low is None or high is None:
+        return [value(metric, middle)]
+    if metric == "alerts" and float(middle).is_integer():
+        low, high = math.floor(low), math.ceil(high)
+    if lookup(metric).is_total:
+        return [total(each) for each in (middle, low, high)]
+    places = next((places for places in range(3, 8) if number(low, places) != number(high, places)), 3)
+    return [number(each, places) for each in (middle, low, high)]
+
+
+def cell(metric: str, estimate: Estimate) -> Cell:
+    """An estimate for a table. A metric with a range has a bar."""
+    known, (middle, *ends) = lookup(metric), worded(metric, estimate)
+    bar = [(point - known.low) / (1 - known.low) for point in points(estimate)] if known.high == 1 else ()
+    return Cell(middle, " to ".join(ends), bar)
+
+
+def points(estimate: Estimate) -> list[float]:
+    """The value and the interval's ends, if all three are finite."""
+    found = [
+        at for at in (estimate.value, estimate.low, estimate.high) if at is not None and math.isfinite(at)
+    ]
+    return found if len(found) == 3 else []
+
+
+def interval_title(estimates: Iterable[Estimate]) -> str:
+    return next((f"{percent(each.level)} interval" for each in estimates if each.level), "")
+
+
+def quoted(name: str) -> str:
+    return f"“{safe(name)}”"
+
+
+def always(analysis: Analysis) -> str:
+    """What the baseline does."""
+    if analysis.commonest is None:
+        return "always giving the commoner answer"
+    return f"always answering {quoted(class_name(analysis, analysis.commonest))}"
