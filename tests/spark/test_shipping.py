@@ -2,7 +2,7 @@
 
 import pytest
 
-from cutline._inference.search import Candidates
+from cutline._inference.candidates import Candidates
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.backends.spark.shipping import for_executors
 

@@ -2,19 +2,20 @@
 
 import math
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import partial
 
 import numpy as np
 
 from cutline._inference.cells import ThresholdMeasurement
 from cutline._inference.estimate import Estimate, Interval, Measurement, normal_quantile
-from cutline._inference.variance import variance
+from cutline._inference.variance import cluster_variances, variance
 from cutline._measures.probability import BIN_EDGES, ECE
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
+from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot
-from cutline._tally.binary import BinaryProblem, cached
+from cutline._tally.binary import BinaryProblem, all_rows, cached
 from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.sorting import Sides
@@ -109,22 +110,25 @@ def _noise(problem: BinaryProblem) -> tuple[Array, float]:
     noise = np.maximum(observed, cross.sum(axis=0) - second).clip(0)
     if not problem.design.clustered:
         return noise, float(noise.sum())
-    *in_bins, total = (
-        variance(problem.rows, problem.design, partial(_gaps, problem.view, factors))
-        for factors in (*np.eye(_BINS), np.sign(Calibration(problem)._gaps))
-    )
+    view, batch = problem.view, all_rows(problem.rows)
+    parts = MemoryRows(batch).map(partial(_bins_and_gaps, view))
+    bins, gaps = map(np.concatenate, zip(*parts, strict=True))
+    in_bins = cluster_variances(batch, problem.design, gaps, bins, _BINS)
+    signed = MemoryRows(batch | {"gap": gaps * np.sign(Calibration(problem)._gaps).take(bins)})
+    total = variance(signed, problem.design, lambda part: part["gap"])
     noise *= np.maximum(in_bins / np.where(observed > 0, observed, np.inf), 1)
     return noise, max(float(noise.sum()), total)
 
 
 def _edges(view: View) -> Array:
     """The lowest key of each bin but the first. A score on an edge goes to the bin of higher scores."""
-    scores = np.array([replace(view, reverse=False).cutoff(edge) for edge in BIN_EDGES[1:-1].tolist()])
+    scores = BIN_EDGES[1:-1].astype(view.dtype)
+    scores = np.where(scores < BIN_EDGES[1:-1], np.nextafter(scores, np.inf, dtype=view.dtype), scores)
     return np.nextafter(-scores[::-1], np.inf, dtype=view.dtype) if view.reverse else scores
 
 
 def _bin_of(view: View, keys: Array) -> Array:
-    return np.searchsorted(_edges(view), keys, "right")
+    return np.asarray(sum((keys >= edge).view(np.uint8) for edge in _edges(view)))
 
 
 def _probability(view: View, keys: Array) -> Array:
@@ -132,11 +136,10 @@ def _probability(view: View, keys: Array) -> Array:
     return 1 + keys if view.reverse else keys
 
 
-def _gaps(view: View, factors: Array, batch: Batch) -> Array:
-    """Each row's outcome less its probability, times the factor of its bin."""
+def _bins_and_gaps(view: View, batch: Batch) -> tuple[Array, Array]:
+    """Each row's bin, and its outcome less its probability."""
     seen = view(batch)
-    gaps = seen["truth"] - _probability(view, seen["score"])
-    return np.asarray(factors[_bin_of(view, seen["score"])] * gaps)
+    return _bin_of(view, seen["score"]), seen["truth"] - _probability(view, seen["score"])
 
 
 def _bin_sums(view: View, sides: Sides) -> Array:

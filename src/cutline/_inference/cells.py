@@ -80,15 +80,15 @@ class ThresholdMeasurement(Measurement):
         by_cost = metric.priced and self._design.row_costs
 
         def per_row(batch: Batch) -> Array:
-            each = slope[row_cells(batch)]
+            each = slope.take(row_cells(batch))
             return np.asarray(each * batch["cost"] / filled(batch, "weight") if by_cost else each)
 
         unit = self._table.unit_mass(metric.priced)
         step = UNSEEN_ROWS * float((np.abs(slope[1::2] - slope[::2]) * unit).max())
         if metric.rate is None or not _is_fixed(metric.rate):
             return Influence(per_row, step)
-        successes = metric.rate.successes
-        return Influence(per_row, step, lambda batch: np.isin(row_cells(batch), successes))
+        is_success = np.isin(range(4), metric.rate.successes)
+        return Influence(per_row, step, lambda batch: is_success.take(row_cells(batch)))
 
 
 def _is_fixed(rate: Rate) -> bool:

@@ -50,7 +50,7 @@ class Influence:
     successes: RowValues | None = None
     # The number of classes, if each one's share of the weight is fixed.
     classes: int = 0
-    # Where DeLong's test applies: the derivatives as that scales them.
+    # Where DeLong's test applies: its factor on each row's derivative, which is the same for every model.
     delong: RowValues | None = None
 
 

@@ -8,8 +8,9 @@ from itertools import compress
 
 import numpy as np
 
+from cutline._inference.candidates import Candidates, grid_of
 from cutline._inference.draws import gamma_draws_interval
-from cutline._inference.search import Bound, Candidates, Condition, flagging_nothing
+from cutline._inference.search import Bound, Condition, Windows
 from cutline._tally.batch import COUNT, Array, Batch
 from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.table import CLASS_OF_CELL, FP, TP, CellSums
@@ -78,7 +79,8 @@ class GuaranteeTests:
             share = _passing_share(self.size(rate), rate.share, risk)
             return replace(bound, value=share if bound.at_least else 1 - share)
         if rate is not None and len(rate.successes) == 1:
-            return self._sequences(rate, risk)
+            units = tuple((self.units[CLASS_OF_CELL] / self.scale).tolist())
+            return _sequences(self.problem, (*rate.successes, *rate.failures), units, rate.share, risk)
         return self._grid(bound, risk)
 
     def size(self, rate: Proportion) -> float:
@@ -90,42 +92,6 @@ class GuaranteeTests:
             unit = max(unit, margins.gram().sum() / margins.mass().sum())
         return round(float(self.scale * margins.mass()[::2][rate.labels].sum() / unit), 6)
 
-    def _sequences(self, rate: Proportion, risk: float) -> Condition:
-        """Precision is not monotone. From a few starting counts, loosen until the first test that fails."""
-        success, failure = cells = rate.successes + rate.failures
-        units, design = self.units[CLASS_OF_CELL] / self.scale, self.problem.design
-        odds = units[failure] / units[success]
-        share = rate.share * odds / (rate.share * odds + 1 - rate.share)
-        if share >= 1:
-            return lambda candidates: np.zeros(len(candidates.keys), bool)
-        available = self.problem.margins.mass()[::2][CLASS_OF_CELL[success]] / units[success]
-        first = 2 * rows_needed(share, risk)
-        doublings = math.floor(math.log2(max(available / share / first, 1)))
-        starts = np.array([first * 2.0**step for step in range(doublings + 1)])
-        starts = starts if first <= available / share else np.array([max(available, 1)])
-
-        def trials(candidates: Candidates) -> Array:
-            return np.asarray(np.round(candidates.weight[cells] / units[cells, None], 6))
-
-        def doubtful(candidates: Candidates) -> Array:
-            """The counts that may be a first failure. The exact test needs SciPy, which Spark may lack."""
-            counts = trials(candidates)
-            size, excess = counts.sum(axis=0), counts[0] - share * counts.sum(axis=0)
-            # Hoeffding's bound settles the clear passes.
-            close = (excess > 0) & (2 * excess**2 < -math.log(risk / len(starts)) * size)
-            first_clear_failure = np.isin(size, _first_from(starts, size[excess <= 0]))
-            return counts[:, close | first_clear_failure]
-
-        parts = self.problem.ranking.ranges(lambda block: doubtful(Candidates.from_block(block, design)))
-        counts = np.concatenate([doubtful(flagging_nothing(self.problem)), *parts], axis=1)
-        stops = _first_from(starts, counts.sum(axis=0)[~_passes(counts, share, risk / len(starts))])
-
-        def in_a_sequence(candidates: Candidates) -> Array:
-            size = trials(candidates).sum(axis=0)
-            return np.asarray(((size >= starts[:, None]) & (size < stops[:, None])).any(axis=0))
-
-        return in_a_sequence
-
     def _grid(self, bound: Bound, risk: float) -> Condition:
         problem, passing = self.problem, []
         keys = problem.stops(_GRID - 1)
@@ -135,7 +101,55 @@ class GuaranteeTests:
             low, high = gamma_draws_interval(bound.metric, more, problem.design, level, self.seed)
             if low >= bound.value if bound.at_least else high <= bound.value:
                 passing.append(table.sums[COUNT, [FP, TP]].sum())
-        return lambda candidates: np.isin(candidates.flagged, passing)
+        flagged = np.array(passing)
+        return Windows(lambda candidates: candidates.flagged, flagged, np.nextafter(flagged, np.inf))
+
+
+@cached
+def _sequences(
+    problem: BinaryProblem, cells: tuple[int, ...], units: tuple[float, ...], share: float, risk: float
+) -> Windows:
+    """Precision is not monotone. From a few starting counts, loosen until the first test that fails.
+
+    `cells` are those of a success and of a failure, and `units` what one effective row of each cell weighs.
+    """
+    (success, failure), unit = cells, np.take(units, cells)[:, None]
+    odds = units[failure] / units[success]
+    share = share * odds / (share * odds + 1 - share)
+
+    def trials(candidates: Candidates) -> Array:
+        return np.asarray(np.round(candidates.weight[[success, failure]] / unit, 6))
+
+    def size(candidates: Candidates) -> Array:
+        return np.asarray(trials(candidates).sum(axis=0))
+
+    if share >= 1:
+        return Windows(size, np.empty(0), np.empty(0))
+    available = problem.margins.mass()[::2][CLASS_OF_CELL[success]] / units[success]
+    first = 2 * rows_needed(share, risk)
+    doublings = math.floor(math.log2(max(available / share / first, 1)))
+    starts = np.array([first * 2.0**step for step in range(doublings + 1)])
+    starts = starts if first <= available / share else np.array([max(available, 1)])
+    risk /= len(starts)
+
+    def doubtful(candidates: Candidates) -> Array:
+        """The counts that may be a first failure. The exact test needs SciPy, which Spark may lack."""
+        counts = trials(candidates)
+        fails, close = _rough_test(counts, share, risk)
+        sizes = counts.sum(axis=0)
+        return counts[:, close | np.isin(sizes, _first_from(starts, sizes[fails]))]
+
+    # A first failure comes no later than the grid's first, in a stretch whose worst corner fails too.
+    grid = grid_of(problem)
+    counts = trials(grid.points)
+    failed = counts[:, ~_passes(counts, share, risk)]
+    latest = np.nextafter(_first_from(starts, failed.sum(axis=0)), np.inf)
+    worst = np.array([np.minimum(counts[0, :-1], counts[0, 1:]), np.maximum(counts[1, :-1], counts[1, 1:])])
+    stretches = Windows(size, starts, latest).may_hold(grid)
+    stretches[stretches] = ~_passes(worst[:, stretches], share, risk)
+    counts = np.concatenate([counts[:, :0], *grid.look_in(problem, stretches, doubtful)], axis=1)
+    failed = np.concatenate([failed, counts[:, ~_passes(counts, share, risk)]], axis=1)
+    return Windows(size, starts, _first_from(starts, failed.sum(axis=0)))
 
 
 def rows_needed(share: float, risk: float) -> int:
@@ -143,12 +157,24 @@ def rows_needed(share: float, risk: float) -> int:
     return max(math.ceil(math.log(risk) / math.log(share) - 1e-9), 1)
 
 
+def _rough_test(counts: Array, share: float, risk: float) -> tuple[Array, Array]:
+    """Which (successes, failures) clearly fail, and which are too close to call by Hoeffding's bound."""
+    size = counts.sum(axis=0)
+    excess = counts[0] - share * size
+    return excess <= 0, (excess > 0) & (2 * excess**2 < -math.log(risk) * size)
+
+
 def _passes(counts: Array, share: float, risk: float) -> Array:
     """The one-sided exact binomial test on (successes, failures)."""
+    fails, close = _rough_test(counts, share, risk)
+    fails[close] = ~(_p_value(counts[0, close], counts[1, close], share) <= risk)
+    return ~fails
+
+
+def _p_value(successes: Array | float, failures: Array | float, share: float) -> Array:
     from scipy.special import betainc
 
-    successes, failures = counts
-    return np.asarray((successes > 0) & (betainc(np.maximum(successes, 1e-9), failures + 1, share) <= risk))
+    return np.asarray(betainc(successes, failures + 1, share))
 
 
 def _first_from(starts: Array, sizes: Array) -> Array:
@@ -165,7 +191,7 @@ def _passing_share(size: float, share: float, risk: float) -> float:
     low, high = share, 1.0
     for _ in range(55):
         middle = (low + high) / 2
-        passed = _passes(size * np.array([[middle], [1 - middle]]), share, risk)[0]
+        passed = _p_value(size * middle, size * (1 - middle), share) <= risk
         low, high = (low, middle) if passed else (middle, high)
     return high
 

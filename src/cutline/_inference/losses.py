@@ -37,7 +37,7 @@ class Mean(Measurement):
 
         def per_row(batch: Batch) -> Array:
             seen = view(batch)
-            return np.where(seen["truth"], *(_loss(metric, view, seen["score"], label) for label in (1, 0)))
+            return _loss(metric, view, seen["score"], seen["truth"])
 
         return cls(metric, problem.rows, problem.design, per_row, _loss_moments(problem, metric))
 
@@ -81,12 +81,12 @@ def _loss_moments(problem: BinaryProblem, metric: Loss) -> Array:
     view = problem.view
 
     def by_class(sides: Sides) -> Array:
-        losses = (_loss(metric, view, side["score"], label) for label, side in enumerate(sides))
+        losses = (_loss(metric, view, side["score"], bool(label)) for label, side in enumerate(sides))
         return np.array(list(map(moments, losses, sides))).T
 
     return problem.ranking.add_up(by_class)
 
 
-def _loss(metric: Loss, view: View, keys: Array, label: int) -> Array:
+def _loss(metric: Loss, view: View, keys: Array, is_positive: Array | bool) -> Array:
     """Reversed, a score is the probability of the negative class."""
-    return metric.event_losses(view.keys(keys).astype(float, copy=False), bool(label) != view.reverse)
+    return metric.event_losses(view.keys(keys).astype(float, copy=False), is_positive ^ view.reverse)

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from cutline._inference.estimate import Difference, Measurement, joined, normal_quantile
-from cutline._inference.variance import variance
+from cutline._inference.variance import centred, moments, variance
 from cutline._tally.batch import Array, Batch, RowValues, channel
 from cutline._tally.binary import Design
 from cutline._tally.rows import Rows
@@ -29,13 +29,16 @@ def difference(
     ours, theirs = model.influence(), reference.influence()
     if ours is None or theirs is None:
         return Difference(value, note="This difference has no sound interval.")
-    spread = variance(rows, design, _less(ours.per_row, theirs.per_row), ours.classes)
+    gaps, delong = _less(ours.per_row, theirs.per_row), None
+    if design.is_plain and ours.delong is not None and theirs.delong is not None:
+        spread, delong = _with_delong(rows, gaps, ours.delong)
+    else:
+        spread = variance(rows, design, gaps, ours.classes)
     error, name = math.sqrt(spread + max(ours.step, theirs.step) ** 2), "paired"
     p_value, test = _two_sided(value, error), None
     if design.is_plain and ours.successes is not None and theirs.successes is not None:
         p_value, test = _mcnemar(rows, ours.successes, theirs.successes), "McNemar's"
-    elif design.is_plain and ours.delong is not None and theirs.delong is not None:
-        delong = math.sqrt(variance(rows, design, _less(ours.delong, theirs.delong)))
+    elif delong is not None:
         p_value, test = _two_sided(value, delong), "DeLong's"
         error, name = (delong, method) if method == "delong" else (error, name)
     if not math.isfinite(error):
@@ -52,6 +55,17 @@ def _less(ours: RowValues, theirs: RowValues) -> RowValues:
     return lambda batch: ours(batch) - theirs(batch)
 
 
+def _with_delong(rows: Rows, gaps: RowValues, factors: RowValues) -> tuple[float, float]:
+    """The variance of the difference and DeLong's standard error, from one pass."""
+
+    def both(batch: Batch) -> Array:
+        values = gaps(batch)
+        return np.array([moments(values, batch), moments(values * factors(batch), batch)])
+
+    plain, scaled = (centred(sums[:, None], False) for sums in rows.add_up(both))
+    return plain, math.sqrt(scaled)
+
+
 def _two_sided(value: float, error: float) -> float:
     return math.erfc(abs(value) / error / math.sqrt(2)) if error else float(value == 0)
 
@@ -61,7 +75,9 @@ def _mcnemar(rows: Rows, ours: RowValues, theirs: RowValues) -> float:
     from scipy.special import betainc
 
     def discordant(batch: Batch) -> Array:
-        return np.bincount(2 * ours(batch) + theirs(batch), channel(batch, "count"), 4)[1:3]
+        mine, other, count = ours(batch), theirs(batch), channel(batch, "count")
+        alone = (mine > other, mine < other)
+        return np.array([np.count_nonzero(rows) if count is None else count[rows].sum() for rows in alone])
 
     fewer, more = np.sort(rows.add_up(discordant)).tolist()
     return min(2 * float(betainc(more, fewer + 1, 0.5)), 1.0) if more else 1.0

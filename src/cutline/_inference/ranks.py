@@ -11,7 +11,7 @@ from cutline._inference.estimate import Influence, Interval, Measurement, normal
 from cutline._inference.formulas import modified_wilson, score_margin
 from cutline._inference.variance import cell_moments, centred, variance
 from cutline._measures.ranking import HEADLINE, RankingMetric
-from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array, RowValues
+from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array, Batch, RowValues
 from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import Tally
@@ -57,11 +57,15 @@ class RankingMeasurement(Measurement):
 
     def derivatives(self, scale: Array | float = 1.0) -> RowValues:
         """The value's derivative by each row's weight, times `scale`."""
-        view, cells = self._problem.view, replace(self._tally, sums=np.empty(0))
-        slopes = scale * self._gradient
-        return lambda batch: slopes[
-            (seen := view(batch))["truth"].view(np.uint8), cells.locate(seen["score"])
-        ]
+        view, locate, slopes = self._problem.view, self._tally.locate, (scale * self._gradient).T.ravel()
+
+        def per_row(batch: Batch) -> Array:
+            places = locate((seen := view(batch))["score"])
+            places *= 2
+            places += seen["truth"]
+            return np.asarray(slopes.take(places))
+
+        return per_row
 
     def _variance(self, scale: Array | float = 1.0) -> float:
         problem = self._problem
@@ -108,8 +112,9 @@ class RankingMeasurement(Measurement):
 
     def influence(self) -> Influence:
         step = math.hypot((1 - self.metric.low) / self.size, self.unseen_loss() / 2)
-        scale = self._delong_scale()
-        return Influence(self.derivatives(), step, delong=None if scale is None else self.derivatives(scale))
+        scale, view = self._delong_scale(), self._problem.view
+        delong = None if scale is None else lambda batch: scale.take(view(batch)["truth"])
+        return Influence(self.derivatives(), step, delong=delong)
 
 
 @cached

@@ -5,68 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline._inference.draws import resampled
+from cutline._inference.candidates import Candidates, Grid, flagging_nothing, grid_of
+from cutline._inference.draws import RESAMPLES, resampled
 from cutline._measures.metric import ROUNDING
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, COUNT, WEIGHT, Array, Key
-from cutline._tally.binary import BinaryProblem, Design
-from cutline._tally.block import Block, distinct
-from cutline._tally.table import FP, TP, cells_of_bands
+from cutline._tally.batch import COST, WEIGHT, Array, Key
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.block import distinct
+from cutline._tally.table import FP, cells_of_bands
 
 _RESAMPLED_STOPS = 1000
-
-
-@dataclass(frozen=True)
-class Candidates:
-    """Thresholds, strictest first, with the (cell, candidate) sums that each gives."""
-
-    design: Design
-    keys: Array
-    count: Array
-    weight: Array
-    cost: Array
-
-    @classmethod
-    def from_block(cls, block: Block, design: Design) -> "Candidates":
-        keys = block.distinct()
-        count = _cells(block.reached(keys, COUNT), block.total[:, COUNT])
-
-        def summed(which: int) -> Array:
-            # An empty cell is exactly 0, however the running sums were rounded.
-            return np.where(count > 0, _cells(block.reached(keys, which), block.total[:, which]), 0)
-
-        weight = summed(WEIGHT) if design.is_weighted else count
-        return cls(design, keys, count, weight, summed(COST) if design.row_costs else weight)
-
-    @classmethod
-    def from_keys(cls, problem: BinaryProblem, keys: Array) -> "Candidates":
-        """Flagging nothing, under a key that means nothing, and then these descending keys."""
-        bands = problem.bands(keys)
-        return cls.from_bands(problem.design, keys, *(bands[:, which] for which in (COUNT, WEIGHT, COST)))
-
-    @classmethod
-    def from_bands(cls, design: Design, keys: Array, *bands: Array) -> "Candidates":
-        return cls(design, np.concatenate([np.zeros(1, keys.dtype), keys]), *map(cells_of_bands, bands))
-
-    @property
-    def flagged(self) -> Array:
-        """The observations that each flags."""
-        return np.asarray(self.count[FP] + self.count[TP])
-
-    def values(self, metric: ThresholdMetric) -> Array:
-        cells = self.cost if metric.priced else self.weight
-        return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells)
-
-    def take(self, which: Array | list[int]) -> "Candidates":
-        return Candidates(self.design, *(each[..., which] for each in self._arrays()))
-
-    def joined(self, others: Sequence["Candidates"]) -> "Candidates":
-        parts = zip(*(each._arrays() for each in (self, *others)), strict=True)
-        return Candidates(self.design, *(np.concatenate(part, axis=-1) for part in parts))
-
-    def _arrays(self) -> tuple[Array, ...]:
-        return self.keys, self.count, self.weight, self.cost
-
+# A stretch is ruled out only by this many times the slack for rounding.
+_MARGIN = 4
 
 Condition = Callable[[Candidates], Array]
 
@@ -83,8 +33,40 @@ class Bound:
         values, slack = candidates.values(self.metric), _slack(self.value, self.metric)
         return values >= self.value - slack if self.at_least else values <= self.value + slack
 
+    def may_hold(self, grid: Grid) -> Array:
+        """Whether each stretch could hold a threshold that meets it."""
+        least, most = grid.extremes(lambda candidates: candidates.values(self.metric))
+        margin = _MARGIN * _slack(self.value, self.metric)
+        return ~(most < self.value - margin if self.at_least else least > self.value + margin)
+
     def __str__(self) -> str:
         return f"{self.metric.name} of at {'least' if self.at_least else 'most'} {self.value:,.15g}"
+
+
+@dataclass(frozen=True)
+class Windows:
+    """The condition that a `size`, which is monotone in the threshold, is from a start to under its stop.
+
+    The `starts` ascend, and the `stops` never fall.
+    """
+
+    size: Callable[[Candidates], Array]
+    starts: Array
+    stops: Array
+
+    def __call__(self, candidates: Candidates) -> Array:
+        size = self.size(candidates)
+        return self._overlap(size, size)
+
+    def may_hold(self, grid: Grid) -> Array:
+        """Whether each stretch could hold a threshold that meets it."""
+        size = self.size(grid.points)
+        return self._overlap(np.minimum(size[:-1], size[1:]), np.maximum(size[:-1], size[1:]))
+
+    def _overlap(self, least: Array, most: Array) -> Array:
+        is_open = self.stops > self.starts
+        last_stop = np.append(-np.inf, self.stops[is_open])[self.starts[is_open].searchsorted(most, "right")]
+        return np.asarray(least < last_stop)
 
 
 @dataclass(frozen=True)
@@ -100,21 +82,30 @@ class Goal:
 
 
 def search(problem: BinaryProblem, conditions: Sequence[Condition], goal: Goal) -> Candidates | None:
-    """The best threshold, as one candidate, or None if none meets the conditions."""
-    design = problem.design
+    """The best threshold, as one candidate, or None if none meets the conditions.
+
+    Only those stretches of the grid are looked into that could hold one as good as its own best point.
+    """
 
     def best_of(candidates: Candidates) -> Candidates:
         return candidates.take(_best(candidates, _allowed(candidates, conditions), goal))
 
-    leaders = problem.ranking.ranges(lambda block: best_of(Candidates.from_block(block, design)))
-    best = best_of(flagging_nothing(problem).joined(list(leaders)))
+    grid = grid_of(problem)
+    stretches = _may_meet(grid, conditions)
+    for merit in goal.merit(best_of(grid.points)):
+        stretches &= ~(grid.extremes(goal.merit)[1] < merit - _MARGIN * _slack(merit, goal.metric))
+    best = best_of(flagging_nothing(problem).joined(list(grid.look_in(problem, stretches, best_of))))
     return best if len(best.keys) else None
 
 
-def flagging_nothing(problem: BinaryProblem) -> Candidates:
-    """The one candidate that lies above every score."""
-    bands = (problem.ranking.total[:, [which]] for which in (COUNT, WEIGHT, COST))
-    return Candidates.from_bands(problem.design, np.empty(0, problem.view.dtype), *bands)
+def can_meet(problem: BinaryProblem, conditions: Sequence[Condition]) -> bool:
+    """Whether any threshold meets the conditions."""
+
+    def has_one(candidates: Candidates) -> bool:
+        return bool(_allowed(candidates, conditions).any())
+
+    grid = grid_of(problem)
+    return has_one(grid.points) or any(grid.look_in(problem, _may_meet(grid, conditions), has_one))
 
 
 def optimism(
@@ -128,23 +119,23 @@ def optimism(
     # A guarantee's windows are in the rows' own counts, so they stay as they are.
     bounds = [each for each in conditions if isinstance(each, Bound)]
     windows = _allowed(actual, [each for each in conditions if not isinstance(each, Bound)])
-    weight, truth, gaps = bands[:, WEIGHT], actual.values(goal.metric), []
-    for drawn in resampled(weight, problem.margins, seed):
-        if problem.design.prevalence is not None and drawn.any(axis=1).all():
-            drawn *= (weight.sum(axis=1) / drawn.sum(axis=1))[:, None]
-        cost = drawn * bands[:, COST] / np.where(weight > 0, weight, 1)
-        again = Candidates.from_bands(problem.design, keys, drawn, drawn, cost)
-        for best in _best(again, windows & _allowed(again, bounds), goal):
-            gap = float(again.take([best]).values(goal.metric)[0]) - float(truth[best])
-            gaps.append(0.0 if abs(gap) <= _slack(float(truth[best]), goal.metric) else gap)
+    weight = bands[:, [WEIGHT]]
+    drawn = resampled(weight[:, 0], problem.margins, seed).swapaxes(0, 1)
+    if problem.design.prevalence is not None:
+        has_both = drawn.any(axis=2).all(axis=0)
+        drawn[:, has_both] *= (weight.sum(axis=2) / drawn[:, has_both].sum(axis=2))[..., None]
+    # Every resample's candidates, end to end.
+    cells = costs = cells_of_bands(drawn).reshape(4, -1)
+    if goal.metric.priced or any(bound.metric.priced for bound in bounds):
+        costs = cells_of_bands(drawn * bands[:, [COST]] / np.where(weight > 0, weight, 1)).reshape(4, -1)
+    again = Candidates(problem.design, np.tile(actual.keys, RESAMPLES), cells, cells, costs)
+    best = _best(again, windows & _allowed(again, bounds).reshape(RESAMPLES, -1), goal)
+    truths = actual.values(goal.metric)[best % len(actual.keys)].tolist()
+    pairs = zip(again.take(best).values(goal.metric).tolist(), truths, strict=True)
+    gaps = [0.0 if abs(seen - true) <= _slack(true, goal.metric) else seen - true for seen, true in pairs]
     finite = [gap for gap in gaps if np.isfinite(gap)]
     mean = sum(finite) / len(finite) if finite else 0.0
     return max(mean, 0.0) if goal.highest else min(mean, 0.0)
-
-
-def _cells(reached: Array, total: Array) -> Array:
-    passed = np.maximum(total[:, None] - reached, 0)
-    return np.array([passed[0], reached[0], passed[1], reached[1]])
 
 
 def _allowed(candidates: Candidates, conditions: Sequence[Condition]) -> Array:
@@ -154,18 +145,31 @@ def _allowed(candidates: Candidates, conditions: Sequence[Condition]) -> Array:
     return allowed
 
 
-def _best(candidates: Candidates, allowed: Array, goal: Goal) -> list[int]:
-    """Of the equally good, the strictest that no other beats: the fewest false alarms, then the most hits."""
-    merit = goal.merit(candidates)
-    allowed = allowed & ~np.isnan(merit)
-    if not allowed.any():
-        return []
-    top = merit.max(where=allowed, initial=-np.inf)
-    tied = np.flatnonzero(allowed & (merit >= top - (_slack(top, goal.metric) if goal.metric else 0)))
-    false_alarms = candidates.count[FP, tied]
-    return [int(tied[false_alarms.searchsorted(false_alarms[0], "right") - 1])]
+def _may_meet(grid: Grid, conditions: Sequence[Condition]) -> Array:
+    stretches = np.ones(len(grid.points.keys) - 1, bool)
+    for condition in conditions:
+        stretches &= condition.may_hold(grid) if isinstance(condition, Bound | Windows) else True
+    return stretches
 
 
-def _slack(value: float, metric: ThresholdMetric) -> float:
+def _best(candidates: Candidates, allowed: Array, goal: Goal) -> Array:
+    """Of the equally good, the strictest that no other beats: the fewest false alarms, then the most hits.
+
+    `allowed` has a row for each run of candidates. A run that has a best gives its position among them all.
+    """
+    allowed = np.atleast_2d(allowed)
+    merit = np.where(allowed, goal.merit(candidates).reshape(allowed.shape), np.nan)
+    top = np.fmax.reduce(merit, axis=1, keepdims=True)
+    tied, false_alarms = merit >= top - _slack(top, goal.metric), candidates.count[FP].reshape(allowed.shape)
+    tied &= false_alarms == np.take_along_axis(false_alarms, tied.argmax(axis=1, keepdims=True), axis=1)
+    ends = np.arange(1, len(tied) + 1) * tied.shape[1]
+    return np.asarray((ends - 1 - tied[:, ::-1].argmax(axis=1))[tied.any(axis=1)])
+
+
+def _slack(value: float | Array, metric: ThresholdMetric | None) -> float | Array:
+    """How far from a value another may be, and still equal it but for rounding."""
+    if metric is None:
+        return 0.0
     # A metric that can be negative is a difference, whose rounding does not shrink with it.
-    return ROUNDING * max(abs(value), 1e-3 if metric.low < 0 else 0) if np.isfinite(value) else 0.0
+    size = np.maximum(np.abs(value), 1e-3 if metric.low < 0 else 0)
+    return ROUNDING * np.where(np.isfinite(size), size, 0)

@@ -5,6 +5,7 @@ import numpy as np
 from cutline._tally.batch import Array, Batch, RowValues, channel, dot, filled
 from cutline._tally.binary import Design, all_rows
 from cutline._tally.rows import Rows
+from cutline._tally.threads import spread
 
 
 def moments(values: Array, batch: Batch) -> Array:
@@ -30,9 +31,9 @@ def centred(sums: Array, by_class: bool) -> float:
     """The variance from (5, class) moments. Influence counts from its mean, overall or in its class."""
     weight, first, square, cross, second = sums if by_class else sums.sum(axis=1, keepdims=True)
     mean = first / np.where(weight > 0, weight, 1)
-    spread = second - 2 * mean * cross + mean**2 * square
+    scatter = second - 2 * mean * cross + mean**2 * square
     # Where every row has the same influence, only rounding is left.
-    return float(spread.sum(where=spread > 1e-12 * second))
+    return float(scatter.sum(where=scatter > 1e-12 * second))
 
 
 def variance(rows: Rows | None, design: Design, influence: RowValues, classes: int = 0) -> float:
@@ -52,12 +53,31 @@ def variance(rows: Rows | None, design: Design, influence: RowValues, classes: i
 
 
 def _between_clusters(batch: Batch, values: Array, classes: int) -> float:
-    weight = filled(batch, "weight")
+    weight = channel(batch, "weight")
     if classes:
-        group = batch["truth"].astype(np.intp)
-        totals = np.bincount(group, weight)
-        mean = (np.bincount(group, weight * values) / np.where(totals > 0, totals, 1))[group]
+        group, each = batch["truth"].astype(np.intp), filled(batch, "weight")
+        totals = np.bincount(group, each)
+        mean = (np.bincount(group, each * values) / np.where(totals > 0, totals, 1))[group]
     else:
-        mean = np.array(dot(weight, values) / weight.sum())
-    totals = np.bincount(batch["cluster"], weight * (values - mean))
+        mean = np.array(values.mean() if weight is None else dot(weight, values) / weight.sum())
+    totals = np.bincount(batch["cluster"], values - mean if weight is None else weight * (values - mean))
     return dot(totals, totals)
+
+
+def cluster_variances(batch: Batch, design: Design, values: Array, groups: Array, size: int) -> Array:
+    """For each group of rows, the variance between clusters if only that group's influence counted."""
+    cluster, weight = batch["cluster"].astype(np.intp, copy=False), filled(batch, "weight")
+    clusters = int(cluster.max()) + 1
+    # Influence counts from its mean: overall, or in its class where the prevalence is known.
+    strata = [np.ones(len(weight), bool)] if design.prevalence is None else [~batch["truth"], batch["truth"]]
+    masses = [np.bincount(cluster, weight * stratum, clusters) for stratum in strata]
+
+    def in_group(group: int) -> float:
+        rows = np.flatnonzero(groups == group)
+        moved = weight[rows] * values[rows]
+        totals = np.bincount(cluster[rows], moved, clusters).astype(float, copy=False)
+        for stratum, mass in zip(strata, masses, strict=True):
+            totals -= mass * (dot(moved, stratum[rows]) / mass.sum())
+        return dot(totals, totals)
+
+    return np.array(spread(in_group, range(size)))

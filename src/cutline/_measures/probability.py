@@ -20,8 +20,8 @@ class Loss(Metric):
 
     family: ClassVar[str] = "probability"
 
-    # From the probabilities of one event, and whether it happened to all of these rows or to none.
-    event_losses: Callable[[Array, bool], Array]
+    # From the probabilities of one event, and whether it happened: to each row, or alike to all.
+    event_losses: Callable[[Array, Array | bool], Array]
     # From class codes and the probabilities of (class, row).
     class_losses: Callable[[Array, Array], Array]
     # The loss of a row so bad that this many effective rows may well hold none.
@@ -59,7 +59,7 @@ BRIER = Loss(
     meaning="The mean squared error of the probabilities, summed over the classes from three up.",
     high=2,
     higher_is_better=False,
-    event_losses=lambda probability, happened: np.square(1 - probability if happened else probability),
+    event_losses=lambda probability, happened: np.square(probability - happened),
     class_losses=_brier_of_classes,
     surprise=lambda size: 1,
 )
@@ -69,7 +69,7 @@ LOG_LOSS = Loss(
     meaning="The mean of minus the logarithm of the probability given to the true class.",
     high=math.inf,
     higher_is_better=False,
-    event_losses=lambda probability, happened: _log_loss(probability if happened else 1 - probability),
+    event_losses=lambda probability, happened: _log_loss(np.abs(probability - np.logical_not(happened))),
     class_losses=lambda truth, scores: _log_loss(own_score(truth, scores).astype(float)),
     surprise=lambda size: math.log(2 + size),
 )

@@ -8,7 +8,7 @@ from cutline import _arguments as arguments
 from cutline._errors import InputError
 from cutline._inference.cells import as_threshold_metric
 from cutline._inference.guarantees import GuaranteeTests
-from cutline._inference.search import Bound, Condition, Goal, optimism, search
+from cutline._inference.search import Bound, Condition, Goal, can_meet, optimism, search
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
@@ -60,7 +60,7 @@ def choose(
         method = "exact" if all(map(tests.is_exact, bounds)) else "approximate"
     best = search(problem, conditions, goal)
     if best is None:
-        if confidence is None or search(problem, conditions, unreachable.ANY) is not None:
+        if confidence is None or can_meet(problem, conditions):
             raise unreachable.on_these_rows(problem, bounds, goal)
         raise unreachable.in_the_population(tests, bounds, confidence)
     key, name = best.keys[0] if best.flagged[0] else None, goal.metric.name if goal.metric else "threshold"

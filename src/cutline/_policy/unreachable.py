@@ -7,18 +7,17 @@ from typing import Any
 
 from cutline._errors import UnreachableError
 from cutline._inference.guarantees import GuaranteeTests, Proportion, rows_needed
-from cutline._inference.search import Bound, Goal, search
+from cutline._inference.search import Bound, Goal, can_meet, search
 from cutline._tally.binary import BinaryProblem
 from cutline._words import counted, listed, number, percent
 
-ANY = Goal(None, True)
 _PLACES = 1000
 _MOST_DATA = 2**12
 _ROWS_OF = {(0,): "negative", (1,): "positive", (0, 1): "row"}
 
 
 def on_these_rows(problem: BinaryProblem, bounds: Sequence[Bound], goal: Goal) -> UnreachableError:
-    if goal.metric is not None and search(problem, bounds, ANY) is not None:
+    if goal.metric is not None and can_meet(problem, bounds):
         message = f"{goal.metric.name} is undefined at every threshold that qualifies, so none is best."
         return UnreachableError("unreachable", message)
     message = f"No threshold gives {listed(list(map(str, bounds)))} on these rows."
@@ -35,7 +34,7 @@ def in_the_population(tests: GuaranteeTests, bounds: Sequence[Bound], confidence
     wanted = listed(list(map(str, bounds)))
     sentences = [f"No threshold can promise {wanted} with {percent(confidence)} confidence."]
     details: dict[str, Any] = {"positives_needed": None}
-    if search(tests.problem, bounds, ANY) is None:
+    if not can_meet(tests.problem, bounds):
         sentences.append("None meets that even on these rows.")
     else:
         more, needed = _too_few(tests, bounds, confidence) or _more_data(tests, bounds, confidence)
@@ -108,7 +107,7 @@ def _weakened(
 
 
 def _can_promise(tests: GuaranteeTests, bounds: Sequence[Bound], confidence: float) -> bool:
-    return search(tests.problem, tests.conditions(bounds, confidence), ANY) is not None
+    return can_meet(tests.problem, tests.conditions(bounds, confidence))
 
 
 def _first(holds: Callable[[int], bool], last: int) -> int:

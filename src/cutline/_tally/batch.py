@@ -47,6 +47,8 @@ def length(batch: Batch) -> int:
 
 def take(batch: Batch, rows: Array | slice) -> Batch:
     """The rows at these positions, in this slice or under this mask."""
+    if isinstance(rows, np.ndarray) and rows.dtype != bool:
+        return {name: column.take(rows, axis=-1) for name, column in batch.items()}
     return {name: column[..., rows] for name, column in batch.items()}
 
 
@@ -90,6 +92,9 @@ def dot(left: Array, right: Array) -> float:
 
 def sum_by(batch: Batch, codes: Array, size: int) -> Array:
     """Every channel summed within each code, as (channels, size)."""
+    if not masses(batch) and size <= 4 and codes.itemsize == 1:
+        # For a two-by-two table, comparing bytes is several times as fast as `bincount`.
+        return np.array([[np.count_nonzero(codes == code) for code in range(size)]] * len(CHANNELS), float)
     if not masses(batch):
         return np.tile(np.bincount(codes, minlength=size).astype(float), (len(CHANNELS), 1))
     names, codes = CHANNELS if "cost" in batch else CHANNELS[:COST], codes.astype(np.intp, copy=False)

@@ -21,18 +21,44 @@ class Block:
     above: Array
     total: Array
 
-    def reached(self, keys: Array, which: int) -> Array:
-        """One channel summed over every row, in any block, that scores at least each key: (class, keys)."""
-        return np.array(
-            [
-                self.above[label, which] + sum_from(side, np.searchsorted(side["score"], keys), which)
-                for label, side in enumerate(self.sides)
-            ]
-        )
+    def starts(self, keys: Array) -> list[Array]:
+        """For each side, where the scores from each key up begin."""
+        return [side["score"].searchsorted(keys) for side in self.sides]
+
+    def every_start(self) -> tuple[Array, list[Array]]:
+        """The distinct scores, descending, with their `starts`. A merge is faster than a search."""
+        scores = np.concatenate([side["score"] for side in self.sides])
+        order = np.argsort(scores, kind="stable")
+        merged = scores.take(order)
+        under = run_starts(merged)[::-1]
+        # A row stands after as many of its own side as its place there, and the rest are of the other side.
+        negatives, first = length(self.sides[0]), order[under]
+        negatives_under = first + (first >= negatives) * (under + negatives - 2 * first)
+        return merged[under], [negatives_under, under - negatives_under]
+
+    def reached(self, starts: Sequence[Array], which: int) -> Array:
+        """One channel summed over every row, in any block, from each of the `starts` up: (class, start)."""
+        sums = np.empty((2, len(starts[0])))
+        for row, side, own, above in zip(sums, self.sides, starts, self.above[:, which], strict=True):
+            np.add(sum_from(side, own, which), above, out=row)
+        return sums
 
     def distinct(self) -> Array:
         """The scores of either class, once each, descending."""
-        return distinct(np.concatenate([side["score"] for side in self.sides]))[::-1]
+        return self.sample(1)
+
+    def sample(self, stride: int) -> Array:
+        """Each side's lowest score, every `stride`-th after it and its highest: once each, descending."""
+        picked = [side["score"][rows] for side in self.sides for rows in (np.s_[::stride], np.s_[-1:])]
+        return distinct(np.concatenate(picked))[::-1]
+
+    def distinct_within(self, lows: Array, highs: Array) -> Array:
+        """The scores that lie in any of these closed ranges, once each, descending."""
+        found = [self.sides[0]["score"][:0]]
+        for scores in (side["score"] for side in self.sides):
+            begin, end = scores.searchsorted(lows), scores.searchsorted(highs, "right")
+            found += [scores[begin[index] : end[index]] for index in np.flatnonzero(end > begin)]
+        return distinct(np.concatenate(found))[::-1]
 
     def scores_at(self, ranks: Sequence[Array]) -> Array:
         """The scores of those rows that are here, given each class's ascending ranks, 0 being its top."""

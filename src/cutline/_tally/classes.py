@@ -8,13 +8,14 @@ from cutline._tally.batch import (
     Array,
     Batch,
     channel,
+    filled,
     join,
     prediction_column,
     score_column,
     sum_by,
 )
 from cutline._tally.rows import Rows
-from cutline._tally.table import FN, FP, TN, TP, row_masses
+from cutline._tally.table import FN, FP, TN, TP
 from cutline._tally.threads import pieces, spread
 
 
@@ -39,13 +40,15 @@ def count_pairs(rows: Rows, model: int, classes: int) -> Batch:
     """The rows merged into one for each pair of truth and prediction that occurs."""
 
     def merge(batch: Batch) -> Batch:
-        codes = batch["truth"].astype(np.intp) * classes + batch[prediction_column(model)].astype(np.intp)
+        codes = batch["truth"].astype(np.min_scalar_type(-(classes**2)))
+        codes *= classes
+        codes += batch[prediction_column(model)].astype(codes.dtype)
         if classes**2 <= len(codes):
             sums = sum_by(batch, codes, classes**2)
             pairs = np.flatnonzero(sums[COUNT])
             sums = sums[:, pairs]
         else:
-            pairs, slots = np.unique(codes, return_inverse=True)
+            pairs, slots = np.unique(codes.astype(np.intp), return_inverse=True)
             sums = sum_by(batch, slots, len(pairs))
         merged = dict(zip(CHANNELS[:3], sums, strict=False))
         return {"truth": pairs // classes, prediction_column(model): pairs % classes, **merged}
@@ -69,7 +72,7 @@ def against_rest(pairs: Batch, model: int, classes: int) -> Array:
 def products_against_rest(batch: Batch, model: int, classes: int) -> Array:
     """Each class's `CellSums.products`, visiting only the clusters in which it is true or predicted."""
     truth, predicted = batch["truth"].astype(np.intp), batch[prediction_column(model)].astype(np.intp)
-    weight, wrong = row_masses(batch)[0], truth != predicted
+    weight, wrong = filled(batch, "weight"), truth != predicted
     totals = np.bincount(batch["cluster"], channel(batch, "weight"))
     label = np.concatenate([truth, predicted[wrong]])
     cluster = np.concatenate([batch["cluster"], batch["cluster"][wrong]]).astype(np.intp)

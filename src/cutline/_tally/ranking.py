@@ -10,6 +10,7 @@ import numpy as np
 
 from cutline._tally.batch import COUNT, Array
 from cutline._tally.block import Block, cells, cut_into_ranges, distinct, flip, mirror, totals, widen
+from cutline._tally.buckets import Locator
 from cutline._tally.curve import Curve
 from cutline._tally.sorting import Sides
 from cutline._tally.threads import spread
@@ -30,12 +31,10 @@ class Tally:
     edges: Array
     sums: Array
 
-    def locate(self, scores: Array) -> Array:
-        """The cell of each score."""
-        under = np.searchsorted(self.edges, scores)
-        at_edge = self.edges.take(under, mode="clip") == scores if len(self.edges) else False
-        cell: Array = 2 * (len(self.edges) - under) - at_edge
-        return cell
+    @cached_property
+    def locate(self) -> Locator:
+        """Gives the cell of each score."""
+        return Locator(self.edges)
 
 
 class Ranking(ABC):

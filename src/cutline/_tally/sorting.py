@@ -88,5 +88,8 @@ def _sort_rows(side: Batch) -> Batch:
     side = take(side, bits)
     if np.any(side["score"][1:] < side["score"][:-1]):
         # Only scores that differ in the borrowed bits alone are out of place, which a merge sort mends fast.
-        side = take(side, np.argsort(side["score"], kind="stable"))
+        order = np.argsort(side["score"], kind="stable")
+        moved = np.flatnonzero(order != np.arange(len(order)))
+        for column in side.values():
+            column[moved] = column[order[moved]]
     return side

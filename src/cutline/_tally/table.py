@@ -66,23 +66,17 @@ def cell_sums(seen: Batch, flagged: Array) -> Array:
 
 def cells_of_bands(bands: Array) -> Array:
     """From (class, ..., band) sums, highest first, to (cell, ..., step) as one more band is flagged."""
-    flagged = np.concatenate([np.zeros((*bands.shape[:-1], 1)), bands[..., :-1].cumsum(axis=-1)], axis=-1)
-    passed = bands[..., ::-1].cumsum(axis=-1)[..., ::-1]
-    return np.array([passed[0], flagged[0], passed[1], flagged[1]])
-
-
-def row_masses(seen: Batch) -> Array:
-    """Each row's weight and cost, as (2, rows)."""
-    return np.array([filled(seen, "weight"), filled(seen, "cost")])
+    cells = np.zeros((4, *bands.shape[1:]))
+    bands[..., ::-1].cumsum(axis=-1, out=cells[::2, ..., ::-1])
+    bands[..., :-1].cumsum(axis=-1, out=cells[1::2, ..., 1:])
+    return cells
 
 
 def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:
     """The products of a table at each step, as rows become flagged at their step of `entry`."""
-    cluster, mass = seen["cluster"].astype(np.intp), row_masses(seen)
-    cell = 2 * seen["truth"].astype(np.intp)
-    size = 4 * (int(cluster.max()) + 1)
-    state = np.array([np.bincount(4 * cluster + cell + (entry == 0), each, size) for each in mass])
-    state = state.reshape(2, -1, 4)
+    cluster, cell = seen["cluster"].astype(np.intp, copy=False), 2 * seen["truth"].view(np.uint8)
+    mass = [filled(seen, name) for name in ("weight", "cost")[: 1 + ("cost" in seen)]]
+    state = _by_cluster(cluster, cell + (entry == 0), mass)
     products = _products(state)
     yield products
     order = np.argsort(entry.astype(np.min_scalar_type(steps)), kind="stable")
@@ -90,13 +84,21 @@ def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:
     for step in range(1, steps):
         rows = order[ends[step - 1] : ends[step]]
         touched, slot = np.unique(cluster[rows], return_inverse=True)
-        moved = np.array([np.bincount(4 * slot + cell[rows], each[rows], 4 * len(touched)) for each in mass])
-        moved = moved.reshape(2, -1, 4)
-        before = state[:, touched]
-        state[:, touched] = after = before - moved + np.roll(moved, 1, axis=2)
+        moved, before = _by_cluster(slot, cell[rows], [each[rows] for each in mass]), state[..., touched]
+        state[..., touched] = after = before - moved + np.roll(moved, 1, axis=1)
         products = np.maximum(products + _products(after) - _products(before), 0)
         yield products
 
 
+def _by_cluster(cluster: Array, cell: Array, mass: list[Array]) -> Array:
+    """Sums of (mass, cell, cluster)."""
+    size = int(cluster.max(initial=0)) + 1
+    places = cell * np.intp(size)
+    places += cluster
+    sums = [np.bincount(places, each, 4 * size).reshape(1, 4, size) for each in mass]
+    return sums[0] if len(sums) == 1 else np.concatenate(sums)
+
+
 def _products(state: Array) -> Array:
-    return np.asarray(np.einsum("mci,mcj->mij", state, state))
+    """Without a cost of its own, a row costs what it weighs."""
+    return np.broadcast_to(np.einsum("mic,mjc->mij", state, state), (2, 4, 4))

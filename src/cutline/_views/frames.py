@@ -12,7 +12,7 @@ from cutline._analysis.analysis import Analysis
 from cutline._analysis.confusion import in_user_units
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin
-from cutline._inference.search import Candidates, flagging_nothing
+from cutline._inference.candidates import Candidates, flagging_nothing
 from cutline._measures.threshold import METRICS
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.binary import BinaryProblem

@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline._tally.batch import WEIGHT, Array, Batch, join, length, masses, sum_by, take
 from cutline._tally.block import Block, cells, run_starts, widen
+from cutline._tally.buckets import Buckets
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import KNOTS, MemoryRanking, Ranking, Tally
 from cutline._tally.sorting import Sides, sort_side, sort_sides
@@ -56,35 +57,15 @@ class KnotRanking(Ranking):
 
 def _between(side: Batch, edges: Array) -> tuple[Array, Batch]:
     """The (channel, gap) sums of the rows that a table of buckets can place, and the rows near an edge."""
-    codes = _ordered_bits(edges)
-    low, high = int(codes[0]), int(codes[-1])
-    shift = max((high - low).bit_length() - _BUCKET_BITS, 1)
-    # The first and the last bucket hold no edge, and take every score beyond them.
-    first, near = (low >> shift) - 1, len(edges) + 1
-    buckets = (codes >> shift) - first
-    gaps = np.arange(near, dtype=np.min_scalar_type(near))
-    gap_of = gaps.repeat(np.diff(buckets, prepend=0, append=buckets[-1] + 2))
-    gap_of[buckets] = near
+    buckets, near = Buckets.covering(edges, _BUCKET_BITS), len(edges) + 1
+    gap_of = buckets.edges_below(edges)
+    gap_of[buckets.numbers(edges)] = near
 
     def count(part: slice) -> tuple[Array, Batch]:
         rows = take(side, part)
-        bucket = _ordered_bits(rows["score"])
-        bucket >>= shift
-        bucket -= first
-        gap = gap_of.take(bucket, mode="clip")
+        gap = gap_of.take(buckets.numbers(rows["score"]), mode="clip")
         sums = sum_by(rows, gap, near + 1) if masses(rows) else np.bincount(gap, minlength=near + 1)[None]
         return sums[:, :near], take(rows, np.flatnonzero(gap == near))
 
     sums, rows = zip(*spread(count, pieces(length(side))), strict=True)
     return np.asarray(sum(sums)), join(rows)
-
-
-def _ordered_bits(scores: Array) -> Array:
-    """Integers that never fall as the scores rise, and that are equal for equal scores."""
-    with np.errstate(over="ignore", under="ignore"):
-        bits = scores.astype(np.float32).view(np.int32)
-    if bits.min() < 0:
-        # The size with its sign, which makes 0.0 and -0.0 one.
-        sign = bits >> 31
-        bits = ((bits & 0x7FFFFFFF) ^ sign) - sign
-    return bits

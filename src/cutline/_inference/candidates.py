@@ -1,0 +1,137 @@
+"""Thresholds with the table that each gives, and a coarse grid of them that tells a search where to look."""
+
+from collections.abc import Callable, Iterable, Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import TypeVar
+
+import numpy as np
+
+from cutline._measures.threshold import ThresholdMetric
+from cutline._tally.batch import COST, COUNT, WEIGHT, Array
+from cutline._tally.binary import BinaryProblem, Design, cached
+from cutline._tally.block import Block
+from cutline._tally.table import FP, TP, cells_of_bands
+
+T = TypeVar("T")
+
+_GRID_POINTS = 4096
+
+
+@dataclass(frozen=True)
+class Candidates:
+    """Thresholds, strictest first, with the (cell, candidate) sums that each gives."""
+
+    design: Design
+    keys: Array
+    count: Array
+    weight: Array
+    cost: Array
+
+    @classmethod
+    def from_block(cls, block: Block, design: Design, keys: Array | None = None) -> "Candidates":
+        """Every distinct score of a block, or these descending ones."""
+        keys, starts = block.every_start() if keys is None else (keys, block.starts(keys))
+        count = _cells(block.reached(starts, COUNT), block.total[:, COUNT])
+
+        def summed(which: int) -> Array:
+            # An empty cell is exactly 0, however the running sums were rounded.
+            return np.where(count > 0, _cells(block.reached(starts, which), block.total[:, which]), 0)
+
+        weight = summed(WEIGHT) if design.is_weighted else count
+        return cls(design, keys, count, weight, summed(COST) if design.row_costs else weight)
+
+    @classmethod
+    def from_keys(cls, problem: BinaryProblem, keys: Array) -> "Candidates":
+        """Flagging nothing, under a key that means nothing, and then these descending keys."""
+        bands = problem.bands(keys)
+        return cls.from_bands(problem.design, keys, *(bands[:, which] for which in (COUNT, WEIGHT, COST)))
+
+    @classmethod
+    def from_bands(cls, design: Design, keys: Array, *bands: Array) -> "Candidates":
+        return cls(design, np.concatenate([np.zeros(1, keys.dtype), keys]), *map(cells_of_bands, bands))
+
+    @property
+    def flagged(self) -> Array:
+        """The observations that each flags."""
+        return np.asarray(self.count[FP] + self.count[TP])
+
+    def values(self, metric: ThresholdMetric) -> Array:
+        cells = self.cost if metric.priced else self.weight
+        return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells)
+
+    def take(self, which: Array | list[int]) -> "Candidates":
+        return Candidates(self.design, *(each[..., which] for each in self._arrays()))
+
+    def joined(self, others: Sequence["Candidates"]) -> "Candidates":
+        parts = zip(*(each._arrays() for each in (self, *others)), strict=True)
+        return Candidates(self.design, *(np.concatenate(part, axis=-1) for part in parts))
+
+    def crossed(self, negatives: slice, positives: slice) -> "Candidates":
+        """Tables that take their negatives from some of these candidates and their positives from others."""
+        keys, *sums = self._arrays()
+        cells = (np.concatenate([each[:2, negatives], each[2:, positives]]) for each in sums)
+        return Candidates(self.design, keys[positives], *cells)
+
+    def _arrays(self) -> tuple[Array, ...]:
+        return self.keys, self.count, self.weight, self.cost
+
+
+@dataclass(frozen=True)
+class Grid:
+    """A few thousand candidates, from flagging nothing to flagging everything.
+
+    A stretch holds the thresholds under one point, down to and with the next. Their false alarms and hits
+    lie between those of the two points. Every threshold metric is monotone in either while the other stays
+    fixed, so its values in a stretch lie between those at the four corners.
+    """
+
+    points: Candidates
+
+    @cached_property
+    def _corners(self) -> list[Candidates]:
+        strict, loose = slice(-1), slice(1, None)
+        return [self.points.crossed(strict, loose), self.points.crossed(loose, strict)]
+
+    def extremes(self, measure: Callable[[Candidates], Array]) -> tuple[Array, Array]:
+        """The least and the most that a measure can be in each stretch, or NaN where that is not known."""
+        at_points = measure(self.points)
+        corners = np.array([at_points[:-1], at_points[1:], *map(measure, self._corners)])
+        return corners.min(axis=0), corners.max(axis=0)
+
+    def look_in(
+        self, problem: BinaryProblem, stretches: Array, work: Callable[[Candidates], T]
+    ) -> Iterable[T]:
+        """`work` done on every candidate of the stretches under a mask, in parts, strictest first."""
+        if not stretches.any():
+            return []
+        keys, design = self.points.keys, problem.design
+        first, last = np.flatnonzero(np.diff(stretches, prepend=False, append=False)).reshape(-1, 2).T
+        # The strictest stretch starts at the highest score, which is the point after flagging nothing.
+        lows, highs = keys[last], keys[np.maximum(first, 1)]
+
+        def in_block(block: Block) -> list[T]:
+            inside = block.distinct_within(lows, highs)
+            return [work(Candidates.from_block(block, design, inside))] if len(inside) else []
+
+        return [found for part in problem.ranking.ranges(in_block) for found in part]
+
+
+@cached
+def grid_of(problem: BinaryProblem) -> Grid:
+    design, stride = problem.design, max(int(problem.ranking.total[:, COUNT].sum()) // _GRID_POINTS, 1)
+    parts = problem.ranking.ranges(lambda block: Candidates.from_block(block, design, block.sample(stride)))
+    return Grid(flagging_nothing(problem).joined(list(parts)))
+
+
+def flagging_nothing(problem: BinaryProblem) -> Candidates:
+    """The one candidate that lies above every score."""
+    bands = (problem.ranking.total[:, [which]] for which in (COUNT, WEIGHT, COST))
+    return Candidates.from_bands(problem.design, np.empty(0, problem.view.dtype), *bands)
+
+
+def _cells(reached: Array, total: Array) -> Array:
+    cells = np.empty((4, reached.shape[1]))
+    cells[1::2] = reached
+    np.maximum(np.subtract(total[:, None], reached, out=cells[::2]), 0, out=cells[::2])
+    return cells
