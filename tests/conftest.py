@@ -2,9 +2,12 @@ import json
 import os
 from pathlib import Path
 
+import polars as pl
 import pytest
 from hypothesis import HealthCheck, settings
 from jsonschema import Draft202012Validator
+
+import cutline as cl
 
 ROOT = Path(__file__).resolve().parent.parent
 
@@ -67,3 +70,10 @@ def require():
             (pytest.fail if os.environ.get("CUTLINE_NO_SKIPS") else pytest.skip)(reason)
 
     return require
+
+
+@pytest.fixture(scope="session")
+def cancer(examples):
+    """Evaluates the breast-cancer example, with malignant as the positive class."""
+    y, scores = pl.read_csv(examples / "breast_cancer.csv")
+    return lambda **options: cl.evaluate(y, scores, pos_label="malignant", **options)
