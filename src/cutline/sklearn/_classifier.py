@@ -7,9 +7,11 @@ from dataclasses import replace
 from typing import Any, Self
 
 import numpy as np
+from sklearn import get_config
 from sklearn.base import BaseEstimator, ClassifierMixin, MetaEstimatorMixin, clone
 from sklearn.model_selection import GroupShuffleSplit, StratifiedShuffleSplit
 from sklearn.utils import Tags, assert_all_finite, column_or_1d, get_tags, indexable
+from sklearn.utils.metadata_routing import MetadataRouter, MethodMapping, process_routing
 from sklearn.utils.multiclass import type_of_target
 from sklearn.utils.validation import check_is_fitted, has_fit_parameter
 
@@ -83,7 +85,7 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
 
         `sample_weight` weighs the choice, and the fit too if the estimator's `fit` names it. `groups` stay
         whole in a split and are the clusters. Costs for each row replace the constant ones. `params` go to
-        the estimator's `fit`.
+        the estimator's `fit`. Under metadata routing, the estimator gets what it has requested instead.
 
         >>> from sklearn.linear_model import LogisticRegression
         >>> from cutline.sklearn import ThresholdClassifier
@@ -97,9 +99,14 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
         X, y, groups, sample_weight = indexable(X, _two_classes(y), groups, sample_weight)
         classes = np.unique(y).tolist()
         positive = self._positive(classes)
-        if sample_weight is not None and has_fit_parameter(self.estimator, "sample_weight"):
+        own = {"sample_weight": sample_weight, "groups": groups, "fp_cost": fp_cost, "fn_cost": fn_cost}
+        if get_config()["enable_metadata_routing"]:
+            given = {name: each for name, each in own.items() if each is not None}
+            routed = process_routing(self, "fit", **given, **params)
+            params = {} if self._is_prefit else routed.estimator.fit
+        elif sample_weight is not None and has_fit_parameter(self.estimator, "sample_weight"):
             params["sample_weight"] = sample_weight
-        if isinstance(self.cv, str) and self.cv == "prefit":
+        if self._is_prefit:
             check_is_fitted(self.estimator)
             model, rows, scores = self.estimator, np.arange(len(y)), [scores_of(self.estimator, X, classes)]
         else:
@@ -184,6 +191,25 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
     def feature_names_in_(self) -> Array:
         """Their names, if they had any."""
         return np.asarray(self.estimator_.feature_names_in_)
+
+    def get_metadata_routing(self) -> MetadataRouter:
+        """What `fit` takes for itself, and what it passes on to the estimator.
+
+        >>> from sklearn.linear_model import LogisticRegression
+        >>> from cutline.sklearn import ThresholdClassifier
+        >>> [name for name, _ in ThresholdClassifier(LogisticRegression()).get_metadata_routing()]
+        ['$self_request', 'estimator']
+        """
+        router = MetadataRouter(owner=type(self).__name__).add_self_request(self)
+        if not self._is_prefit:
+            router.add(
+                estimator=self.estimator, method_mapping=MethodMapping().add(caller="fit", callee="fit")
+            )
+        return router
+
+    @property
+    def _is_prefit(self) -> bool:
+        return isinstance(self.cv, str) and self.cv == "prefit"
 
     @property
     def _scoring_model(self) -> Any:

@@ -25,6 +25,8 @@ from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, splits
 from cutline.sklearn._responses import has_scores, is_multilabel, scores_of
 
+# Stands for infinity where scores are interpolated and averaged.
+_LARGEST = 1e300
 # These are the same whichever of two classes is the positive one.
 _EITHER_WAY = {
     "accuracy",
@@ -129,19 +131,25 @@ class Scorer:
     options: dict[str, Any]
 
     def __call__(self, estimator: Any, X: Any, y: Any, sample_weight: Any = None) -> float:
-        metric, y, options = lookup(self.name), _dense(y), dict(self.options)
-        classes = _classes(y, options, estimator.classes_)
-        if classes and "classes" not in options:
+        y = _dense(y)
+        classes = _classes(y, self.options, estimator.classes_)
+        if classes and "classes" not in self.options:
             classes += [label for label in np.unique(y).tolist() if label not in classes]
-        is_even = self.name in _EITHER_WAY or isinstance(metric, Average)
+        if has_scores(estimator) and ("threshold" in self.options or not _reads_answers(lookup(self.name))):
+            return self._sign * self._value(
+                y, classes, sample_weight, y_score=scores_of(estimator, X, classes)
+            )
+        return self._sign * self._value(y, classes, sample_weight, y_pred=_dense(estimator.predict(X)))
+
+    def _value(self, y: Any, classes: list[Any] | None, sample_weight: Any, **answers: Any) -> float:
+        options = {"classes": classes, "sample_weight": sample_weight} | self.options | answers
+        is_even = self.name in _EITHER_WAY or isinstance(lookup(self.name), Average)
         if classes and len(classes) == 2 and is_even and not options.keys() & {"threshold", "prevalence"}:
             options.setdefault("pos_label", classes[1])
-        if has_scores(estimator) and ("threshold" in options or not _reads_answers(metric)):
-            options["y_score"] = scores_of(estimator, X, classes)
-        else:
-            options["y_pred"] = _dense(estimator.predict(X))
-        value = metric_value(self.name, y, **{"classes": classes, "sample_weight": sample_weight} | options)
-        return value if metric.higher_is_better else -value
+        return metric_value(self.name, y, **options)
+
+    def __hash__(self) -> int:
+        return hash(self.name)  # Gradient boosting looks its `scoring` up among the names of scorers.
 
     def __reduce__(self) -> tuple[object, ...]:
         return partial(scorer, self.name, **self.options), ()
@@ -155,6 +163,29 @@ class Scorer:
     def _accept_sample_weight(self) -> bool:
         # A search with several scorers asks each this, and fails on one that cannot answer.
         return True
+
+    # TunedThresholdClassifierCV takes a scorer apart into these three.
+
+    @property
+    def _sign(self) -> int:
+        return 1 if lookup(self.name).higher_is_better else -1
+
+    @property
+    def _kwargs(self) -> dict[str, Any]:
+        return {name: each for name, each in self.options.items() if name == "pos_label"}
+
+    def _score_func(
+        self, y_true: Any, y_pred: Any, sample_weight: Any = None, pos_label: Any = None
+    ) -> float:
+        """The metric at one candidate threshold. Never NaN, which that search would take as the best."""
+        metric = lookup(self.name)
+        if not _reads_answers(metric) or "threshold" in self.options:
+            message = f"{self.name} is the same at every threshold here, so it cannot choose one."
+            raise InputError("bad-argument", message)
+        classes = np.unique(np.concatenate([y_true, y_pred])).tolist()
+        value = self._value(y_true, classes if len(classes) > 1 else None, sample_weight, y_pred=y_pred)
+        worst = metric.low if metric.higher_is_better else metric.high
+        return float(np.clip(worst if np.isnan(value) else value, -_LARGEST, _LARGEST))
 
 
 def _reads_answers(metric: Metric) -> bool:

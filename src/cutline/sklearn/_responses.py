@@ -1,12 +1,13 @@
 """A fitted model's scores, with a column for each class whatever form it gives them in."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from typing import Any
 
 import numpy as np
 
 from cutline._api import evaluate
 from cutline._errors import InputError
+from cutline._sources.spelling import fold
 from cutline._tally.batch import Array
 
 
@@ -32,7 +33,7 @@ def scores_of(model: Any, X: Any, classes: Sequence[Any] | None) -> Array:
     if classes is None and isinstance(scores, list):
         # A label that was constant in training has one column.
         pairs = zip(scores, model.classes_, strict=True)
-        return np.column_stack([each[:, own == 1].sum(axis=1) for each, own in pairs])
+        return np.column_stack([each[:, _mean_yes(own)].sum(axis=1) for each, own in pairs])
     scores = np.asarray(scores)
     if classes is None:
         return np.asarray(scores)
@@ -53,6 +54,11 @@ def scores_of(model: Any, X: Any, classes: Sequence[Any] | None) -> Array:
     return aligned
 
 
+def _mean_yes(labels: Array) -> list[bool]:
+    """Which of one output's labels say that a row has it, however they are spelled."""
+    return [fold(label) in (1, "yes") for label in labels.tolist()]
+
+
 def _check_decisions(model: Any, own: Sequence[Any], classes: Sequence[Any]) -> None:
     if unseen := [label for label in classes if label not in own]:
         raise InputError(
@@ -60,9 +66,25 @@ def _check_decisions(model: Any, own: Sequence[Any], classes: Sequence[Any]) -> 
             f"The model was fitted without the class {unseen[0]!r}, and a decision function has no score "
             "to stand for that. Use a model with predict_proba, or folds that each train on every class.",
         )
-    settings = getattr(model, "best_estimator_", model).get_params().items()
-    # Three classes have three pairs, so the shape alone would not tell.
-    if len(own) > 2 and any(name.endswith("decision_function_shape") and v == "ovo" for name, v in settings):
+    if _scores_pairs(model):
         raise InputError(
             "unsupported", "The model scores pairs of classes. Set its decision_function_shape to 'ovr'."
         )
+
+
+def _scores_pairs(model: Any) -> bool:
+    """Whether the decision function is one against one. With three classes its shape would not tell."""
+    if hasattr(model, "decision_function_shape"):
+        return bool(model.decision_function_shape == "ovo" and len(getattr(model, "classes_", ())) > 2)
+    # A stack answers through its last model, and another wrapper through those that it fitted or else holds.
+    fitted = [each for name, each in vars(model).items() if name.endswith("_")]
+    fitted = [model.final_estimator_] if hasattr(model, "final_estimator_") else fitted
+    return any(map(_scores_pairs, list(_models_in(fitted)) or _models_in(vars(model).values())))
+
+
+def _models_in(things: Iterable[Any]) -> Iterator[Any]:
+    for thing in things:
+        if isinstance(thing, list | tuple):
+            yield from _models_in(thing)
+        elif hasattr(thing, "decision_function") and not isinstance(thing, type):
+            yield thing
