@@ -12,11 +12,12 @@ from cutline._analysis.analysis import Analysis
 from cutline._analysis.confusion import in_user_units
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin
-from cutline._inference.candidates import Candidates, flagging_nothing
+from cutline._inference.candidates import Candidates
 from cutline._measures.threshold import METRICS
 from cutline._tally.backends.memory import MemoryRows
+from cutline._tally.batch import Array
 from cutline._tally.binary import BinaryProblem
-from cutline._tally.block import distinct
+from cutline._tally.block import Block, distinct
 from cutline._views.selection import class_metrics, held_metrics
 
 _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
@@ -55,25 +56,22 @@ def reliability(bins: Sequence[Bin]) -> pl.DataFrame:
 
 
 def sweep(problem: BinaryProblem, thresholds: ArrayLike | None) -> pl.DataFrame:
-    design, view = problem.design, problem.view
     if thresholds is None:
-        found = _every_score(problem)
-        shown = view.keys(found.keys)
-        column = pl.Series(shown.astype(float) + 0.0 if shown.dtype.kind == "f" else shown)
-    else:
-        given = [arguments.number("threshold", each) for each in np.asarray(thresholds, object).reshape(-1)]
-        cutoffs = [view.cutoff(each) for each in given]
-        keys = distinct(np.array([key for key in cutoffs if key is not None], view.dtype))
-        places = [0 if key is None else len(keys) - int(keys.searchsorted(key)) for key in cutoffs]
-        found = Candidates.from_keys(problem, keys[::-1]).take(places)
-        column = pl.Series(given, dtype=pl.Float64 if view.dtype.kind == "f" else None, strict=False)
-    tn, fp, fn, tp = in_user_units(found.weight, design)
-    metrics = {each.name: found.values(each) for each in METRICS if design.prices or not each.priced}
-    return pl.DataFrame({"threshold": column, "tp": tp, "fp": fp, "fn": fn, "tn": tn, **metrics})
+        return _every_score(problem)
+    view = problem.view
+    given = [arguments.number("threshold", each) for each in np.asarray(thresholds, object).reshape(-1)]
+    cutoffs = [view.cutoff(each) for each in given]
+    keys = distinct(np.array([key for key in cutoffs if key is not None], view.dtype))
+    places = [0 if key is None else len(keys) - int(keys.searchsorted(key)) for key in cutoffs]
+    column = pl.Series(given, dtype=pl.Float64 if view.dtype.kind == "f" else None, strict=False)
+    return pl.DataFrame(
+        {"threshold": column, **_columns(Candidates.from_keys(problem, keys[::-1]).take(places))}
+    )
 
 
-def _every_score(problem: BinaryProblem) -> Candidates:
-    ranking, design = problem.ranking, problem.design
+def _every_score(problem: BinaryProblem) -> pl.DataFrame:
+    """Each block's rows are made while it is in cache, and become a chunk of the frame with no copy."""
+    ranking, design, view = problem.ranking, problem.design, problem.view
     if problem.rows is not None and not isinstance(problem.rows, MemoryRows):
         size = sum(ranking.ranges(lambda block: len(block.distinct())))
         if size > _MOST_STREAMED_THRESHOLDS:
@@ -82,5 +80,25 @@ def _every_score(problem: BinaryProblem) -> Candidates:
                 f"A sweep of all {size:,} distinct scores of data that is not held in memory would "
                 "not fit there. In Python, pass the thresholds that you want to sweep.",
             )
-    parts = ranking.ranges(lambda block: Candidates.from_block(block, design))
-    return flagging_nothing(problem).take([]).joined(list(parts))
+
+    def in_block(block: Block) -> dict[str, Array]:
+        found = Candidates.from_block(block, design)
+        shown = view.keys(found.keys)
+        return {
+            "threshold": shown.astype(float) + 0.0 if shown.dtype.kind == "f" else shown,
+            **_columns(found),
+        }
+
+    return pl.concat([pl.DataFrame(part) for part in ranking.ranges(in_block)], rechunk=False)
+
+
+def _columns(found: Candidates) -> dict[str, Array]:
+    metrics = [each for each in METRICS if found.design.prices or not each.priced]
+    # One allocation is large enough for huge pages, which take a fraction of the time to fault in.
+    values = np.empty((len(metrics), len(found.keys)))
+    for row, metric in zip(values, metrics, strict=True):
+        row[:] = found.values(metric)
+    tn, fp, fn, tp = in_user_units(found.weight, found.design)
+    return {"tp": tp, "fp": fp, "fn": fn, "tn": tn} | {
+        m.name: row for m, row in zip(metrics, values, strict=True)
+    }

@@ -19,6 +19,7 @@ from cutline._sources.layout import Layout
 from cutline._sources.request import Dataset, Model, Scores
 from cutline._sources.spelling import Label, order, types, written
 from cutline._tally.batch import Array, prediction_column, score_column
+from cutline._tally.block import distinct
 from cutline._tally.rows import Rows
 
 
@@ -189,7 +190,7 @@ def _clusters(chunks: list[Array], from_file: bool) -> Array:
             if whole or all(
                 (cluster_ids(new, old.dtype) == old).all() for new, old in zip(numbers, chunks, strict=True)
             ):
-                return np.unique(np.concatenate(numbers))
+                return distinct(np.concatenate(numbers))
     return np.array(
         sorted({cell for ids in chunks for cell in cluster_ids(ids, np.dtype(object))}), dtype=object
     )

@@ -73,6 +73,14 @@ def factorize(array: Array, field: Field) -> Coded:
     if array.dtype.kind in "iuf" and array.size and (coded := _factorize_range(array)):
         return coded
     if field.kind == "id":
+        if (
+            array.dtype.kind == "i"
+            and array.size
+            and int(array.max()) - int(low := array.min()) < 2 * array.size
+        ):
+            # Ids that lie close together need no sort. Those that no row holds are dropped later.
+            codes = np.subtract(array, low, dtype=np.intp)
+            return Coded(codes, low + np.arange(codes.max() + 1))
         values, codes = np.unique(array, return_inverse=True)
         return Coded(codes, values)
     # Most values show early, and a search among a few beats a sort of them all.
