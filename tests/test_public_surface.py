@@ -22,7 +22,7 @@ OPTIONS = f"""
     sheet=None encoding=None truth_file=None key=None memory_budget=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
-RESULT = "to_dict to_frame to_html plot slices"
+RESULT = "to_dict to_frame to_html to_markdown plot slices"
 ESTIMATE = "value low high level method note"
 
 # Arguments that can be given by position, in order, and then those that need their names.
@@ -43,6 +43,7 @@ SIGNATURES = {
     cl.Evaluation.to_dict: ("metrics=()", ""),
     cl.Evaluation.to_frame: ("metrics=()", ""),
     cl.Evaluation.to_html: ("path metrics=()", ""),
+    cl.Evaluation.to_markdown: ("metrics=()", ""),
     cl.Evaluation.plot: ("kind ax=None", "**style"),
     cl.Comparison.difference: ("metric model=None", ""),
     cutline.sklearn.evaluate_estimator: (
@@ -69,7 +70,7 @@ MEMBERS = {
     cl.ClassConfusion: "classes cells matrix",
     cl.Choice: "at_least at_most maximize minimize confidence method",
     cl.Finding: "code message",
-    cl.Verdict: "checks verdict passed to_dict",
+    cl.Verdict: "checks verdict passed to_dict to_html to_markdown",
     cl.Check: "metric kind bound model against estimate verdict message",
 }
 METRICS = """
@@ -97,7 +98,7 @@ ERRORS = """
 """
 SHARED_FLAGS = """
     --class-names --prevalence --fp-cost --fn-cost --interval-level --interval-method --seed --metric --json
-    --html
+    --html --markdown
 """
 FILE_FLAGS = """
     --truth --score --pred --weight --frequency --cluster --by --positive --classes --lower-is-positive

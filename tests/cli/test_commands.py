@@ -183,7 +183,7 @@ def test_the_report_of_a_check_gives_its_verdict(cutline, tmp_path):
     assert cutline("check CANCER --at-least f2=0.9999 --html report.html").status == 1
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "FAIL (1 check: 1 failed)" in page
-    assert "fail: f2 is 0.981" in page
+    assert "f2 is 0.981" in page
     assert 'data-metric="f2"' in page
 
 
@@ -197,3 +197,11 @@ def test_the_report_of_two_markers_says_how_they_were_read(cutline, table, tmp_p
     assert "crp flags crp >= 10. albumin flags albumin <= 3.5." in page
     assert "Low scores of albumin stand for the positive class." in page
     assert "DeLong interval." in page
+
+
+def test_markdown_puts_the_verdict_first_and_keeps_its_status(cutline):
+    run = cutline("check CANCER --at-least recall=0.99 --markdown")
+    assert run.status == 3
+    assert run.out.startswith("**INCONCLUSIVE (1 check: 1 inconclusive)**\n")
+    assert "| recall | 0.981 |" in run.out
+    assert cutline("evaluate CANCER --markdown --json").doc["error"]["code"] == "bad-argument"

@@ -89,6 +89,6 @@ def test_a_streamed_file_gives_the_same_report(tmp_path):
     for budget in (None, "1MB"):
         result = cl.evaluate("y", "p", data=source, memory_budget=budget, interval_level=None)
         result.to_html(path := tmp_path / "report.html")
-        stops.append(path.read_text("utf-8").partition('"stops":')[2].partition('"charts":')[0])
+        stops.append(path.read_text("utf-8").partition('id="data">')[2].partition("<")[0])
     assert len(stops[0]) > 10_000
     assert stops[0] == stops[1]

@@ -1,5 +1,7 @@
 """The report in real Chromium, with the network off."""
 
+import base64
+import gzip
 import json
 import re
 import shutil
@@ -45,6 +47,7 @@ def show(tab, tmp_path):
         result.to_html(path, **options)
         assert path.stat().st_size < 6_000_000
         page.goto(path.as_uri())
+        page.wait_for_selector("main:not([aria-busy=true])")
         assert not any(word in page.inner_text("main") for word in ("NaN", "None", "null"))
         return page
 
@@ -125,12 +128,12 @@ def test_keys_presets_and_clicks_move_the_threshold(show, cancer):
         assert counts(page) == cells(expected)
 
     # Half way up the ROC curve, half of the positives are caught. The dot goes where the click was.
-    page.locator("#chart-roc").scroll_into_view_if_needed()
-    area = page.locator("#chart-roc .marks").bounding_box()
+    page.locator("[data-kind=roc]").scroll_into_view_if_needed()
+    area = page.locator("[data-kind=roc] .marks").bounding_box()
     x, y = area["x"] + 0.03 * area["width"], area["y"] + area["height"] / 2
     page.mouse.click(x, y)
     assert counts(page)[:2] in ([26, 0], [27, 0])
-    dot = page.locator("#chart-roc .dot").bounding_box()
+    dot = page.locator("[data-kind=roc] .dot").bounding_box()
     assert (dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2) == pytest.approx((x, y), abs=4)
 
 
@@ -164,7 +167,7 @@ def test_rare_positives_get_pr_first_and_most_of_the_slider(show, examples):
     fraud = cl.evaluate("is_fraud", "champion", data=examples / "fraud.parquet", by="country")
     page = show(fraud)
     assert page.locator("figure").first.get_attribute("data-kind") == "pr"
-    assert "Chance (0.17%)" in page.inner_text("#chart-pr .legend")
+    assert "Chance (0.17%)" in page.inner_text("[data-kind=pr] .legend")
     assert page.locator("#slices tbody tr").count() == len(fraud.slices)
     page.locator("#slider").fill(str(int(page.get_attribute("#slider", "max")) * 2 // 3))
     assert sum(counts(page)[:2]) < 0.01 * fraud.to_dict()["rows"]
@@ -207,7 +210,9 @@ def unusual():
 def test_every_stop_has_the_counts_of_the_threshold_that_it_shows(tmp_path, case):
     result = unusual()[case]()
     result.to_html(path := tmp_path / "report.html")
-    (subject,) = json.loads(re.search('id="data">(.*?)</script>', path.read_text("utf-8"))[1])["subjects"]
+    (subject,) = json.loads(
+        gzip.decompress(base64.b64decode(re.search('id="data">(.*?)</script>', path.read_text("utf-8"))[1]))
+    )["subjects"]
     assert 1 < len(subject["stops"]) <= 1005
     shown = [number(stop["text"]) for stop in subject["stops"][1:]]
     assert shown == sorted(set(shown), reverse=not subject["lowerIsPositive"])
@@ -244,7 +249,7 @@ def test_a_comparison_overlays_models_and_slides_each(show):
     comparison = cl.compare(truth, scores)
     page = show(comparison)
     aucs = {name: sk.roc_auc_score(truth, each) for name, each in scores.items()}
-    assert all(f"{name} (AUC {auc:.3f})" in page.inner_text("#chart-roc") for name, auc in aucs.items())
+    assert all(f"{name} (AUC {auc:.3f})" in page.inner_text("[data-kind=roc]") for name, auc in aucs.items())
     assert f"+{aucs['new'] - aucs['old']:.3f}" in page.inner_text("#differences")
     page.select_option("#subject", "new")
     assert counts(page) == cells(comparison.models["new"])
@@ -289,7 +294,7 @@ def test_names_appear_as_typed(show):
     )
     page = show(cl.evaluate("y", score, data=frame, pos_label=yes, by=by))
     assert page.title() == page.inner_text("h1") == f"How well {score} finds {yes}"
-    assert page.locator("#chart-scores .legend li").all_inner_texts() == [yes, no]
+    assert page.locator("[data-kind=scores] .legend li").all_inner_texts() == [yes, no]
     assert all(name in page.inner_text("#slices tbody") for name in AWKWARD)
 
     page = show(cl.compare("y", [score, no], data=frame, pos_label=yes))

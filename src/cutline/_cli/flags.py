@@ -89,6 +89,7 @@ OUTPUT = _under(
     "output",
     ("--metric", "M", "show this metric as well; may be repeated", {"dest": "metrics", **_MANY}),
     ("--json", None, "print JSON in place of the summary", {}),
+    ("--markdown", None, "print the summary as Markdown, for a pull request or a job's page", {}),
     ("--html", "PATH", "also write a report that works offline", {}),
 )
 SWEEP = _under("output", ("--sweep", "PATH", "also write a CSV file with a row for every threshold", {}))

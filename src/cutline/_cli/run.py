@@ -22,6 +22,9 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
     """The text for standard output, and the exit status."""
     command, given = parse(words)
     as_json, metrics = given.pop("json", False), given.pop("metrics", [])
+    as_markdown = given.pop("markdown", False)
+    if as_json and as_markdown:
+        raise usage_error("--json and --markdown both take the place of the summary, so give one.")
     html, sweep = given.pop("html", None), given.pop("sweep", None)
     outputs = [path for path in (html, sweep) if path is not None]
     bounded = [name for bounds in ("at_least", "at_most", "no_worse") for name in given.get(bounds, ())]
@@ -33,12 +36,12 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
     with progress_bar():
         outcome = command.run(given)
         result = outcome.result
-        text = _json(outcome, metrics) if as_json else _text(outcome, [*metrics, *bounded])
+        written = _markdown if as_markdown else _text
+        text = _json(outcome, metrics) if as_json else written(outcome, [*metrics, *bounded])
         if sweep is not None and isinstance(result, cutline.Evaluation):
             write_whole(sweep, result.sweep().write_csv, result._analysis.paths)
         if html is not None:
-            checks = () if outcome.verdict is None else outcome.verdict.checks
-            result._write_report(html, [*metrics, *bounded], checks)
+            (result if outcome.verdict is None else outcome.verdict).to_html(html, [*metrics, *bounded])
     for path in outputs:
         tell(f"Wrote {path}")
     return text, 0 if outcome.verdict is None else _STATUSES[outcome.verdict.verdict]
@@ -69,6 +72,12 @@ def _json(outcome: Outcome, metrics: Sequence[str]) -> str:
     if outcome.verdict is not None:
         return strict_json(outcome.verdict.to_dict())
     return strict_json(outcome.result.to_dict(metrics=metrics))
+
+
+def _markdown(outcome: Outcome, metrics: Sequence[str]) -> str:
+    """A page is read from its top, so a verdict comes first."""
+    results = (each for each in (outcome.verdict, outcome.result) if each is not None)
+    return "\n".join(each.to_markdown(metrics) for each in results).rstrip()
 
 
 def _text(outcome: Outcome, metrics: Sequence[str]) -> str:

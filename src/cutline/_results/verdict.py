@@ -1,6 +1,6 @@
 """What users hold of a gate."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
@@ -9,14 +9,15 @@ from cutline._analysis.verdict import Check, judge, outcome
 from cutline._errors import InputError
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
+from cutline._results.presented import Presented
 from cutline._views.documents import verdict_document
-from cutline._views.notebook import notebook
 from cutline._views.outline.verdict import gate
-from cutline._views.text import summary
+from cutline._views.sections import Section
+from cutline._views.selection import Analysed
 
 
 @dataclass(frozen=True)
-class Verdict:
+class Verdict(Presented):
     """The outcome of `check`. It is true only if it passed.
 
     >>> import cutline as cl
@@ -48,11 +49,28 @@ class Verdict:
         """
         return verdict_document(self.checks)
 
-    def __str__(self) -> str:
-        return summary([gate(self.checks)])
+    def __getstate__(self) -> dict[str, tuple[Check, ...]]:
+        return {"checks": self.checks}
 
-    def _repr_html_(self) -> str:
-        return notebook([gate(self.checks)])
+    def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
+        return [gate(self.checks)]
+
+    def _page(self, asked: Sequence[str]) -> str:
+        from cutline._views.report import page, report
+
+        first = [gate(self.checks)]
+        if self._judged is None:
+            return page("Checks", {}, first)
+        return report(self._judged, [*asked, *(check.metric for check in self.checks)], first)
+
+    @property
+    def _paths(self) -> tuple[str, ...]:
+        return self._judged.paths if self._judged else ()
+
+    @property
+    def _judged(self) -> Analysed | None:
+        """What was checked, for the report. It is no field, so that a verdict pickles as its checks alone."""
+        return vars(self).get("analysis")
 
 
 def check(
@@ -80,4 +98,6 @@ def check(
     checks = tuple(judge(result._analysis, request, arguments.switch("point_estimates", point_estimates)))
     if not checks:
         raise InputError("bad-argument", "There is nothing to check: give at_least, at_most or no_worse.")
-    return Verdict(checks)
+    verdict = Verdict(checks)
+    vars(verdict)["analysis"] = result._analysis
+    return verdict

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 
 from cutline._views.charts.axes import SCALES, Axis
-from cutline._views.charts.curves import Chart, Series
+from cutline._views.charts.chart import Chart, Series
 from cutline._views.sections import Grid
 from cutline._words import safe, total
 
@@ -99,8 +99,10 @@ def _draw_series(ax: Axes, series: Series, label: str, colour: ColorType | None,
     colour = line.get_color()
     if series.shape == "bins":
         ax.fill_between(x, y, color=to_rgba(colour, 0.15), linewidth=0)
-    if series.interval is not None:
+    if series.interval is not None and series.shape == "points":
         ax.vlines(x, *series.interval, color=to_rgba(colour, 0.35))
+    elif series.interval is not None:
+        ax.fill_between(x, *series.interval, color=to_rgba(colour, 0.15), linewidth=0)
     if series.mark is not None:
         ax.scatter(*series.mark, s=64, color=colour, edgecolors="white", zorder=3)
     return colour

@@ -1,8 +1,8 @@
 """Axes, and the scales that spread out what would otherwise crowd into a corner."""
 
 import math
-from collections.abc import Callable, Iterable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass, field
 
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
@@ -40,12 +40,13 @@ SCALES = {
 
 @dataclass(frozen=True)
 class Axis:
-    """A labelled range on one of the `SCALES`."""
+    """A labelled range on one of the `SCALES`. `marks` names places on it, such as dates, to be its ticks."""
 
     label: str
     low: float = 0.0
     high: float = 1.0
     scale: str = "linear"
+    marks: Mapping[float, str] = field(default_factory=dict)
 
     def held(self, values: ArrayLike) -> Floats:
         """The values, with those beyond the axis (infinite scores, say) at its ends."""
@@ -61,6 +62,8 @@ class Axis:
         return self.held(SCALES[self.scale].inverse(np.linspace(low, high, bins + 1)))
 
     def ticks(self) -> dict[float, str]:
+        if self.marks:
+            return dict(list(self.marks.items())[:: math.ceil(len(self.marks) / _MOST_TICKS)])
         inside = [tick for tick in SCALES[self.scale].ticks if self.low <= tick <= self.high]
         stride = math.ceil(len(inside) / _MOST_TICKS) or 1
         return {tick: f"{tick:g}".replace("e-0", "e-") for tick in inside[::-stride][::-1]}

@@ -1,43 +1,17 @@
 """Each kind of chart, for one subject or for several overlaid."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, replace
-from typing import Literal
+from dataclasses import replace
 
 import numpy as np
 
-from cutline._views.charts.axes import Axis, Floats
+from cutline._views.charts.axes import Axis
+from cutline._views.charts.chart import Chart, Series
 from cutline._views.charts.subject import Subject
 from cutline._views.wording import sides
 from cutline._words import number, percent, safe
 
 _UNCROWDED = 3  # with more subjects than this, a chart leaves out its detail
-
-
-@dataclass(frozen=True)
-class Series:
-    """One line. "steps" change height and then move along, and "holds" keep it until the next point."""
-
-    label: str
-    x: Floats
-    y: Floats
-    shape: Literal["line", "steps", "holds", "bins", "points", "reference"]
-    colour: int = 0  # series with one number share a colour
-    dashed: bool = False
-    metric: str | None = None
-    mark: tuple[float, float] | None = None  # the evaluation's own threshold
-    interval: tuple[Floats, Floats] | None = None
-
-
-@dataclass(frozen=True)
-class Chart:
-    """Series on two axes. `rule` is the threshold, where the x axis is the score."""
-
-    title: str
-    x: Axis
-    y: Axis
-    series: Sequence[Series]
-    rule: float | None = None
 
 
 def roc(subjects: Sequence[Subject]) -> Chart:
@@ -80,7 +54,15 @@ def calibration(subjects: Sequence[Subject]) -> Chart:
             mean, observed, low, high = np.array(points, float).T
             interval = (low, high) if len(subjects) <= _UNCROWDED else None
             series.append(Series(safe(subject.name), mean, observed, "points", colour, interval=interval))
-    return Chart("Calibration", Axis("Mean score"), Axis("Share positive"), [*series, _diagonal("Perfect")])
+    turned = {each.lower_is_positive for each in subjects if each.analysis.context.has_probabilities}
+    x = (
+        "Mean probability of a positive"
+        if len(turned) > 1
+        else "Mean of 1 − score"
+        if any(turned)
+        else "Mean score"
+    )
+    return Chart("Calibration", Axis(x), Axis("Share positive"), [*series, _diagonal("Perfect")])
 
 
 def scores(subjects: Sequence[Subject]) -> Chart:

@@ -16,5 +16,9 @@ def gate(checks: Sequence[Check]) -> Section:
     )
     headline = f"{outcome(checks).upper()} ({counted(len(checks), 'check')}: {tally})"
     return Section(
-        "checks", "", [headline, *(Point(check.message, check.verdict) for check in checks)], "lead"
+        "checks",
+        "",
+        [headline, *(Point(check.message, check.verdict) for check in checks)],
+        "lead",
+        outcome(checks),
     )

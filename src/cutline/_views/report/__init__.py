@@ -1,23 +1,26 @@
 """The report: one HTML page that holds everything it needs."""
 
-from collections.abc import Sequence
+import base64
+import gzip
+import json
+import re
+from collections.abc import Mapping, Sequence
 from importlib.resources import files
 
 import jinja2
+from markupsafe import Markup
 
 from cutline import _words
-from cutline._analysis.verdict import Check
 from cutline._measures.registry import lookup
-from cutline._views.charts.subject import subjects_in
+from cutline._views.charts.chart import Chart
 from cutline._views.outline import about, outline
 from cutline._views.outline.showing import Showing
-from cutline._views.outline.verdict import gate
-from cutline._views.report import explorer
-from cutline._views.report.slider import Slider
+from cutline._views.report.explorer import Explorer
+from cutline._views.report.plotted import plotted
+from cutline._views.sections import Section, Table
 from cutline._views.selection import Analysed
 from cutline._views.wording import OUTCOMES
 
-_STOPS_OF_SLIDER, _STOPS_OF_PAGE, _FEWEST_STOPS = 1000, 1600, 20
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "page"),
     autoescape=True,
@@ -25,24 +28,36 @@ _TEMPLATES = jinja2.Environment(
     trim_blocks=True,
     lstrip_blocks=True,
 )
-_TEMPLATES.policies["json.dumps_kwargs"] = {"separators": (",", ":"), "sort_keys": False, "allow_nan": False}
-_TEMPLATES.globals.update(words=_words, lookup=lookup, outcomes=OUTCOMES)
+_TEMPLATES.globals.update(words=_words, lookup=lookup, outcomes=OUTCOMES, identity=id)
 _TEMPLATES.tests["a"] = lambda block, kind: type(block).__name__ == kind
+# A long name such as card_not_working may wrap between its words, and so need not break inside one.
+_TEMPLATES.filters["breakable"] = lambda name: Markup("<wbr>").join(re.split(r"(?<=[_/])", name))
 
 
-def report(result: Analysed, asked: Sequence[str], checks: Sequence[Check] = ()) -> str:
-    """The page of an evaluation or a comparison. It opens with a gate's `checks`, if there are any."""
-    show, subjects = Showing(result, asked, is_page=True), subjects_in(result)
-    limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(subjects), 1), _FEWEST_STOPS))
-    sliders = [Slider(each.name, each.call, each.analysis, limit) for each in subjects]
-    data = explorer.data(show, sliders) if any(each.has_scores for each in sliders) else None
+def report(result: Analysed, asked: Sequence[str], first: Sequence[Section] = ()) -> str:
+    """The page of an evaluation or a comparison. It opens with the sections `first`, such as a gate's."""
+    show = Showing(result, asked, is_page=True)
+    sections, explorer = [*first, *outline(result, asked, is_page=True)], Explorer(show)
+    return page(about.title(show), about.facts(show), sections, explorer if explorer.sliders else None)
+
+
+def page(
+    title: str, facts: Mapping[str, str], sections: Sequence[Section], explorer: Explorer | None = None
+) -> str:
+    """A page of any sections, under a title and a line of facts. With an `explorer` it has the slider."""
+    blocks = [block for section in sections for block in section.blocks]
+    charts = [block for block in blocks if isinstance(block, Chart)]
+    data = {"figures": list(map(plotted, charts)), **(explorer.data() if explorer else {})}
+    packed = gzip.compress(json.dumps(data, separators=(",", ":"), allow_nan=False).encode(), 6, mtime=0)
+    has_charts = bool(charts or explorer)
     return _TEMPLATES.get_template("page.html").render(
-        show=show,
-        title=about.title(show),
-        facts=about.facts(show),
-        sections=[*([gate(checks)] if checks else []), *outline(result, asked, is_page=True)],
-        subjects=[each for each in sliders if each.has_scores],
-        data=data,
+        title=title,
+        facts=facts,
+        sections=sections,
+        figures={id(chart): place for place, chart in enumerate(charts)},
+        explorer=explorer,
+        has_long_tables=any(isinstance(block, Table) and block.is_long for block in blocks),
+        data=base64.b64encode(packed).decode(),
         # A page with no chart is spared 4.7 MB.
-        plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if data else "",
+        plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if has_charts else "",
     )

@@ -2,18 +2,20 @@
 
 import math
 from collections.abc import Sequence
-
-import numpy as np
-from numpy.typing import ArrayLike
+from dataclasses import dataclass
+from functools import cached_property
+from typing import ClassVar
 
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
-from cutline._views.charts.axes import Axis
-from cutline._views.charts.curves import CHARTS, Chart
+from cutline._views.charts.chart import Chart
+from cutline._views.charts.curves import CHARTS
+from cutline._views.charts.subject import subjects_in
 from cutline._views.documents import Document
 from cutline._views.outline.grids import four
 from cutline._views.outline.showing import Showing
+from cutline._views.report.plotted import has_points, placed, plotted
 from cutline._views.report.slider import Slider
 from cutline._views.wording import sides, worded
 from cutline._words import safe, total
@@ -21,36 +23,74 @@ from cutline._words import safe, total
 _ON_SLIDER = ("recall", "precision", "specificity", "f1", "accuracy", "alerts")
 
 
-def data(show: Showing, sliders: Sequence[Slider]) -> Document:
-    """The stops and charts of each subject that has scores. Compared models share their curves."""
-    groups, design = [sliders] if show.comparison else [[each] for each in sliders], show.first.design
-    kinds = ["pr", "roc"] if any(each.analysis.is_rare for each in sliders) else ["roc", "pr"]
-    charts = {kind: [CHARTS[kind](group) for group in groups] for kind in [*kinds, "gains", "calibration"]}
-    moving = [name for name in show.asked if as_threshold_metric(lookup(name), design)]
-    metrics = list(dict.fromkeys([*_ON_SLIDER, *(["cost"] if design.prices else []), *moving]))
-    return {
-        "metrics": {name: {"low": lookup(name).low if lookup(name).high == 1 else None} for name in metrics},
-        "curves": {
-            kind: list(map(_chart, each)) for kind, each in charts.items() if any(map(_has_something, each))
-        },
-        "subjects": [
-            {"group": place, "colour": colour, **_subject(slider, metrics)}
-            for place, group in enumerate(groups)
-            for colour, slider in enumerate(group)
-            if slider.has_scores
-        ],
+_STOPS_OF_SLIDER, _STOPS_OF_PAGE, _FEWEST_STOPS = 1000, 1600, 20
+
+
+@dataclass(frozen=True)
+class Explorer:
+    """A slider for each model or class of a result that has scores."""
+
+    show: Showing
+    # The title of each kind of chart, and how to read it.
+    captions: ClassVar = {
+        "roc": ("ROC curve", "Positives caught against negatives wrongly flagged. Top left is best."),
+        "pr": (
+            "Precision and recall",
+            "Right flags against positives caught. Top right is best.",
+        ),
+        "scores": ("Scores of each class", "The shaded side is flagged. Less overlap is better."),
+        "threshold": ("Metrics by threshold", "What each threshold gains and gives up."),
+        "cost": ("Cost by threshold", "What all the mistakes cost together. Lowest is best."),
+        "gains": ("Gains", "Positives caught by checking the most suspect rows first."),
+        "calibration": ("Calibration", "On the diagonal, a probability of 0.8 comes true 80% of the time."),
     }
 
+    @cached_property
+    def subjects(self) -> list[Slider]:
+        found = subjects_in(self.show.result)
+        limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(found), 1), _FEWEST_STOPS))
+        return [Slider(each.name, each.call, each.analysis, limit) for each in found]
 
-def _has_something(chart: Chart) -> bool:
-    """With one class, ROC and gains may have no point at all."""
-    return any(np.isfinite(each.x + each.y).any() for each in chart.series if each.shape != "reference")
+    @property
+    def sliders(self) -> list[Slider]:
+        return [each for each in self.subjects if each.has_scores]
+
+    @property
+    def groups(self) -> list[list[Slider]]:
+        """The subjects that share their curves, as compared models do."""
+        return [self.subjects] if self.show.comparison else [[each] for each in self.subjects]
+
+    @cached_property
+    def metrics(self) -> list[str]:
+        design = self.show.first.design
+        moving = [name for name in self.show.asked if as_threshold_metric(lookup(name), design)]
+        return list(dict.fromkeys([*_ON_SLIDER, *(["cost"] if design.prices else []), *moving]))
+
+    @cached_property
+    def curves(self) -> dict[str, list[Chart]]:
+        """Each kind of curve that has anything to show, for each group."""
+        kinds = ["pr", "roc"] if any(each.analysis.is_rare for each in self.subjects) else ["roc", "pr"]
+        charts = {kind: list(map(CHARTS[kind], self.groups)) for kind in [*kinds, "gains", "calibration"]}
+        return {kind: each for kind, each in charts.items() if any(map(has_points, each))}
+
+    def data(self) -> Document:
+        lows = {name: lookup(name).low if lookup(name).high == 1 else None for name in self.metrics}
+        return {
+            "metrics": {name: {"low": low} for name, low in lows.items()},
+            "curves": {kind: list(map(plotted, each)) for kind, each in self.curves.items()},
+            "subjects": [
+                {"group": place, "colour": colour, **_subject(slider, self.metrics)}
+                for place, group in enumerate(self.groups)
+                for colour, slider in enumerate(group)
+                if slider.has_scores
+            ],
+        }
 
 
 def _subject(slider: Slider, metrics: Sequence[str]) -> Document:
     axis, texts, (positive, negative) = slider.score_axis, slider.texts(), sides(slider.analysis)
     strictest = -math.inf if slider.lower_is_positive else math.inf
-    places = _placed(axis, axis.held([float(text or strictest) for text in texts]))
+    places = placed(axis, axis.held([float(text or strictest) for text in texts]))
     return {
         "call": safe(slider.call),
         "positive": positive,
@@ -61,7 +101,7 @@ def _subject(slider: Slider, metrics: Sequence[str]) -> Document:
             {"text": text, "x": x, **_stop(stop, metrics)}
             for text, x, stop in zip(texts, places, slider.stops(), strict=True)
         ],
-        "charts": {kind: _chart(CHARTS[kind]([slider])) for kind in ("scores", "threshold")},
+        "charts": {kind: plotted(CHARTS[kind]([slider])) for kind in ("scores", "threshold")},
         "mistakes": {cell: _mistakes(slider, cell) for cell in ("fp", "fn")},
     }
 
@@ -87,39 +127,3 @@ def _mistakes(slider: Slider, cell: str) -> Document:
         "column": safe(price) if isinstance(price, str) else None,
         "costs": slider.curve[f"{cell}_cost"].tolist() if costs else None,
     }
-
-
-def _chart(chart: Chart) -> Document:
-    return {
-        "x": _axis(chart.x),
-        "y": _axis(chart.y),
-        "series": [
-            {
-                "label": series.label,
-                "shape": series.shape,
-                "colour": series.colour,
-                "dashed": series.dashed,
-                "metric": series.metric,
-                "x": _placed(chart.x, series.x),
-                "y": _placed(chart.y, series.y),
-                "interval": series.interval and [_placed(chart.y, end) for end in series.interval],
-            }
-            for series in chart.series
-        ],
-    }
-
-
-def _axis(axis: Axis) -> Document:
-    ticks = axis.ticks()
-    return {
-        "label": axis.label,
-        "range": axis.placed([axis.low, axis.high]).tolist(),
-        "ticks": {"at": _placed(axis, list(ticks)), "text": list(ticks.values())} if ticks else None,
-    }
-
-
-def _placed(axis: Axis, values: ArrayLike) -> list[float | None]:
-    """Positions to about a hundred-thousandth of the axis, which keeps the page small."""
-    low, high = axis.placed([axis.low, axis.high])
-    places = 5 - math.floor(math.log10(high - low) + 0.5)
-    return [round(at, places) if math.isfinite(at) else None for at in axis.placed(values).tolist()]

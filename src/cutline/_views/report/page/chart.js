@@ -1,17 +1,21 @@
 // One chart. plotly draws the curves, which seldom change. The marks that follow the slider are plain
-// elements laid over it, so that a move redraws no curve. Users' text never reaches plotly, which reads markup.
+// elements laid over it, so that a move redraws no curve. plotly reads markup, so its text comes escaped.
 
 const MARGIN = { l: 50, r: 8, t: 10, b: 42 };
 const PADDING = 0.03;
 const COLOURS = 5;
+const LETTER = 7; // the width of a tick's letter, in pixels
 const PRINTED = { width: 300, height: 210 };
 
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
 const percent = (share) => `${100 * share}%`;
 
 class Chart {
+  static all = [];
+
   /** `pick(series, point)` hears clicks, and `describe(series, point)` words the label under the pointer. */
-  constructor(figure, pick, describe) {
+  constructor(figure, pick = () => {}, describe = hint) {
+    Chart.all.push(this);
     Object.assign(this, { figure, pick, describe });
     for (const part of ["frame", "plot", "marks", "legend"]) this[part] = figure.querySelector(`.${part}`);
     this.marks.style.inset = `${MARGIN.t}px ${MARGIN.r}px ${MARGIN.b}px ${MARGIN.l}px`;
@@ -43,8 +47,8 @@ class Chart {
     const layout = {
       ...size,
       margin: { ...MARGIN, autoexpand: false },
-      xaxis: axisLayout(this.chart.x, paint),
-      yaxis: axisLayout(this.chart.y, paint),
+      xaxis: axisLayout(this.chart.x, paint, size.width - MARGIN.l - MARGIN.r, (text) => LETTER * (text.length + 1)),
+      yaxis: axisLayout(this.chart.y, paint, size.height - MARGIN.t - MARGIN.b, () => 2 * LETTER),
       font: { family: styles.fontFamily, size: 11, color: paint("--muted") },
       hoverlabel: { bgcolor: paint("--card"), bordercolor: paint("--faint"), font: { color: paint("--ink") } },
       paper_bgcolor: "transparent",
@@ -54,6 +58,8 @@ class Chart {
       hoverdistance: -1,
     };
     const traces = this.chart.series.map((series) => this.trace(series, paint));
+    // Bands come last, so that a trace's number is its series'.
+    traces.push(...this.chart.series.flatMap((series) => band(series, paint)));
     const isNew = !this.plot.data;
     Plotly.react(this.plot, traces, layout, { displayModeBar: false, doubleClick: false });
     if (isNew) {
@@ -72,7 +78,7 @@ class Chart {
     const text = isReference ? [] : x.map((at, index) => this.describe(series, { index, x: at, y: y[index] }));
     const width = isReference ? 1.2 : series.colour === (this.emphasis ?? series.colour) ? 2.2 : 1.2;
     const dash = isReference ? "dot" : dashed(series) ? "5px,3px" : "solid";
-    const [low, high] = series.interval ?? [];
+    const [low, high] = (series.shape === "points" && series.interval) || [];
     return {
       x,
       y,
@@ -93,25 +99,48 @@ class Chart {
     };
   }
 
-  /** Put a dot on one point of a series. */
-  dot(series, index) {
-    const [x, y] = [series.x[index], series.y[index]];
-    if (x === null || y === null) return this.marks.replaceChildren();
-    const dot = element("div", { className: "dot" });
-    dot.style.setProperty("--hue", `var(${hue(series)})`);
-    Object.assign(dot.style, { left: percent(along(this.chart.x, x)), bottom: percent(along(this.chart.y, y)) });
-    this.marks.replaceChildren(dot);
+  /** Put a dot on each of these points of a series. */
+  dots(series, indices) {
+    const known = indices.filter((index) => series.x[index] !== null && series.y[index] !== null);
+    const dots = known.map((index) => {
+      const dot = element("div", { className: "dot" });
+      dot.style.setProperty("--hue", `var(${hue(series)})`);
+      dot.style.left = percent(along(this.chart.x, series.x[index]));
+      dot.style.bottom = percent(along(this.chart.y, series.y[index]));
+      return dot;
+    });
+    this.marks.replaceChildren(...dots);
   }
 
-  /** Draw the threshold across a chart of scores, and shade the side that is flagged. */
-  rule(x, lowerIsPositive) {
-    const at = along(this.chart.x, x);
-    const [rule, flagged] = ["rule", "flagged"].map((className) => element("div", { className }));
-    rule.style.left = percent(at);
-    flagged.style.left = lowerIsPositive ? 0 : percent(at);
-    flagged.style.right = lowerIsPositive ? percent(1 - at) : 0;
-    this.marks.replaceChildren(flagged, rule);
+  /** Draw upright lines, and shade what lies to one `side` of each: "left", "right" or neither. */
+  rules(places, side) {
+    const marks = places.flatMap((x) => {
+      const at = along(this.chart.x, x);
+      const [rule, flagged] = ["rule", "flagged"].map((className) => element("div", { className }));
+      rule.style.left = percent(at);
+      flagged.style.left = side === "left" ? 0 : percent(at);
+      flagged.style.right = side === "left" ? percent(1 - at) : 0;
+      return side ? [flagged, rule] : [rule];
+    });
+    this.marks.replaceChildren(...marks);
   }
+}
+
+function hint(series, { index, x, y }) {
+  return series.hints?.[index] ?? [x, y].map((value) => Number(value?.toPrecision(3))).join(", ");
+}
+
+/** A line's interval, as one outline for each unbroken stretch. */
+function band({ interval, x, ...series }, paint) {
+  if (!interval || series.shape === "points") return [];
+  const [low, high] = interval;
+  const stretches = [[]];
+  x.forEach((at, index) => ([at, low[index], high[index]].includes(null) ? stretches.push([]) : stretches.at(-1).push(index)));
+  const outlines = (there, back) =>
+    stretches.flatMap((run) => [...run.map((at) => there[at]), ...run.map((at) => back[at]).reverse(), null]);
+  const color = `${paint(hue(series))}30`;
+  const line = { color, width: 1 };
+  return [{ x: outlines(x, x), y: outlines(low, high), mode: "lines", line, fill: "toself", fillcolor: color, hoverinfo: "skip" }];
 }
 
 function hue(series) {
@@ -131,7 +160,18 @@ function along(axis, value) {
   return Math.min(Math.max((value - low) / (high - low), 0), 1);
 }
 
-function axisLayout(axis, paint) {
+/** Every tick, or every second or third: as many as keep apart on an axis of `length` pixels. */
+function spaced(axis, length, room) {
+  const isApart = ([at, text], [next, nextText]) =>
+    Math.abs(along(axis, next) - along(axis, at)) * length >= (room(text) + room(nextText)) / 2;
+  for (let stride = 1; ; stride++) {
+    const ticks = axis.ticks.filter((_, place) => place % stride === 0);
+    if (ticks.slice(1).every((tick, place) => isApart(ticks[place], tick))) return ticks;
+  }
+}
+
+function axisLayout(axis, paint, length, room) {
+  const ticks = spaced(axis, length, room);
   return {
     title: { text: axis.label, standoff: 6, font: { size: 12 } },
     type: "linear",
@@ -140,6 +180,6 @@ function axisLayout(axis, paint) {
     zeroline: false,
     gridcolor: paint("--line"),
     tickangle: 0,
-    ...(axis.ticks && { tickvals: axis.ticks.at, ticktext: axis.ticks.text }),
+    ...(ticks.length && { tickvals: ticks.map(([at]) => at), ticktext: ticks.map(([, text]) => text) }),
   };
 }

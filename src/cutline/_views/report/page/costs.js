@@ -19,7 +19,7 @@ function costChart(subject, totals) {
   const ceiling = Math.min(2 * Math.min(totals[0], totals.at(-1)), highest) || highest || 1;
   return {
     x,
-    y: { label: "Total cost", range: [0, ceiling] },
+    y: { label: "Total cost", range: [0, ceiling], ticks: [] },
     series: [{ ...steps, label: "", metric: "typed", y: [totals[0], ...totals, totals.at(-1)] }],
   };
 }

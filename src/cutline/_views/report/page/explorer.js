@@ -1,6 +1,5 @@
 // The slider. Every count, metric and interval that it shows was computed and worded by the library.
 
-const data = JSON.parse(document.getElementById("data").textContent);
 const byId = (id) => document.getElementById(id);
 const slider = byId("slider");
 const prices = { fp: byId("fp-cost"), fn: byId("fn-cost") };
@@ -129,8 +128,8 @@ function showMetrics(stop) {
 function showMarks(stop) {
   for (const [kind, chart] of Object.entries(charts)) {
     if (!chart.chart || kind === "calibration") continue;
-    if (kind in data.curves) chart.dot(chart.chart.series.find((each) => each.colour === subject.colour), current);
-    else chart.rule(stop.x, subject.lowerIsPositive);
+    if (kind in data.curves) chart.dots(chart.chart.series.find((each) => each.colour === subject.colour), [current]);
+    else chart.rules([stop.x], subject.lowerIsPositive ? "left" : "right");
   }
 }
 
@@ -156,12 +155,6 @@ function showCalls({ text }) {
   byId("command")?.replaceChildren(command);
 }
 
-function redraw(isPrinting) {
-  // Paper is white, whatever the screen's theme.
-  document.documentElement.classList.toggle("printing", isPrinting);
-  for (const chart of Object.values(charts)) chart.draw(isPrinting);
-}
-
 slider.addEventListener("input", () => move(position(slider.valueAsNumber)));
 byId("subject").addEventListener("change", ({ target }) => choose(data.subjects[target.selectedIndex]));
 byId("to-cheapest").addEventListener("click", () => move(cheapest()));
@@ -171,7 +164,4 @@ for (const [cell, field] of Object.entries(prices)) {
   field.placeholder = price ?? (column ? `its ${column}` : costs ? "its own cost" : "");
   field.addEventListener("input", reprice);
 }
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw(matchMedia("print").matches));
-addEventListener("beforeprint", () => redraw(true));
-addEventListener("afterprint", () => redraw(false));
 choose(data.subjects[0]);

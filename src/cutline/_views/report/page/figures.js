@@ -1,0 +1,20 @@
+// The page's data, which is packed to keep the file small, and the charts that stand alone.
+
+const packed = Uint8Array.from(atob(document.getElementById("data").textContent), (byte) => byte.charCodeAt(0));
+const data = await new Response(new Blob([packed]).stream().pipeThrough(new DecompressionStream("gzip"))).json();
+
+for (const figure of document.querySelectorAll("figure[data-figure]")) {
+  const [chart, content] = [new Chart(figure), data.figures[figure.dataset.figure]];
+  chart.show(content);
+  if (content.rule !== null) chart.rules([content.rule]);
+}
+
+function redraw(isPrinting) {
+  // Paper is white, whatever the screen's theme.
+  document.documentElement.classList.toggle("printing", isPrinting);
+  for (const chart of Chart.all) chart.draw(isPrinting);
+}
+
+matchMedia("(prefers-color-scheme: dark)").addEventListener("change", () => redraw(matchMedia("print").matches));
+addEventListener("beforeprint", () => redraw(true));
+addEventListener("afterprint", () => redraw(false));
