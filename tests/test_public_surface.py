@@ -20,6 +20,7 @@ OPTIONS = f"""
     pos_label=None classes=None class_names=None threshold=None sample_weight=None frequency=None
     prevalence=None cluster=None by=None fp_cost=None fn_cost=None drop_missing=False {INTERVALS} missing=()
     sheet=None encoding=None truth_file=None key=None memory_budget=None
+    task=None score_type=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
 RESULT = "to_dict to_frame to_html to_markdown plot slices"
@@ -103,6 +104,7 @@ SHARED_FLAGS = """
 FILE_FLAGS = """
     --truth --score --pred --weight --frequency --cluster --by --positive --classes --lower-is-positive
     --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget
+    --task --score-type --drop-missing-cells
 """
 FLAGS = {
     "evaluate": f"{FILE_FLAGS} --threshold --sweep",
@@ -113,7 +115,8 @@ FLAGS = {
     "counts": "--tp --fp --fn --tn",
 }
 ANY_TASK = """
-    format task rows dropped_rows positive negative positives class_names columns weighted clustered threshold
+    format task rows dropped_rows positive negative positives class_names columns score_type
+    weighted clustered threshold
     flags_nothing confusion metrics per_class averages baseline costs calibration findings choice slices folds
 """
 # A document, the path to a part of it, and that part's keys.

@@ -43,16 +43,21 @@ def evaluate(
         pos_label: The class to be caught. 1, true and yes need no naming.
         classes: The labels, in the order of the score columns. By default they are sorted.
         class_names: Names to show: by label, or in the order of `classes`.
-        threshold: Flag the scores at or above this. By default it is 0.5 if all lie from 0 to 1.
+        task: "binary", "multiclass" or "multilabel", where the input leaves doubt. With "binary", every label
+            but `pos_label` is negative.
+        score_type: "probability"; "logit"; "raw" for a score that is no probability even from 0 to 1; or
+            "confidence" for the probability of the class in `y_pred`.
+        threshold: Flag the scores at or above this. By default 0.5 for probabilities, and 0 for logits.
         lower_is_positive: Flag the scores at or below the threshold.
         sample_weight: Sampling or importance weights. Intervals follow the rows, not the weights' scale.
         frequency: How many times each row occurred.
         prevalence: The positives' share in production. The negatives are reweighted to match.
         cluster: An id shared by rows that are not independent, such as a patient's.
-        by: A column whose values make the `slices`. Several are a list of names, a frame or a dict.
+        by: A column whose values make the `slices`. Several are a list, a frame or a dict.
         fp_cost: What a false alarm costs: a number or a column.
         fn_cost: What a miss costs: a number or a column.
-        drop_missing: Drop the rows with a missing value and report how many, instead of refusing.
+        drop_missing: Drop the rows with a missing value and report how many, instead of refusing. With
+            "cells", a multilabel row that lacks some labels still counts for the others.
         interval_level: The level of the intervals, or None for none.
         interval_method: Textbook methods by metric: "delong", "wilson" or "clopper-pearson".
         seed: The seed of the intervals that are simulated.
@@ -210,7 +215,7 @@ def _analyses(
     **options: Any,
 ) -> dict[str, Analysis]:
     """Each model's analysis. The options that `Settings` lacks describe the rows."""
-    arguments.switch("drop_missing", options.get("drop_missing", False))
+    options["has_threshold"] = any(threshold is not None for threshold in thresholds.values())
     classes = options.pop("classes", None)
     classes = list(classes) if isinstance(classes, Iterator) else classes
     own = {name: options.pop(name) for name in options.keys() & Settings.__annotations__.keys()}

@@ -35,6 +35,7 @@ CODES = {
     "index-mismatch": "The indexes of pandas columns differ.",
     "missing-values": "Some rows lack a label, score, weight, cost or cluster id.",
     "not-a-number": "A score, weight or cost is not a number.",
+    "not-a-probability": "A score lies outside 0 to 1, though `score_type` says that it cannot.",
     "ambiguous-number": "A mark could stand for decimals or thousands, as in `1,234`.",
     "inexact-scores": "No one 64-bit type holds all the scores exactly.",
     "ambiguous-scores": "There are two score columns, and nothing says which class each belongs to.",

@@ -3,10 +3,10 @@
 import inspect
 from collections.abc import Callable, Mapping, Sequence
 from functools import wraps
-from typing import Any, ParamSpec, TypedDict, TypeVar, get_args
+from typing import Any, Literal, ParamSpec, TypedDict, TypeVar, get_args
 
 from cutline._analysis.settings import Settings
-from cutline._sources.request import Request
+from cutline._sources.request import Request, ScoreType, Task
 
 P = ParamSpec("P")
 R = TypeVar("R")
@@ -18,6 +18,8 @@ class Options(TypedDict, total=False):
     pos_label: Any
     classes: Sequence[Any] | None
     class_names: Mapping[Any, str] | Sequence[str] | None
+    task: Task | None
+    score_type: ScoreType | Mapping[str, ScoreType | None] | None
     sample_weight: Any
     frequency: Any
     prevalence: float | None
@@ -25,7 +27,7 @@ class Options(TypedDict, total=False):
     by: Any
     fp_cost: Any
     fn_cost: Any
-    drop_missing: bool
+    drop_missing: bool | Literal["cells"]
     interval_level: float | None
     interval_method: Mapping[str, str] | str | None
     seed: int

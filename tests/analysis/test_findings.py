@@ -69,7 +69,18 @@ CASES = [
     ("dropped-rows", of([0, 1, 1], [0.1, 0.9, None], drop_missing=True), of(Y, P, drop_missing=True)),
 ]
 # These turn on how files spell labels, and are tested with the reading of files.
-OF_SOURCES = {"merged-labels", "similar-labels"}
+OF_SOURCES = {
+    "unknown-labels",
+    "one-hot-truth",
+    "list-of-batches",
+    "truth-equals-prediction",
+    "unused-column",
+    "placeholder-label",
+    "score-difference",
+    "float32-threshold",
+    "merged-labels",
+    "similar-labels",
+}
 
 
 @pytest.mark.parametrize(("code", "having", "lacking"), CASES, ids=[case[0] for case in CASES])

@@ -38,3 +38,7 @@ def refusal(code, *arguments, **options):
     assert caught.value.code == code, caught.value
     assert code in CODES
     return caught.value
+
+
+def codes(result):
+    return {finding.code for finding in result.findings}

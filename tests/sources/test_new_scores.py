@@ -82,3 +82,10 @@ def test_predict_follows_the_names_of_reordered_columns(columns):
 @pytest.mark.parametrize("given", [np.array(HUGE, object), pl.Series(HUGE, dtype=pl.Int128)])
 def test_predict_tells_large_integers_apart(given):
     assert evaluate([0, 1], HUGE, threshold=HUGE[1]).predict(given).tolist() == [False, True]
+
+
+def test_a_confidence_is_read_with_its_prediction():
+    data = {"s": [0.75, 0.75, 0.5], "said": ["Yes", "no", None]}
+    values, missing = load_scores("s", data=data, confidence_of=("said", "no", "yes"), drop_missing=True)
+    assert (values[:2].tolist(), missing.tolist()) == ([0.75, 0.25], [False, False, True])
+    assert refused("s", data=data, confidence_of=("said", "cat", "dog")) == "unknown-label"

@@ -147,13 +147,16 @@ class Analysis(ABC):
 
     def policy_at(self, *cuts: float | None) -> Policy:
         """The policy with these cuts, for this model's classes, columns and direction."""
+        scores = self.context.scores
         return Policy(
             task=self.context.task,
             classes=self.classes,
             cuts=cuts,
             lower_is_positive=self.problem.view.reverse,
             columns=self.context.columns,
-            score_names=self.context.scores.names if self.context.scores else (),
+            score_names=scores.names if scores else (),
+            score_type=scores.type if scores else None,
+            score_signs=scores.signs if scores else (),
         )
 
     def under(self, policy: Policy | None) -> Self:

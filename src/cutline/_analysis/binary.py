@@ -181,7 +181,7 @@ class BinaryAnalysis(Analysis):
         found = (
             Mean.from_problem(metric, self.problem) if isinstance(metric, Loss) else Calibration(self.problem)
         )
-        if self.problem.view.reverse:
+        if self.problem.view.reverse and not self.problem.view.logit:
             found.note = "The probability of a positive is taken to be 1 less the score."
         return found
 

@@ -64,7 +64,15 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             findings=dataset.findings,
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)
-        view = View(index, dtype, reverse=settings.lower_is_positive.get(model.name, False))
+        score_type = model.scores.type if model.scores else None
+        view = View(
+            index,
+            dtype,
+            reverse=settings.lower_is_positive.get(model.name, False),
+            logit=score_type == "logit",
+        )
+        if view.reverse and score_type == "confidence":
+            raise arguments.bad_argument("lower_is_positive", "has no meaning for a confidence.")
         problem = BinaryProblem(rows, view, design, model.scores is not None)
         kind = BinaryAnalysis if dataset.task == "binary" else MulticlassAnalysis
         analysis = kind(context, problem.without_rows() if only_ranked else problem)
@@ -83,7 +91,7 @@ def _at_start(analysis: Analysis, threshold: float | None) -> Analysis:
         return analysis
     if context.task == "multiclass":
         return analysis.under(analysis.policy_at())
-    return analysis.at(0.5) if context.has_probabilities else analysis
+    return analysis if context.default_threshold is None else analysis.at(context.default_threshold)
 
 
 def _design(dataset: Dataset, settings: Settings) -> Design:
@@ -91,7 +99,11 @@ def _design(dataset: Dataset, settings: Settings) -> Design:
         what = "Costs need" if dataset.costs else "prevalence (--prevalence) needs"
         raise InputError("unsupported", f"{what} two classes, and this data is {dataset.task}.")
     design = Design(
-        dataset.weight_unit or 1.0, dataset.weight_unit is not None, dataset.clustered, settings.prevalence
+        dataset.weight_unit or 1.0,
+        dataset.weight_unit is not None,
+        dataset.clustered,
+        settings.prevalence,
+        has_unknown=dataset.has_unknown,
     )
     if settings.intervals.methods and not design.is_plain:
         raise InputError(

@@ -41,7 +41,12 @@ class Context:
 
     @property
     def has_probabilities(self) -> bool:
-        return self.scores is not None and self.scores.low >= 0 and self.scores.high <= 1
+        """Whether the scores are probabilities, or logits that give them."""
+        return self.scores is not None and self.scores.scale != "raw"
+
+    @property
+    def default_threshold(self) -> float | None:
+        return self.scores.default_threshold if self.scores else None
 
     def for_part(self) -> "Context":
         return replace(self, slices=WHOLE, folds=WHOLE, dropped_rows=0, findings=())
@@ -60,8 +65,18 @@ class Context:
         classes, names = (None, self.classes[index]), (f"not {name}", name)
         # Where the best score wins, each class is predicted by beating the others.
         predicted = self.has_predictions or self.task == "multiclass"
+        scores = self.scores
+        if scores and scores.type == "logit" and self.task == "multiclass":
+            # One class's logit gives no probability without the others'.
+            scores = replace(scores, type="raw")
         return replace(
-            self, task="binary", classes=classes, names=names, columns=columns, has_predictions=predicted
+            self,
+            task="binary",
+            classes=classes,
+            names=names,
+            columns=columns,
+            has_predictions=predicted,
+            scores=scores,
         )
 
     def for_baseline(self, scores: Scores | None) -> "Context":

@@ -19,7 +19,16 @@ from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import ThresholdMetric
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, Array, Batch, length, masses, prediction_column, score_column
+from cutline._tally.batch import (
+    CHANNELS,
+    Array,
+    Batch,
+    filled,
+    length,
+    masses,
+    prediction_column,
+    score_column,
+)
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OneVsRest
 from cutline._tally.rows import Rows
@@ -47,6 +56,8 @@ class MulticlassAnalysis(Analysis):
 
     @property
     def size(self) -> int:
+        if self.design.has_unknown:
+            return int(self.rows.add_up(lambda batch: filled(batch, "count").sum()))
         return int(self.one_vs_rest.tables[0].count.sum())
 
     @property
@@ -67,7 +78,8 @@ class MulticlassAnalysis(Analysis):
     @cached_property
     def baseline(self) -> "MulticlassAnalysis":
         classes = self.one_vs_rest
-        shares = (classes.cells[TP] + classes.cells[FN]) / classes.cells.sum(axis=0)
+        totals = classes.cells.sum(axis=0)
+        shares = (classes.cells[TP] + classes.cells[FN]) / np.where(totals > 0, totals, 1)
         if classes.multilabel:
             rows, answer = classes.rows, shares[:, None] > 0.5
         else:
@@ -98,8 +110,8 @@ class MulticlassAnalysis(Analysis):
     def _is_distribution(self) -> bool:
         """Whether each row's scores are the probabilities of classes that exclude each other."""
         view = self.one_vs_rest.view
-        if self.one_vs_rest.multilabel or view.reverse or not self.context.has_probabilities:
-            return False
+        if view.logit or self.one_vs_rest.multilabel or view.reverse or not self.context.has_probabilities:
+            return view.logit and not self.one_vs_rest.multilabel
         errors = self.rows.map(lambda batch: np.abs(batch[score_column(view.model)].sum(axis=0) - 1).max())
         return bool(max(errors) <= _ROUNDING)
 
@@ -132,11 +144,12 @@ class MulticlassAnalysis(Analysis):
             return lacking(metric, lack)
         if isinstance(metric, Loss | TopAccuracy):
             class_losses = metric.class_losses
+            read = view.class_probabilities if isinstance(metric, Loss) else view.keys
             return Mean.from_rows(
                 metric,
                 rows,
                 design,
-                lambda batch: class_losses(batch["truth"], view.keys(batch[score_column(view.model)])),
+                lambda batch: class_losses(batch["truth"], read(batch[score_column(view.model)])),
             )
         if metric.name == "accuracy":
             return Mean.from_rows(metric, classes.answers(), design, classes.is_right())
@@ -167,8 +180,12 @@ class MulticlassAnalysis(Analysis):
 
 def constant_answer(answer: Array, scores: Array, batch: Batch) -> Batch:
     """The batch as a model that always gives this answer and these scores would have it."""
-    return masses(batch) | {
-        "truth": batch["truth"],
-        "pred0": np.broadcast_to(answer, batch["truth"].shape),
-        "score0": np.broadcast_to(scores, (len(scores), length(batch))),
-    }
+    kept = {name: column for name, column in batch.items() if name in ("truth", "known")}
+    return (
+        masses(batch)
+        | kept
+        | {
+            "pred0": np.broadcast_to(answer, batch["truth"].shape),
+            "score0": np.broadcast_to(scores, (len(scores), length(batch))),
+        }
+    )

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from cutline._cli.run import execute, strict_json, tell
+from cutline._cli.values import with_blanks
 from cutline._errors import InputError, UnreachableError
 
 _UNREACHABLE, _BAD_INPUT, _OUR_FAULT = 1, 2, 70
@@ -55,6 +56,8 @@ def _answer(words: Sequence[str]) -> tuple[str, int]:
     except (InputError, UnreachableError) as error:
         status = _BAD_INPUT if isinstance(error, InputError) else _UNREACHABLE
         code, message, details = error.code, error.message, error.details
+        if "needs" in details and "\n" in message:
+            message = message.rpartition("\n")[0] + "\n  " + with_blanks(words, details["needs"])
     # Python's own status would be 1, a failed check. A panic in Polars is not an Exception.
     except BaseException as error:
         tell(traceback.format_exc())

@@ -59,6 +59,8 @@ LABELS = _under(
     "meaning",
     ("--positive", "LABEL", "the class to be caught; 1, true and yes need no naming", {"dest": "pos_label"}),
     ("--classes", "A,B,C", "the classes, in the order of the --score columns", {"type": values.labels}),
+    ("--task", "TASK", "binary, multiclass or multilabel; in binary, all but --positive is negative", {}),
+    ("--score-type", "TYPE", "probability, logit, raw, or the confidence of --pred", {}),
     ("--lower-is-positive", None, "flag the scores at or below the threshold", {}),
 )
 MEANING = _under(
@@ -74,6 +76,8 @@ READING = _under(
     ("--key", "COLUMN", ROLES["key"].help, {}),
     ("--missing", "TEXT", "also read this text as a missing value; may be repeated", _MANY),
     ("--drop-missing", None, "drop the rows with a missing value, and say how many", {}),
+    ("--drop-missing-cells", None, "the same, but a multilabel row still counts for its known labels",
+     {"dest": "drop_missing", "action": "store_const", "const": "cells"}),
     ("--sheet", "NAME", "the sheet of an xlsx workbook", {}),
     ("--encoding", "NAME", "the encoding of a text file, such as cp1252 (default: detected)", {}),
     ("--memory-budget", "SIZE", "stream data that would need more than this, such as 2GB", {}),

@@ -1,7 +1,11 @@
 """The text of a flag becomes a value. Labels, costs and columns stay text, for the library to match."""
 
 import csv
+import os
+import shlex
+import subprocess
 from argparse import Action, ArgumentError, ArgumentParser, ArgumentTypeError, Namespace
+from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
 
@@ -109,3 +113,10 @@ class InOrder(Action):
         self, parser: ArgumentParser, namespace: Namespace, value: Any, flag: str | None = None
     ) -> None:
         vars(namespace).setdefault(self.dest, []).append((flag, value))
+
+
+def with_blanks(words: Sequence[str], flags: Sequence[str]) -> str:
+    """The command that was typed, with these flags added and a blank for the value of each."""
+    end = words.index("--") if "--" in words else len(words)
+    words = ["cutline", *words[:end], *(word for flag in flags for word in (flag, "COLUMN")), *words[end:]]
+    return subprocess.list2cmdline(words) if os.name == "nt" else shlex.join(words)

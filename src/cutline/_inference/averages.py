@@ -15,6 +15,7 @@ from cutline._measures.metric import Metric
 from cutline._measures.ranking import RankingMetric
 from cutline._measures.threshold import Counts, quotient
 from cutline._tally.batch import Array, Batch, RowValues, length, prediction_column
+from cutline._tally.known import where_known
 from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
 
@@ -41,7 +42,7 @@ class AverageMeasurement(Measurement):
 
     def _rows(self) -> float:
         """The effective number of rows."""
-        table = self._classes.tables[0]
+        table = max(self._classes.tables, key=lambda each: each.mass().sum())
         return float(table.mass().sum() ** 2 / table.gram().sum())
 
 
@@ -67,7 +68,7 @@ class ThresholdAverage(AverageMeasurement):
         def by_label(batch: Batch) -> Array:
             seen = view(batch)
             cells = 2 * seen["truth"].view(np.uint8) + rule(seen)
-            return np.asarray(np.take_along_axis(slope.T, cells, axis=1).sum(axis=0))
+            return np.asarray(where_known(np.take_along_axis(slope.T, cells, axis=1), batch).sum(axis=0))
 
         def by_class(batch: Batch) -> Array:
             # A row is a true negative of every class but two. What all rows share has no variance.
@@ -126,6 +127,7 @@ class RankingAverage(AverageMeasurement):
 
     def _derivatives(self) -> RowValues:
         parts, balance = [part.derivatives(share) for share, part in self._counted()], self._balance
+        labels = [None] if self._average.kind == "micro" else np.flatnonzero(self._shares()).tolist()
         # In a weighted average a row also raises the share of its own class.
         own = np.zeros(len(self._support))
         if self._average.kind == "weighted":
@@ -133,7 +135,10 @@ class RankingAverage(AverageMeasurement):
 
         def per_row(batch: Batch) -> Array:
             truth = batch["truth"]
-            total = sum(part(batch).reshape(-1, length(batch)).sum(axis=0) for part in parts)
+            total = sum(
+                where_known(part(batch).reshape(-1, length(batch)), batch, label).sum(axis=0)
+                for part, label in zip(parts, labels, strict=True)
+            )
             total = total + (own[truth] if truth.ndim == 1 else np.einsum("k,kr->r", own, truth))
             return np.asarray(total if balance is None else total * balance[truth])
 

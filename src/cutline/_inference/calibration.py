@@ -122,8 +122,9 @@ def _noise(problem: BinaryProblem) -> tuple[Array, float]:
 
 def _edges(view: View) -> Array:
     """The lowest key of each bin but the first. A score on an edge goes to the bin of higher scores."""
-    scores = BIN_EDGES[1:-1].astype(view.dtype)
-    scores = np.where(scores < BIN_EDGES[1:-1], np.nextafter(scores, np.inf, dtype=view.dtype), scores)
+    edges = np.array([view.score_at(edge) for edge in BIN_EDGES[1:-1].tolist()])
+    scores = edges.astype(view.dtype)
+    scores = np.where(scores < edges, np.nextafter(scores, np.inf, dtype=view.dtype), scores)
     return np.nextafter(-scores[::-1], np.inf, dtype=view.dtype) if view.reverse else scores
 
 
@@ -131,15 +132,10 @@ def _bin_of(view: View, keys: Array) -> Array:
     return np.asarray(sum((keys >= edge).view(np.uint8) for edge in _edges(view)))
 
 
-def _probability(view: View, keys: Array) -> Array:
-    keys = keys.astype(float, copy=False)
-    return 1 + keys if view.reverse else keys
-
-
 def _bins_and_gaps(view: View, batch: Batch) -> tuple[Array, Array]:
     """Each row's bin, and its outcome less its probability."""
     seen = view(batch)
-    return _bin_of(view, seen["score"]), seen["truth"] - _probability(view, seen["score"])
+    return _bin_of(view, seen["score"]), seen["truth"] - view.probability(seen["score"])
 
 
 def _bin_sums(view: View, sides: Sides) -> Array:
@@ -148,7 +144,7 @@ def _bin_sums(view: View, sides: Sides) -> Array:
     for own, side in zip(sums, sides, strict=True):
         cuts = cuts_at(side, edges)
         own[:_MEAN] = sum_between(side, cuts)
-        probability = _probability(view, side["score"])
+        probability = view.probability(side["score"])
         mean, cross = (
             probability if (mass := channel(side, name)) is None else mass * probability
             for name in ("weight", "square")

@@ -89,4 +89,6 @@ def _loss_moments(problem: BinaryProblem, metric: Loss) -> Array:
 
 def _loss(metric: Loss, view: View, keys: Array, is_positive: Array | bool) -> Array:
     """Reversed, a score is the probability of the negative class."""
+    if view.logit:
+        return metric.event_losses(view.probability(np.where(is_positive, keys, -keys)), True)
     return metric.event_losses(view.keys(keys).astype(float, copy=False), is_positive ^ view.reverse)

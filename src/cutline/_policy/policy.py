@@ -9,7 +9,7 @@ import numpy as np
 from cutline._policy.choice import Choice
 from cutline._policy.thresholds import flags
 from cutline._sources.new_scores import load_scores
-from cutline._sources.request import Task
+from cutline._sources.request import ScoreType, Signs, Task
 from cutline._tally.batch import Array
 
 
@@ -23,6 +23,9 @@ class Policy:
     # The thresholds, None being one that flags nothing. Several classes have none: the best score wins.
     cuts: tuple[float | None, ...] = ()
     lower_is_positive: bool = False
+    # What the user said that the scores are, and how a column for each class became one score.
+    score_type: ScoreType | None = None
+    score_signs: Signs = ()
     # For each cut, a shorter decimal that decided the rows it was chosen on alike, if there is one.
     short_cuts: tuple[str | None, ...] = field(default=(), compare=False)
     # The names of the columns that it was set on, by role.
@@ -46,7 +49,14 @@ class Policy:
     def apply(self, scores: Any) -> Array:
         """Which of these scores are flagged, or with several classes each row's best class."""
         classes = () if self.task == "binary" else self.classes
-        found = load_scores(scores, names=self.score_names, classes=classes).values
+        confidence_of = (None, self.classes[0], self.classes[1]) if self.score_type == "confidence" else None
+        found = load_scores(
+            scores,
+            names=self.score_names,
+            classes=classes,
+            signs=self.score_signs,
+            confidence_of=confidence_of,
+        ).values
         if self.task != "multiclass":
             return flags(found, self.threshold, self.lower_is_positive)
         labels = np.array(self.classes, object if len(set(map(type, self.classes))) > 1 else None)

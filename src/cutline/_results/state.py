@@ -28,6 +28,7 @@ from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import Batch, join, length
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.classes import with_best_column
+from cutline._tally.known import rows_with_label
 from cutline._tally.rows import Rows
 from cutline._tally.sorting import Sides
 from cutline._tally.view import View, reweigh
@@ -54,6 +55,7 @@ _CLASSES: dict[str, type] = {
 _CHANGES: dict[str, Callable[..., Batch]] = {
     "best": with_best_column,
     "constant": constant_answer,
+    "known": rows_with_label,
     "reweigh": reweigh,
 }
 _NAMES = {each: name for name, each in (_CLASSES | _CHANGES).items()}

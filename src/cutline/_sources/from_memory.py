@@ -1,11 +1,15 @@
 """Columns that are already in memory, given one by one or as the columns of a frame."""
 
+import inspect
+import warnings
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from itertools import islice
+from dataclasses import replace
+from itertools import islice, takewhile
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.columns.containers import library, unpack
+from cutline._findings import Finding
+from cutline._sources.columns.containers import is_array, library, unpack
 from cutline._sources.columns.converting import Converter
 from cutline._sources.columns.forms import Chunk
 from cutline._sources.columns.naming import ColumnNames
@@ -45,11 +49,36 @@ def read_columns(request: Request) -> tuple[Layout, Chunk]:
             parts = [unpack(container, field) for container in own]
             columns[key] = parts[0][0] if len(parts) == 1 else [each for part, _ in parts for each in part]
             fields[key] = in_data.get(key, Field(key, parts[0][1]))
+    if request.task is None and "truth" not in in_data and _may_be_batches(request.y_true):
+        rows, width = len(request.y_true), len(request.y_true[0])
+        message = (
+            f"y_true is a list of {counted(rows, 'sequence')}, read as that many rows with {width:,} labels "
+            "each. If they are batches, join them first, with np.concatenate or torch.cat. If they are rows, "
+            "say so with task."
+        )
+        # A finding alone would be lost on the caller of metric_value.
+        warnings.warn(message, stacklevel=_callers_level())
+        fields["truth"] = replace(fields["truth"], findings=(Finding("list-of-batches", message),))
     layout = make_layout(request, fields, in_data)
     if not _count_rows(containers, columns, fields):
         return layout, {}
     converter = Converter(layout.missing)
     return layout, {key: converter.convert(columns[key], field, Place()) for key, field in fields.items()}
+
+
+def _may_be_batches(truth: Any) -> bool:
+    """Whether it is a list of arrays, as a training loop collects them, or a few long lists."""
+    if not isinstance(truth, list | tuple) or not truth:
+        return False
+    if is_array(truth[0]):
+        return len(truth[0]) > 1
+    return isinstance(truth[0], list | tuple) and len(truth[0]) >= max(8, len(truth))
+
+
+def _callers_level() -> int:
+    """The `stacklevel` at which a warning points at the user's own line."""
+    modules = (each.frame.f_globals.get("__name__", "") for each in inspect.stack(0))
+    return len(list(takewhile(lambda name: name.startswith("cutline."), modules)))
 
 
 def _first_cells(column: Any) -> list[Any]:

@@ -62,7 +62,9 @@ def read_tables(request: Request) -> Iterator[tuple[Layout, Iterator[tuple[Chunk
                 rest := _tables(request.truth_file, truth_files, replace(reading, sheet=None), stack)
             )
             found, fields = find_columns(given, _header(first), request.pos_label, header := _header(second))
-            truths = Join(second, header.find(given["key"], "key"), found.pop("truth"), request.drop_missing)
+            truths = Join(
+                second, header.find(given["key"], "key"), found.pop("truth"), bool(request.drop_missing)
+            )
             rest.close()
         files = [*files, *truth_files]
         read = {key: field for key, field in fields.items() if key != "key"}

@@ -4,17 +4,21 @@ import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal, TypeVar, get_args
+
+import numpy as np
 
 from cutline._errors import InputError
-from cutline._sources.columns.containers import library
+from cutline._findings import Finding
+from cutline._sources.columns.containers import is_array, library
 from cutline._sources.columns.roles import COSTS, ROLES, Field
-from cutline._sources.fields import shown
-from cutline._sources.request import Request
+from cutline._sources.fields import listing, shown
+from cutline._sources.request import Request, ScoreType, Task
 from cutline._sources.spelling import Label, plain, tidy
 from cutline._tally.batch import prediction_column, score_column
 
 BUDGET = 512 << 20
+_Word = TypeVar("_Word")
 
 
 @dataclass(frozen=True)
@@ -29,7 +33,11 @@ class Layout:
     by: tuple[str, ...]
     # For each role that may be constant and was given, its number or the name of its column.
     constants: dict[str, float | str]
-    drop_missing: bool
+    task: Task | None
+    # What the user said of the scores of each model, by field.
+    score_types: dict[str, ScoreType | None]
+    has_threshold: bool
+    drop_missing: bool | Literal["cells"]
     # The user's own spellings of a missing value.
     missing: tuple[str, ...]
     # The names of the columns that were taken from `data`, by field, as a result lists them.
@@ -38,6 +46,8 @@ class Layout:
     files: tuple[str, ...] = ()
     # Whether the truth's file tells text from numbers all the same, as Parquet does.
     has_types: bool = False
+    # What was noticed in finding the columns.
+    findings: tuple[Finding, ...] = ()
 
 
 def inputs(request: Request) -> dict[str, Any]:
@@ -63,10 +73,19 @@ def _slicing(request: Request) -> dict[str, Any]:
         return {str(name): column for name, column in by.items()}
     if library(by) == "polars" and hasattr(by, "get_columns"):
         return dict(by.to_dict())
+    if isinstance(by, list | tuple) and any(map(is_array, by[:20])):
+        titles = [_title(each, f"slice {number}") for number, each in enumerate(by, 1)]
+        if len(set(titles)) < len(titles):
+            titles = [f"{title} {number}" for number, title in enumerate(titles, 1)]
+        return dict(zip(titles, by, strict=True))
     if request.data is not None and isinstance(by, str | int | list | tuple):
         return {str(name): name for name in ([by] if isinstance(by, str | int) else by)}
-    name = getattr(by, "name", None)
-    return {name if name and isinstance(name, str) else "slice": by}
+    return {_title(by, "slice"): by}
+
+
+def _title(column: Any, otherwise: str) -> str:
+    name = column if isinstance(column, str) else getattr(column, "name", None)
+    return name if name and isinstance(name, str) else otherwise
 
 
 def missing_words(request: Request) -> tuple[str, ...]:
@@ -101,10 +120,54 @@ def make_layout(
         if role.may_be_constant and (value := getattr(request, role.argument, None)) is not None
     }
     names = {key: each.names[0] if len(each.names) == 1 else [*each.names] for key, each in in_data.items()}
-    by, missing = tuple(_slicing(request)), missing_words(request)
+    if not isinstance(request.drop_missing, bool | np.bool_) and str(request.drop_missing) != "cells":
+        message = "drop_missing (--drop-missing) must be True or False, or 'cells'"
+        raise InputError("bad-argument", f"{message}, and not {request.drop_missing!r}.")
     return Layout(
-        fields, models, positive, classes, by, constants, request.drop_missing, missing, names, tuple(files)
+        fields=fields,
+        models=models,
+        positive=positive,
+        classes=classes,
+        by=tuple(_slicing(request)),
+        constants=constants,
+        task=_one_of(get_args(Task), request.task, "task (--task)"),
+        score_types=_score_types(request.score_type, models, fields),
+        has_threshold=request.has_threshold,
+        drop_missing=request.drop_missing,
+        missing=missing_words(request),
+        names=names,
+        files=tuple(files),
+        findings=tuple(finding for field in fields.values() for finding in field.findings),
     )
+
+
+def _score_types(
+    given: Any, models: tuple[str, ...], fields: dict[str, Field]
+) -> dict[str, ScoreType | None]:
+    """The type of each model that has scores, by field."""
+    argument = "score_type (--score-type)"
+    scored = {model: index for index, model in enumerate(models) if score_column(index) in fields}
+    said = given if isinstance(given, Mapping) else dict.fromkeys(scored or models, given)
+    for model in said.keys() - scored.keys():
+        if said[model] is not None:
+            whose = f" for {shown(model)}" if isinstance(given, Mapping) else ""
+            raise InputError("needs-scores", f"{argument} was given{whose}, but no y_score (--score).")
+    for model, index in scored.items():
+        if (
+            _one_of(get_args(ScoreType), said.get(model), argument) == "confidence"
+            and prediction_column(index) not in fields
+        ):
+            message = f"{argument} confidence needs the predicted class too, as y_pred (--pred)."
+            raise InputError("bad-argument", message)
+    return {score_column(index): said.get(model) for model, index in scored.items()}
+
+
+def _one_of(words: tuple[_Word, ...], given: Any, argument: str) -> _Word | None:
+    if given is not None and not (isinstance(given, str) and given in words):
+        raise InputError(
+            "bad-argument", f"{argument} must be one of {listing(words)}, and not {shown(given)}."
+        )
+    return given
 
 
 def _label(value: Any, argument: str) -> Label:

@@ -7,18 +7,19 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from cutline._errors import InputError
+from cutline._sources.checking.scores import from_confidence, one_column
 from cutline._sources.checking.summarise import check_numbers
 from cutline._sources.checking.task import named_order
-from cutline._sources.columns.forms import Chunk, Numbers, joined
+from cutline._sources.columns.forms import Chunk, Coded, Numbers, inexact, joined, recode
 from cutline._sources.columns.roles import Field
-from cutline._sources.fields import Place, listing
+from cutline._sources.fields import EXACT, Place, listing
 from cutline._sources.from_memory import is_in_memory, is_spark, read_columns
 from cutline._sources.layout import Layout
-from cutline._sources.request import Request
-from cutline._sources.spelling import Label, heading
-from cutline._tally.batch import Array, score_column
+from cutline._sources.request import Request, Signs
+from cutline._sources.spelling import MISSING, Label, fold, heading, plain
+from cutline._tally.batch import Array, prediction_column, score_column
 
-_KEY = score_column(0)
+_KEY, _PRED = score_column(0), prediction_column(0)
 
 
 class NewScores(NamedTuple):
@@ -34,6 +35,8 @@ def load_scores(
     data: Any = None,
     names: Sequence[str] = (),
     classes: Sequence[Label] = (),
+    signs: Signs = (),
+    confidence_of: tuple[Any, Label | None, Label] | None = None,
     drop_missing: bool = False,
     **reading: Any,
 ) -> NewScores:
@@ -44,20 +47,41 @@ def load_scores(
         data: Any table or path that `evaluate` takes, but for Spark's.
         names: What the columns of the evaluated scores were called, if anything.
         classes: The class or label of each column. Leave it out for a single column.
+        signs: How a column for each class became one score, if it did.
+        confidence_of: For scores that are a confidence: the predicted classes, as values or a column's name,
+            then the negative and the positive class.
         drop_missing: Mark the rows with a missing score, and do not refuse them.
         reading: How to read a file: `missing`, `sheet`, `encoding` and the like.
     """
     if data is None and (isinstance(y_score, Number) or getattr(y_score, "ndim", None) == 0):
-        one = load_scores([y_score], classes=classes, drop_missing=drop_missing)
+        one = load_scores(
+            [y_score], classes=classes, signs=signs, confidence_of=confidence_of, drop_missing=drop_missing
+        )
         return NewScores(one.values.reshape(()), None if one.missing is None else np.array(True))
+    if confidence_of and confidence_of[0] is None:
+        message = (
+            "A confidence does not tell which class it is for. Apply the policy to a table that has the "
+        )
+        raise InputError(
+            "unsupported", message + "predicted class too, or evaluate the positive's probability."
+        )
     own: tuple[str, ...] = ()
-    if type(y_score) is np.ndarray and y_score.dtype.kind in "fiu" and data is None and not reading:
+    if (
+        type(y_score) is np.ndarray
+        and y_score.dtype.kind in "fiu"
+        and data is None
+        and not (reading or confidence_of)
+    ):
         values, missing = y_score, np.isnan(y_score)
         missing = np.asarray(missing.any(axis=1)) if missing.ndim == 2 else missing
     else:
         given = list(names) if y_score is None and data is not None and names else y_score
-        request = Request(models={"model": (given, None)}, data=data, needs_truth=False, **reading)
-        values, missing, own = _read(request, len(classes))
+        models = {"model": (given, confidence_of and confidence_of[0])}
+        request = Request(models=models, data=data, needs_truth=False, **reading)
+        values, missing, own = _read(request, len(classes or signs), confidence_of and confidence_of[1:])
+    # The positive class's column alone will do, unless the other is to be subtracted from it.
+    if signs and (values.shape[1:] not in ((), (1,)) or any(sign < 0 for _, sign in signs)):
+        classes = [label for label, _ in signs]
     values = values[:, 0] if not classes and values.shape[1:] == (1,) else values
     if values.shape[1:] != ((len(classes),) if classes else ()):
         wanted = f"{len(classes)} columns" if classes else "one column"
@@ -69,10 +93,16 @@ def load_scores(
         count, first = np.isnan(values).sum() or missing.sum(), missing.argmax()
         message = f"{count:,} of the scores to predict from are missing, the first at index {first}."
         raise InputError("missing-values", message)
+    if signs and classes:
+        if values.dtype.kind != "f" and any(sign < 0 for _, sign in signs) and (abs(values) > EXACT).any():
+            raise inexact(Field(_KEY, own))
+        values = one_column(values.T, signs)
     return NewScores(values, missing if missing.any() else None)
 
 
-def _read(request: Request, columns: int) -> tuple[Array, Array, tuple[str, ...]]:
+def _read(
+    request: Request, columns: int, pair: tuple[Label | None, Label] | None
+) -> tuple[Array, Array, tuple[str, ...]]:
     """The scores with rows first, the rows that lack one, and the names of the columns."""
     parts, field = [], Field(_KEY)
     try:
@@ -80,6 +110,8 @@ def _read(request: Request, columns: int) -> tuple[Array, Array, tuple[str, ...]
             column, field = chunk[_KEY], layout.fields[_KEY]
             assert isinstance(column, Numbers)
             parts.append(check_numbers(column, field, layout, place)[0])
+            if pair:
+                parts[-1] = _probability(parts[-1], chunk[_PRED], layout.fields[_PRED], pair)
     except InputError as error:
         if error.code != "not-a-number":
             raise
@@ -89,6 +121,27 @@ def _read(request: Request, columns: int) -> tuple[Array, Array, tuple[str, ...]
         return np.empty((0, columns or 1)), np.empty(0, bool), ()
     missing = [np.zeros(values.shape[-1], bool) if rows is None else rows for values, rows in parts]
     return joined([part.values for part in parts], field).T, np.concatenate(missing), field.names
+
+
+def _probability(
+    confidence: Numbers, predicted: object, field: Field, pair: tuple[Label | None, Label]
+) -> Numbers:
+    """The positive class's probability. A row without a prediction has none."""
+    if not isinstance(predicted, Coded) or confidence.values.ndim > 1:
+        raise InputError("bad-shape", "A confidence and its predicted class are one column each.")
+    sides: dict[Label | None, int] = dict.fromkeys([None, *MISSING], -1)
+    sides |= {fold(label): side for side, label in enumerate(pair) if label is not None}
+    labels = [None if label is None else fold(label) for label in map(plain, predicted.values)]
+    side = recode(
+        predicted.codes, np.array([sides.get(each, 0 if pair[0] is None else 2) for each in labels])
+    )
+    if (side == 2).any():
+        label = plain(predicted.values[predicted.codes[side.argmax()]])
+        raise field.refusal("unknown-label", f"{field} holds {label!r}, but the classes are {listing(pair)}.")
+    missing = side < 0 if confidence.missing is None else (side < 0) | confidence.missing
+    if (((confidence.values < 0) | (confidence.values > 1)) & ~missing).any():
+        raise InputError("not-a-probability", "A confidence lies from 0 to 1, and some of these do not.")
+    return Numbers(from_confidence(confidence.values, side == 1), missing)
 
 
 def _chunks(request: Request) -> Iterator[tuple[Layout, Chunk, Place]]:

@@ -7,12 +7,13 @@ from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import score_column
 from cutline._tally.threads import pieces, spread
 
+_ALLOWED = {"y_true", "models", "pos_label", "has_threshold"}
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
 
 
 def quick(request: Request) -> Dataset | None:
     """The dataset, from one pass over the rows. None if anything needs a closer look."""
-    if len(request.models) != 1 or not vars(request).keys() <= {"y_true", "models", "pos_label"}:
+    if len(request.models) != 1 or not vars(request).keys() <= _ALLOWED:
         return None
     if request.pos_label is not None and not (
         type(request.pos_label) in (int, bool) and request.pos_label == 1
@@ -28,13 +29,13 @@ def quick(request: Request) -> Dataset | None:
         return None
     flags = labels.dtype.kind == "b"
     truth = labels if flags else np.empty(len(labels), bool)
-    # Read as unsigned, a negative label is above 1 too.
+    # Read as unsigned, a negative label is above 1 too, and so is the true of Pillow's masks.
     unsigned = labels.view(f"u{labels.itemsize}")
 
     def check(piece: slice) -> tuple[float, float] | None:
+        if np.maximum.reduce(unsigned[piece]) > 1:
+            return None
         if not flags:
-            if np.maximum.reduce(unsigned[piece]) > 1:
-                return None
             truth.view(np.uint8)[piece] = unsigned[piece]
         low = float(np.minimum.reduce(score[piece]))
         return (low, float(np.maximum.reduce(score[piece]))) if low == low else None

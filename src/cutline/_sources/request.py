@@ -13,6 +13,9 @@ from cutline._sources.spelling import Label as Label
 from cutline._tally.rows import Rows
 
 Task = Literal["binary", "multiclass", "multilabel"]
+ScoreType = Literal["probability", "logit", "raw", "confidence"]
+# For each score column its class, and 1 if it is the score, -1 if it is subtracted from that, or else 0.
+Signs = tuple[tuple[Label, int], ...]
 
 
 class Request:
@@ -27,7 +30,10 @@ class Request:
     by: Any = None
     fp_cost: Any = None
     fn_cost: Any = None
-    drop_missing: bool = False
+    task: Task | None = None
+    # One for all models, or by model.
+    score_type: ScoreType | Mapping[str, ScoreType | None] | None = None
+    drop_missing: bool | Literal["cells"] = False
     missing: str | Sequence[str] = ()
     sheet: str | int | None = None
     encoding: str | None = None
@@ -36,6 +42,8 @@ class Request:
     memory_budget: int | str | None = None
     # False for scores that are to be decided on, and have no truth yet.
     needs_truth: bool = True
+    # A threshold shows that the columns of a truth are labels, each decided on its own.
+    has_threshold: bool = False
 
     def __init__(self, **arguments: Any) -> None:
         shared = {role.argument for role in ROLES.values()} - {"y_score", "y_pred"}
@@ -54,6 +62,32 @@ class Scores:
     high: float
     # What the columns were called, if anything, whether or not they came from `data`.
     names: tuple[str, ...] = ()
+    # What the user said that they are. A confidence has by now become the positive class's probability.
+    type: ScoreType | None = None
+    # Set where a column for each class became the one score of a binary task.
+    signs: Signs = ()
+
+    @property
+    def is_difference(self) -> bool:
+        return any(sign < 0 for _, sign in self.signs)
+
+    @property
+    def scale(self) -> Literal["probability", "logit", "raw"]:
+        """What they are read as. Unless the user says, they are probabilities if all lie from 0 to 1."""
+        if self.type == "logit" or self.type == "raw":
+            return self.type
+        return "probability" if self.low >= 0 and self.high <= 1 and not self.is_difference else "raw"
+
+    @property
+    def default_threshold(self) -> float | None:
+        """The score at which both classes are as likely, if that is known."""
+        return (
+            0.5
+            if self.scale == "probability"
+            else 0.0
+            if self.scale == "logit" or self.is_difference
+            else None
+        )
 
 
 @dataclass(frozen=True)
@@ -85,6 +119,8 @@ class Dataset:
     # (fp_cost, fn_cost): a number, or the name of a column. With a column, batches have `cost`.
     costs: tuple[float | str, float | str] | None = None
     dropped_rows: int = 0
+    # Whether batches have `known`, which marks the cells of a multilabel truth that count.
+    has_unknown: bool = False
     # The names of the columns that were used, by role, for the roles that are `listed`.
     columns: Mapping[str, str | list[str]] = field(default_factory=dict)
     # The files that were read, so that no output replaces one.

@@ -27,7 +27,9 @@ _PADDING = "\0\ufeff\u200b"
 def plain(value: Any) -> Label | None:
     """The value as JSON can hold it: None if it is missing, and an int if it is whole."""
     if isinstance(value, np.datetime64 | np.timedelta64):
-        value = value.astype(f"{value.dtype.char}8[us]")
+        coarse = value.astype(f"{value.dtype.char}8[us]")
+        # Python's own times stop at microseconds, which would merge those that differ by less.
+        value = coarse if coarse == value or np.isnat(value) else str(value).replace("T", " ")
     if hasattr(value, "item") and getattr(value, "shape", ()) == ():
         value = value.item()
     if value is None or type(value).__name__ in ("NAType", "NaTType"):

@@ -34,6 +34,8 @@ class Design:
     # The factors on the cost channel for a false alarm and a miss, or None without costs.
     prices: tuple[float, float] | None = None
     row_costs: bool = False
+    # Whether some cells of a multilabel truth are unknown, so that each label has rows of its own.
+    has_unknown: bool = False
 
     @property
     def is_weighted(self) -> bool:

@@ -1,7 +1,7 @@
 """Problems whose rows are flagged or passed: by a threshold, or by the model's own predictions."""
 
 from dataclasses import dataclass, replace
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 
@@ -9,6 +9,7 @@ from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import Array, Batch, Key, RowValues, prediction_column
 from cutline._tally.binary import BinaryProblem, Design, all_rows
 from cutline._tally.classes import against_rest, count_pairs, products_against_rest
+from cutline._tally.known import known_cells, rows_with_label, where_known
 from cutline._tally.rows import Rows
 from cutline._tally.table import CellSums
 from cutline._tally.view import View
@@ -64,6 +65,9 @@ class OneVsRest:
         """The classes of a problem whose view has no label yet."""
         assert whole.rows is not None
         problems = tuple(replace(whole, view=replace(whole.view, label=label)) for label in range(size))
+        if whole.design.has_unknown:
+            own = (whole.rows.derive(partial(rows_with_label, label)) for label in range(size))
+            problems = tuple(replace(each, rows=rows) for each, rows in zip(problems, own, strict=True))
         return cls(whole.rows, whole.view, whole.design, problems, multilabel, rule)
 
     @property
@@ -100,7 +104,8 @@ class OneVsRest:
     def pooled(self) -> BinaryProblem:
         """Every class's problem end to end."""
         view, design = replace(self.view, pooled=True), replace(self.design, clustered=False)
-        return BinaryProblem(self.rows, view, design, True)
+        rows = self.rows.derive(known_cells) if design.has_unknown else self.rows
+        return BinaryProblem(rows, view, design, True)
 
     def balanced(self, factors: tuple[float, ...]) -> tuple[BinaryProblem, ...]:
         """The problems with each class's weight multiplied by its factor."""
@@ -111,9 +116,11 @@ class OneVsRest:
         return self.rows if self.multilabel or self.design.clustered else MemoryRows(self.pairs)
 
     def is_right(self) -> RowValues:
-        """Whether each row's class, or every one of its labels, is right."""
+        """Whether each row's class, or every one of its known labels, is right."""
         view, rule = self.view, self.rule
         assert rule is not None
         if not self.multilabel:
             return lambda batch: batch["truth"] == batch[prediction_column(view.model)]
-        return lambda batch: ((seen := view(batch))["truth"] == rule(seen)).all(axis=0)
+        return lambda batch: np.logical_not(
+            where_known((seen := view(batch))["truth"] != rule(seen), batch).any(axis=0)
+        )

@@ -27,6 +27,8 @@ class View:
     swap: bool = False
     # Factors on the weight of each true class.
     balance: tuple[float, ...] | None = None
+    # Whether the scores are log odds, where otherwise a probability would be the score itself.
+    logit: bool = False
 
     def __call__(self, batch: Batch) -> Batch:
         if self.balance is not None:
@@ -54,6 +56,28 @@ class View:
     def keys(self, scores: Array) -> Array:
         """The keys of scores, or the scores of keys."""
         return flip(scores) if self.reverse else scores
+
+    def probability(self, keys: Array) -> Array:
+        """The probability of a positive at these keys, as float64."""
+        keys = keys.astype(float, copy=False)
+        if self.logit:
+            with np.errstate(over="ignore"):
+                return np.asarray(1 / (1 + np.exp(-keys)))
+        return 1 + keys if self.reverse else keys
+
+    def score_at(self, probability: float) -> float:
+        """The score that stands for a probability strictly between 0 and 1, whichever way scores run."""
+        return math.log(probability / (1 - probability)) if self.logit else probability
+
+    def class_probabilities(self, scores: Array) -> Array:
+        """From (classes, rows) scores, the probabilities: of logits their softmax, and else the keys."""
+        keys = self.keys(scores)
+        if not self.logit:
+            return keys
+        # Subtracting the best keeps the powers finite, and an infinite best is left at 0.
+        best, odds = keys.max(axis=0), np.zeros(keys.shape)
+        np.exp(np.subtract(keys, best, out=odds, where=keys != best, dtype=float), out=odds)
+        return np.asarray(odds / odds.sum(axis=0))
 
     def threshold(self, key: Key) -> float | int:
         """The score of a key, as a plain number."""

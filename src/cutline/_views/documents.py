@@ -76,6 +76,7 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
             _two_classes(analysis) if isinstance(analysis, BinaryAnalysis) else _more_classes(analysis, names)
         ),
         "columns": deepcopy(dict(context.columns)),
+        "score_type": context.scores and (context.scores.type or context.scores.scale),
         "weighted": analysis.design.is_weighted,
         "clustered": analysis.design.clustered,
         "confusion": _confusion(analysis.confusion),

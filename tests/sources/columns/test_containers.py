@@ -187,3 +187,46 @@ def test_arrays_need_no_other_library():
         "assert not {'polars', 'pandas', 'pyarrow', 'charset_normalizer', 'fastexcel'} & set(sys.modules)"
     )
     subprocess.run([sys.executable, "-c", code], check=True)
+
+
+def test_a_list_of_tensors_with_gradients():
+    class Tensor:
+        """What a bfloat16 tensor that requires a gradient does, without PyTorch."""
+
+        def __init__(self, value, dtype="torch.bfloat16", attached=True):
+            self.value, self.dtype, self.attached = value, dtype, attached
+
+        def detach(self):
+            return Tensor(self.value, self.dtype, False)
+
+        def float(self):
+            return Tensor(self.value, "torch.float32", self.attached)
+
+        def __array__(self, dtype=None, copy=None):
+            assert (self.dtype, self.attached) == ("torch.float32", False)
+            return np.array(self.value, np.float32)
+
+    assert rows(None, [0, 1], [Tensor(0.25), Tensor(0.75)]) == [(0, 0.25), (1, 0.75)]
+
+
+@pytest.mark.parametrize("wrap", [np.asarray, pd.Series])
+def test_a_mask_whose_true_is_the_byte_255(wrap):
+    mask = wrap(np.array([255, 0, 255], np.uint8).view(bool))
+    assert rows(None, mask, np.array([0.9, 0.1, 0.4])) == [(True, 0.9), (False, 0.1), (True, 0.4)]
+    assert rows(None, [1, 0, 0], mask, mask, by=mask) == [(1, 1, 1, True), (0, 0, 0, False), (0, 1, 1, True)]
+
+
+@pytest.mark.parametrize("unit", ["datetime64[ns]", "timedelta64[ns]"])
+@pytest.mark.parametrize("wrap", [np.asarray, list, pd.Series, pl.Series, pa.array])
+def test_times_a_nanosecond_apart_stay_apart(unit, wrap):
+    ids = wrap(np.array([1000, 1001, 1002, 1001]).astype(unit))
+    found = dataset(None, [0, 1, 0, 1], [0.1, 0.2, 0.3, 0.4], cluster=ids, by=ids)
+    assert (len(set(found.rows.batch["cluster"])), len(found.slices)) == (3, 3)
+
+
+def test_by_takes_a_list_of_columns():
+    shop, day = pd.Series(["a", "b", "a"], name="shop"), np.array([1, 1, 2])
+    found = dataset(None, [0, 1, 1], [0.1, 0.2, 0.3], by=[shop, day])
+    assert (found.by, found.slices) == (("shop", "slice 2"), (("a", 1), ("a", 2), ("b", 1)))
+    data = {"y": [0, 1, 1], "p": [0.1, 0.2, 0.3], "shop": list(shop)}
+    assert dataset(data, by=["shop", day]).slices == found.slices

@@ -1,4 +1,3 @@
-import shlex
 from datetime import timedelta
 
 import duckdb
@@ -63,17 +62,11 @@ def test_in_doubt_nothing_is_picked(table, header):
     refusal("ambiguous-columns", table(header), None, None)
 
 
-def test_the_command_to_try_works(save):
-    path = save("card id,is fraud,amount,new model\n1,1,20.5,0.9\n2,0,3.5,0.1\n", "my scores.csv")
+def test_the_call_to_try_has_a_blank_for_each_column_in_doubt(save):
+    path = save("card id,is fraud,amount,new model\n1,1,20.5,0.9\n2,0,3.5,0.1\n")
     error = refusal("ambiguous-columns", path, None, None)
     assert error.columns == ["card id", "is fraud", "amount", "new model"]
-    assert shlex.split(str(error).splitlines()[-1])[2:] == [
-        str(path),
-        "--truth",
-        "is fraud",
-        "--score",
-        "new model",
-    ]
+    assert str(error).endswith("cutline.evaluate(..., y_true=COLUMN, y_score=COLUMN)")
 
 
 def test_names(save):

@@ -5,7 +5,13 @@ from collections.abc import Callable
 import numpy as np
 
 from cutline._analysis.binary import BinaryAnalysis
-from cutline._analysis.findings.shared import accuracy_trap, clipped, no_threshold, weak_slices
+from cutline._analysis.findings.shared import (
+    accuracy_trap,
+    clipped,
+    float32_threshold,
+    no_threshold,
+    weak_slices,
+)
 from cutline._inference.calibration import Calibration
 from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON
@@ -68,11 +74,23 @@ def _confidence_score(analysis: BinaryAnalysis) -> str | None:
     scores = analysis.context.scores
     if scores is None or not 0.5 <= scores.low < scores.high <= 1 or analysis.positives == analysis.size:
         return None
+    if scores.type or scores.signs:
+        return None
     if not (_disagrees(analysis) if analysis.context.has_predictions else analysis.size >= 10):
         return None
     return (
         "No score is under 0.5, so it may be the confidence of whichever class was predicted. If so, every "
-        "metric of the scores is wrong: pass the probability of the positive class."
+        "metric of the scores is wrong: set score_type (--score-type) to confidence, with y_pred (--pred)."
+    )
+
+
+def _score_difference(analysis: BinaryAnalysis) -> str | None:
+    scores = analysis.context.scores
+    if scores is None or not scores.is_difference or scores.type == "logit":
+        return None
+    return (
+        "The two score columns are not probabilities, so the score is the positive class's less the other's, "
+        "and so is a threshold. For probability metrics of logits, set score_type (--score-type) to logit."
     )
 
 
@@ -128,7 +146,7 @@ def _log_loss_clipped(analysis: BinaryAnalysis) -> str | None:
         return None
     view = analysis.problem.view
     ends = [1 - EPSILON / 2, EPSILON][:: -1 if view.reverse else 1]
-    bands = analysis.problem.bands(np.array([view.cutoff(end) for end in ends]))[:, COUNT]
+    bands = analysis.problem.bands(np.array([view.cutoff(view.score_at(end)) for end in ends]))[:, COUNT]
     return clipped(int(bands[0, 0] + bands[1, 2]))
 
 
@@ -139,6 +157,8 @@ RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "worse-than-chance": _worse_than_chance,
     "hard-labels": _hard_labels,
     "no-threshold": no_threshold,
+    "score-difference": _score_difference,
+    "float32-threshold": lambda analysis: float32_threshold(analysis, [analysis.problem]),
     "accuracy-trap": accuracy_trap,
     "rare-positives": _rare_positives,
     "few-positives": _few_positives,

@@ -4,7 +4,13 @@ from collections.abc import Callable
 
 import numpy as np
 
-from cutline._analysis.findings.shared import accuracy_trap, clipped, no_threshold, weak_slices
+from cutline._analysis.findings.shared import (
+    accuracy_trap,
+    clipped,
+    float32_threshold,
+    no_threshold,
+    weak_slices,
+)
 from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON, own_score
@@ -22,9 +28,14 @@ def _count(analysis: MulticlassAnalysis, picked: Callable[[Batch], Array]) -> in
 def _log_loss_clipped(analysis: MulticlassAnalysis) -> str | None:
     if "log_loss" not in analysis.usual:
         return None
-    model = analysis.one_vs_rest.view.model
+    view = analysis.one_vs_rest.view
     return clipped(
-        _count(analysis, lambda batch: own_score(batch["truth"], batch[score_column(model)]) < EPSILON)
+        _count(
+            analysis,
+            lambda batch: (
+                own_score(batch["truth"], view.class_probabilities(batch[score_column(view.model)])) < EPSILON
+            ),
+        )
     )
 
 
@@ -89,6 +100,7 @@ RULES: dict[str, Callable[[MulticlassAnalysis], str | None]] = {
     "prediction-disagrees": _not_the_best_column,
     "worse-than-chance": _scrambled,
     "no-threshold": no_threshold,
+    "float32-threshold": lambda analysis: float32_threshold(analysis, analysis.one_vs_rest.problems),
     "accuracy-trap": accuracy_trap,
     "absent-classes": _absent_classes,
     "never-predicted": _never_predicted,

@@ -1,9 +1,14 @@
 """Advice that holds for any number of classes."""
 
+from collections.abc import Sequence
 from typing import Any
+
+import numpy as np
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.weak_slices import below_whole
+from cutline._tally.batch import COUNT
+from cutline._tally.binary import BinaryProblem
 from cutline._words import counted, percent, safe, some
 
 
@@ -25,6 +30,24 @@ def no_threshold(analysis: Analysis) -> str | None:
         return None
     choose = ", or run choose" if analysis.task == "binary" else ""
     return f"The scores are not probabilities, so no threshold is assumed. Give one (--threshold){choose}."
+
+
+def float32_threshold(analysis: Analysis, problems: Sequence[BinaryProblem]) -> str | None:
+    """The float32 nearest to 0.7 is under 0.7. NumPy and pandas round the threshold too, and so flag it."""
+    threshold, view = analysis.threshold, analysis.problem.view
+    if threshold is None or view.dtype != np.float32 or abs(threshold) > 1e38:
+        return None
+    exact, rounded = view.cutoff(threshold), view.keys(np.array(threshold, np.float32))
+    if exact == rounded:
+        return None
+    rows = sum(int(problem.bands(np.array([exact, rounded]))[:, COUNT, 1].sum()) for problem in problems)
+    if not rows:
+        return None
+    stored = float(np.float32(threshold))
+    return (
+        f"{counted(rows, 'float32 score')} shown as {threshold!r} but exactly {stored!r} went unflagged. "
+        "NumPy and pandas round the threshold too, and flag them. For that, use the exact value."
+    )
 
 
 def weak_slices(analysis: Analysis) -> str | None:

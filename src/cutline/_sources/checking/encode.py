@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cutline._sources.checking.scores import from_confidence, one_column
 from cutline._sources.columns.forms import Meanings, code_type, inexact, recode
 from cutline._sources.columns.roles import Field
 from cutline._sources.request import Scores
@@ -20,8 +21,12 @@ class Plan:
     codes: dict[str, dict[Label, int]]
     code_type: np.dtype[np.generic]
     scores: dict[str, Scores]
-    # In a binary task, the one to keep of two score columns.
-    positive_column: int | None
+    # For labels that came one-hot, the spelling that each column stands for.
+    one_hot: dict[str, list[Label]]
+    # For each score that is a confidence, the prediction that it is the confidence of.
+    confidences: dict[str, str]
+    # Whether batches keep the column `known`.
+    has_unknown: bool
     # Sample weights are divided by 2 to this power.
     weight_exponent: int
     # The number or the column's name of each cost.
@@ -34,6 +39,10 @@ class Plan:
 def encode(plan: Plan, meanings: Meanings, chunk: Batch) -> Batch:
     """The batch of a checked chunk, whose own codes stand for `meanings`."""
     batch = {key: _column(plan, key, column, meanings.get(key)) for key, column in chunk.items()}
+    for score, pred in plan.confidences.items():
+        batch[score] = from_confidence(batch[score], batch[pred])
+    if not plan.has_unknown:
+        batch.pop("known", None)
     if "frequency" in batch:
         batch["count"] = batch.pop("frequency")
     if "weight" in batch:
@@ -56,17 +65,19 @@ def _column(plan: Plan, key: str, column: Array, values: Any) -> Array:
     if key == "slice":
         table = np.array([plan.slices[value] for value in values], code_type(len(plan.slices)))
         return _ours(recode(column, table), key)
+    if key in plan.one_hot:
+        column, values = column.argmax(axis=0), plan.one_hot[key]
     if key in plan.codes:
         table = np.array([plan.codes[key].get(value, 0) for value in values], plan.code_type)
         return _ours(recode(column, table), key)
     if key in plan.scores:
-        two = column.ndim == 2 and plan.positive_column is not None
-        return _scores(column[plan.positive_column] if two else column, plan.scores[key].dtype, key)
+        signs = plan.scores[key].signs
+        return _scores(one_column(column, signs) if signs else column, plan.scores[key].dtype, key)
     if key == "cluster" and plan.clusters is not None:
         codes = np.searchsorted(plan.clusters, cluster_ids(values, plan.clusters.dtype))
         return codes.astype(code_type(max(len(plan.clusters), 1 << 17))).take(column)
     # Labels that are not coded are multilabel flags, which need no change.
-    return column if Field(key).kind == "label" else column.astype(Field(key).role.dtype)
+    return column if key == "known" or Field(key).kind == "label" else column.astype(Field(key).role.dtype)
 
 
 def cluster_ids(ids: Array, dtype: np.dtype[np.generic]) -> Array:

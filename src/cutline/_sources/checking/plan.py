@@ -2,22 +2,25 @@
 
 import math
 from collections.abc import Callable, Mapping
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cutline._errors import InputError
 from cutline._findings import Finding
+from cutline._sources.checking.doubts import doubts
 from cutline._sources.checking.encode import Plan, cluster_ids
 from cutline._sources.checking.labels import Labels, identify
+from cutline._sources.checking.scores import adds_up_to, plan_scores, with_range
 from cutline._sources.checking.summary import Span, Summary
-from cutline._sources.checking.task import Classes, multilabel, single_label
-from cutline._sources.columns.forms import check_distinct, code_type, inexact
+from cutline._sources.checking.task import Classes, column_labels, multilabel, single_label
+from cutline._sources.columns.forms import check_distinct, code_type
 from cutline._sources.columns.roles import ROLES, Field
 from cutline._sources.fields import EXACT, MOST, counted, shown
 from cutline._sources.layout import Layout
 from cutline._sources.request import Dataset, Model, Scores
-from cutline._sources.spelling import Label, order, types, written
+from cutline._sources.spelling import OBVIOUS, Label, fold, order, types, written
 from cutline._tally.batch import Array, prediction_column, score_column
 from cutline._tally.block import distinct
 from cutline._tally.rows import Rows
@@ -39,7 +42,9 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
     """The dataset of the summarised rows. `rows` is handed the plan, and encodes the chunks by it."""
     findings = _check_rows(summary, layout)
     check_limits(summary, layout, slack=0)
-    labels, classes = _classes(summary, layout)
+    one_hot = _one_hot(summary, layout)
+    labels, classes = _classes(summary, layout, one_hot)
+    findings += [*layout.findings, *labels.findings, *doubts(summary, layout, labels, classes)]
     binary, costs = classes.task == "binary", layout.constants
     if costs and not binary:
         message = f"{ROLES['fp_cost']} and {ROLES['fn_cost']} need two classes"
@@ -48,37 +53,48 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
     weights = summary.spans.get("weight")
     exponent = _weight_exponent(weights, labels, layout.fields["weight"]) if weights else 0
     slices, slice_codes = _slices(summary.slices, bool(layout.files))
-    fields = layout.fields.items()
+    kinds, models = layout.score_types, range(len(layout.models))
     plan = Plan(
-        codes={key: {each: index[label] for each, label in own.items()} for key, own in labels.of.items()},
+        codes={
+            key: {each: index.get(label, 0) for each, label in own.items()} for key, own in labels.of.items()
+        },
         code_type=np.dtype(bool) if binary else code_type(len(index)),
-        scores={key: _scores(summary.spans[key], field) for key, field in fields if field.kind == "score"},
-        positive_column=classes.positive_column if binary else None,
+        scores={key: plan_scores(layout.fields[key], summary, classes, kind) for key, kind in kinds.items()},
+        one_hot=one_hot,
+        confidences={
+            score_column(i): prediction_column(i)
+            for i in models
+            if kinds.get(score_column(i)) == "confidence"
+        },
+        has_unknown=summary.unknown > 0,
         weight_exponent=exponent,
         constants=costs,
         slices=slice_codes,
         clusters=_clusters(summary.clusters, bool(layout.files)) if summary.clusters else None,
     )
+    encoded = rows(plan)
+    scores = {key: with_range(each, encoded, key) for key, each in plan.scores.items()}
     return Dataset(
         task=classes.task,
-        rows=rows(plan),
+        rows=encoded,
         classes=classes.labels,
-        models=tuple(_model(index, layout, plan) for index in range(len(layout.models))),
+        models=tuple(_model(index, layout, scores) for index in models),
         by=layout.by,
         slices=slices,
         weight_unit=math.ldexp(1, exponent) if weights else None,
         clustered="cluster" in layout.fields,
         costs=(costs["fp_cost"], costs["fn_cost"]) if costs else None,
+        has_unknown=plan.has_unknown,
         dropped_rows=summary.incomplete,
         columns={key: layout.names[key] for key in ROLES if ROLES[key].listed and key in layout.names},
-        findings=(*findings, *labels.findings),
+        findings=tuple(findings),
     )
 
 
-def _model(index: int, layout: Layout, plan: Plan) -> Model:
+def _model(index: int, layout: Layout, scores: dict[str, Scores]) -> Model:
     keys = {"score": score_column(index), "pred": prediction_column(index)}
     columns = {role: layout.names[key] for role, key in keys.items() if key in layout.names}
-    return Model(layout.models[index], plan.scores.get(keys["score"]), keys["pred"] in layout.fields, columns)
+    return Model(layout.models[index], scores.get(keys["score"]), keys["pred"] in layout.fields, columns)
 
 
 def _check_rows(summary: Summary, layout: Layout) -> list[Finding]:
@@ -90,6 +106,8 @@ def _check_rows(summary: Summary, layout: Layout) -> list[Finding]:
     if summary.missing and not layout.drop_missing:
         field, seen = next(iter(summary.missing.items()))
         advice = " If text such as NA is a class, list it in classes (--classes)." * (field.kind == "label")
+        if field.key == "truth" and max(summary.widths["truth"]) > 1:
+            advice = ' To keep the labels that are known, pass drop_missing="cells" (--drop-missing-cells).'
         message = (
             f"Found {missing}. To leave out the {counted(summary.incomplete, 'row')}, pass drop_missing=True "
             f"(--drop-missing).{advice}"
@@ -105,44 +123,81 @@ def _check_rows(summary: Summary, layout: Layout) -> list[Finding]:
             "bad-frequency",
             f"frequency (--frequency) adds up to {summary.occurrences:,}, past the limit of 2^53.",
         )
+    cells = counted(summary.unknown, "cell")
+    message = f"Each label is judged on the rows where it is known, which leaves out {cells}."
+    findings = [Finding("unknown-labels", message)] if summary.unknown else []
     if not summary.incomplete:
-        return []
+        return findings
     total = counted(summary.rows + summary.incomplete, "row")
     message = (
         f"Dropped {summary.incomplete:,} of {total} for missing values. "
         "If those differ from the rest, the results are biased."
     )
-    return [Finding("dropped-rows", message)]
+    return [Finding("dropped-rows", message), *findings]
 
 
-def _classes(summary: Summary, layout: Layout) -> tuple[Labels, Classes]:
-    widths = {}
+def _one_hot(summary: Summary, layout: Layout) -> dict[str, list[Label]]:
+    """If the columns of the truth are classes, the class of each, for every field that came in that form."""
+    truth = layout.fields["truth"]
     for key, found in summary.widths.items():
-        field = layout.fields[key]
         if len(found) > 1:
-            raise field.refusal("bad-shape", f"{field} holds lists of unequal lengths.")
-        if field.per_class:
-            widths[field] = min(found)
+            raise layout.fields[key].refusal(
+                "bad-shape", f"{layout.fields[key]} holds lists of unequal lengths."
+            )
+    (width,) = summary.widths["truth"]
+    if width == 1 and layout.task == "multilabel":
+        raise truth.refusal(
+            "bad-shape", f"{truth} is one column, but multilabel data has one for each label."
+        )
+    if width == 1 or layout.task == "multilabel":
+        return {}
+    keys = [
+        key
+        for key, field in layout.fields.items()
+        if field.kind == "label" and summary.widths[key] == {width}
+    ]
+    if layout.task is None:
+        sums = [
+            adds_up_to(1, summary.totals.get(key)) and kind in (None, "probability")
+            for key, kind in layout.score_types.items()
+        ]
+        if (
+            layout.has_threshold
+            or summary.unknown
+            or not (sums and all(sums) and all(map(summary.is_one_hot, keys)))
+        ):
+            return {}
+    for key in keys:
+        if seen := summary.not_one_hot.get(key):
+            message = (
+                f"{layout.fields[key]} does not mark exactly one class in {counted(seen.rows, 'row')}, "
+                f"first at {seen.first}, but task (--task) is {layout.task}."
+            )
+            raise layout.fields[key].refusal("bad-multilabel", message, seen.first)
+    labels = column_labels(layout, width)
+    # Two classes need a positive one. As two labels they do not, and their answers are the same.
+    unsettled = width == 2 and layout.positive is None and set(map(fold, labels)) not in map(set, OBVIOUS)
+    return {} if unsettled and layout.task is None else dict.fromkeys(keys, labels)
+
+
+def _classes(summary: Summary, layout: Layout, one_hot: dict[str, list[Label]]) -> tuple[Labels, Classes]:
+    widths = {
+        field: 1 if key in one_hot else min(summary.widths[key])
+        for key, field in layout.fields.items()
+        if field.per_class
+    }
     truth = layout.fields["truth"]
     if widths[truth] > 1:
         return Labels(), multilabel(layout, widths)
-    labels = identify(summary.labels, layout)
+    spellings = {
+        key: {one_hot[key][int(label)] if key in one_hot else label: seen for label, seen in own.items()}
+        for key, own in summary.labels.items()
+        if widths[layout.fields[key]] == 1
+    }
+    layout = replace(layout, classes=one_hot.get("truth", layout.classes))
+    labels = identify(spellings, layout)
     check_distinct(list(labels.seen), truth, slack=0)
     return labels, single_label(layout, widths, labels)
-
-
-def _scores(span: Span, field: Field) -> Scores:
-    """The narrowest type that holds every score exactly."""
-    if any(isinstance(end, int) and abs(end) > EXACT for end in (span.low, span.high)):
-        whole = np.iinfo(np.int64) if span.high < 2**63 else np.iinfo(np.uint64)
-        if span.low < whole.min or span.high > whole.max:
-            raise inexact(field)
-        return Scores(whole.dtype, span.low, span.high, field.names)
-    mixed = len(span.dtypes) > 1 and any(found.kind in "iu" for found in span.dtypes)
-    if mixed and max(-span.low, span.high) > EXACT:
-        raise inexact(field)
-    narrow = all(found.kind == "f" and found.itemsize <= 4 for found in span.dtypes)
-    return Scores(np.dtype("f4" if narrow else "f8"), float(span.low), float(span.high), field.names)
 
 
 def _weight_exponent(span: Span, labels: Labels, field: Field) -> int:

@@ -21,7 +21,7 @@ from cutline._sources.columns.roles import Field
 from cutline._sources.fields import Place, shown
 from cutline._sources.layout import Layout
 from cutline._sources.spelling import MISSING, Label, fold, number, plain, tidy, typed
-from cutline._tally.batch import Array, Batch, length, take
+from cutline._tally.batch import Array, Batch, length, prediction_column, score_column, take
 
 _FLAGS: dict[Label, bool] = {1: True, "yes": True, 0: False, -1: False, "no": False}
 
@@ -44,7 +44,11 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
             batch[key] = column.codes
             values[key], missing[field] = _values(column, field, layout)
         else:
-            batch[key], missing[field] = _flags(column, field, layout, place.of(field.key))
+            batch[key], unknown = _flags(column, field, layout, place.of(field.key))
+            missing[field] = None if unknown is None else np.asarray(unknown.any(axis=0))
+            if key == "truth" and layout.drop_missing == "cells":
+                batch["known"] = np.ones_like(batch[key]) if unknown is None else ~unknown
+                missing[field] = np.asarray(~batch["known"].any(axis=0))
         summary.widths[key] = {len(batch[key]) if batch[key].ndim == 2 else 1}
 
     absent = [batch[key] == 0 for key in ("weight", "frequency") if key in batch and not ranges[key][0] > 0]
@@ -63,7 +67,9 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
         for key, ends in ranges.items():
             low, high = extremes(batch[key]) if absent else ends
             summary.spans[key] = Span(low, high, frozenset({batch[key].dtype}))
+        _note_answers(batch, values, summary, layout)
         _note_values(batch, values, summary, layout, place)
+        _note_columns(batch, summary, layout, place)
     return batch, values, summary
 
 
@@ -125,11 +131,12 @@ def _values(column: Coded, field: Field, layout: Layout) -> tuple[Any, Array | N
 
 
 def _flags(columns: list[Coded], field: Field, layout: Layout, place: Place) -> tuple[Array, Array | None]:
-    """Multilabel columns as one array of bool, and their missing rows."""
-    flags, missing = [], None
+    """Multilabel columns as one array of bool, and which of its cells are missing, if any is."""
+    flags, missing = [], {}
     for index, column in enumerate(columns):
         values, rows = _values(column, field, layout)
-        missing = rows if missing is None else missing if rows is None else missing | rows
+        if rows is not None:
+            missing[index] = rows
         table = [False if value is None else _FLAGS.get(fold(value)) for value in values]
         if None in table and (bad := recode(column.codes, np.array([flag is None for flag in table]))).any():
             spot, one = place.at(row := int(bad.argmax())), field.column(index)
@@ -141,7 +148,51 @@ def _flags(columns: list[Coded], field: Field, layout: Layout, place: Place) -> 
             )
             raise one.refusal("bad-multilabel", message, spot, value=value)
         flags.append(recode(column.codes, np.array(table, dtype=bool)))
-    return np.stack(flags), missing
+    none = np.zeros_like(flags[0])
+    return np.stack(flags), np.stack([missing.get(i, none) for i in range(len(flags))]) if missing else None
+
+
+def _note_answers(batch: Batch, values: Meanings, summary: Summary, layout: Layout) -> None:
+    """For a truth that was picked, note which of the first model's answers go with which label."""
+    scores, pred = batch.get(score_column(0)), prediction_column(0)
+    if "truth" not in values or not layout.fields["truth"].picked:
+        return
+    # Nearly always the first rows show a mistake, and that settles it.
+    for rows in (slice(1024), slice(None)):
+        if scores is None:
+            answers = batch[pred][..., rows]
+        else:
+            cut = 0 if layout.score_types[score_column(0)] == "logit" else 0.5
+            answers = scores[:, rows].argmax(axis=0) if scores.ndim == 2 else scores[rows] >= cut
+        if answers.ndim > 1:
+            return
+        pairs = np.unique(batch["truth"][rows].astype(np.int64) << 32 | answers).tolist()
+        for label, answer in (divmod(pair, 1 << 32) for pair in pairs):
+            meant = answer if scores is not None else fold(values[pred][answer])
+            summary.answers.add((fold(values["truth"][label]), meant))
+        if len(summary.answers) > len(dict(summary.answers)):
+            return
+
+
+def _note_columns(batch: Batch, summary: Summary, layout: Layout, place: Place) -> None:
+    """For inputs with several columns, note whether labels are one-hot, and what scores add up to."""
+    if "known" in batch:
+        summary.unknown = batch["known"].size - int(np.count_nonzero(batch["known"]))
+    # The truth goes first, since the scores' sums matter if it is one-hot.
+    for key, field in {"truth": layout.fields["truth"], **layout.fields}.items():
+        if not field.per_class or (columns := batch[key]).ndim == 1:
+            continue
+        if field.kind == "score":
+            if len(columns) == 2 or summary.is_one_hot("truth"):
+                with np.errstate(over="ignore", invalid="ignore"):
+                    totals = np.nan_to_num(columns.sum(axis=0, dtype=float))
+                summary.totals[key] = Span(*extremes(totals), frozenset())
+        elif (others := columns.sum(axis=0, dtype=np.uint16) != 1).any():
+            summary.not_one_hot[key] = Seen(int(others.sum()), place.of(key).at(int(others.argmax())))
+        else:
+            coded = Coded(columns.argmax(axis=0), range(len(columns)))
+            weights = batch.get("weight") if key == "truth" else None
+            summary.labels[key] = _labels(coded, weights, summary.spans.get("weight"), place.of(key))
 
 
 def _note_values(batch: Batch, values: Meanings, summary: Summary, layout: Layout, place: Place) -> None:

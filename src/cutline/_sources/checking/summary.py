@@ -54,15 +54,30 @@ class Summary:
     slices: set[tuple[Label | None, ...]] = field(default_factory=set)
     # The distinct cluster ids of each chunk.
     clusters: list[Array] = field(default_factory=list)
+    # For scores in several columns, where it matters, the range of each row's sum.
+    totals: dict[str, Span] = field(default_factory=dict)
+    # For labels in several columns, the rows that do not have exactly one. The rest are among `labels`.
+    not_one_hot: dict[str, Seen] = field(default_factory=dict)
+    # The cells of a multilabel truth that are unknown, in rows that were kept.
+    unknown: int = 0
+    # For a picked truth, its labels paired with the model's answers: a label, or a score's side or column.
+    answers: set[tuple[Label, Label]] = field(default_factory=set)
+
+    def is_one_hot(self, key: str) -> bool:
+        return key in self.labels and key not in self.not_one_hot and min(self.widths[key]) > 1
 
     def add(self, later: "Summary") -> None:
         """Take in the rows that follow."""
         self.rows += later.rows
         self.incomplete += later.incomplete
         self.occurrences += later.occurrences
+        self.unknown += later.unknown
+        self.answers |= later.answers
         self.slices |= later.slices
         self.clusters += later.clusters
         _merge(self.missing, later.missing)
+        _merge(self.totals, later.totals)
+        _merge(self.not_one_hot, later.not_one_hot)
         _merge(self.spans, later.spans)
         for key, labels in later.labels.items():
             _merge(self.labels.setdefault(key, {}), labels)

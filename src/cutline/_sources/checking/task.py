@@ -10,26 +10,22 @@ from cutline._sources.layout import Layout
 from cutline._sources.request import Task
 from cutline._sources.spelling import OBVIOUS, Label, fold, names_class, order, typed
 
+_ONE_CLASS = "To count all other labels as negative, set task (--task) to binary and name the positive."
+
 
 class Classes(NamedTuple):
     """What the labels amount to."""
 
     task: Task
     labels: tuple[Label | None, ...]
-    # Which of two score columns is the positive class's.
-    positive_column: int = 1
+    # In a binary task, every class in the order of the score columns. With `task` there may be over two.
+    columns: tuple[Label, ...] = ()
 
 
-def multilabel(layout: Layout, widths: dict[Field, int]) -> Classes:
-    """The labels of a truth that has a column for each."""
+def column_labels(layout: Layout, width: int) -> list[Label]:
+    """What each column of a truth that has several stands for."""
     truth = layout.fields["truth"]
-    width = widths[truth]
-    if layout.positive is not None:
-        raise InputError(
-            "bad-argument",
-            "pos_label (--positive) has no meaning when the truth has a column for each label.",
-        )
-    labels = tuple(layout.classes or truth.names[: width * (len(truth.names) == width)] or range(width))
+    labels = list(layout.classes or truth.names[: width * (len(truth.names) == width)] or range(width))
     if len(set(labels)) != width or width > MOST:
         code = "too-many-classes" if width > MOST else "bad-shape"
         raise truth.refusal(
@@ -37,16 +33,29 @@ def multilabel(layout: Layout, widths: dict[Field, int]) -> Classes:
             f"{truth} has {width:,} columns. "
             f"Each needs a name of its own in classes (--classes), and the limit is {MOST:,}.",
         )
+    for field in layout.fields.values():
+        if field.per_class and named_order(field, labels) not in (None, labels):
+            raise _misordered(field, labels)
+    return labels
+
+
+def multilabel(layout: Layout, widths: dict[Field, int]) -> Classes:
+    """The labels of a truth that has a column for each."""
+    width = widths[layout.fields["truth"]]
+    if layout.positive is not None:
+        raise InputError(
+            "bad-argument",
+            "pos_label (--positive) has no meaning when the truth has a column for each label.",
+        )
+    labels = column_labels(layout, width)
     for field, columns in widths.items():
         if columns != width:
             raise field.refusal(
                 "bad-shape",
                 f"{field} has {counted(columns, 'column')}, but the truth has {width}, one for each label. "
-                "If the truth is one-hot, pass each row's class instead.",
+                "If the truth is one-hot, set task (--task) to multiclass.",
             )
-        if named_order(field, list(labels)) not in (None, list(labels)):
-            raise _misordered(field, list(labels))
-    return Classes("multilabel", labels)
+    return Classes("multilabel", tuple(labels))
 
 
 def single_label(layout: Layout, widths: dict[Field, int], labels: Labels) -> Classes:
@@ -62,23 +71,35 @@ def single_label(layout: Layout, widths: dict[Field, int], labels: Labels) -> Cl
                 "A column for each class goes in y_score (--score).",
             )
     for field, width in scores.items():
-        _check_width(field, width, classes, labels, listed=given is not None)
+        if width == 1 and layout.task == "multiclass":
+            message = f"{field} is one column, but task (--task) multiclass needs one for each class."
+            raise field.refusal("bad-shape", message)
+        if width > 1 or (layout.task != "binary" and layout.score_types[field.key] != "confidence"):
+            _check_width(
+                field, width, classes, labels, settled=given is not None or layout.task == "multiclass"
+            )
     named = {field: found for field in scores if (found := named_order(field, classes))}
     if named and given is None:
         classes = next(iter(named.values()))
     for field, found in named.items():
         if found != classes:
             raise _misordered(field, classes)
-    if len(classes) > 2:
-        if positive is not None:
-            raise _third_label(
-                labels,
-                classes,
-                "pos_label (--positive) is for two classes",
-                "Leave it out to evaluate each class against the rest.",
+    if layout.task == "multiclass" or (len(classes) > 2 and layout.task is None):
+        if positive is not None and layout.task:
+            raise InputError(
+                "bad-argument", "pos_label (--positive) has no meaning with task (--task) multiclass."
             )
+        if positive is not None:
+            advice = f"Leave it out to evaluate each class against the rest. {_ONE_CLASS}"
+            raise _third_label(labels, classes, "pos_label (--positive) is for two classes", advice)
+        if len(classes) < 2:
+            message = f"The only label is {labels.counts()}. List every class in classes (--classes)."
+            raise InputError("bad-argument", message)
         return Classes("multiclass", tuple(classes))
     negative, positive = _pair(labels, classes, positive, from_file)
+    if len(classes) > 2:
+        negative = None
+        _refuse_flags_as_classes(layout, labels, positive)
     for field in scores:
         if field.picked and negative is not None and names_class(field.names[0], negative):
             raise field.refusal(
@@ -88,7 +109,20 @@ def single_label(layout: Layout, widths: dict[Field, int], labels: Labels) -> Cl
                 "Name the positive class's column with y_score (--score), or name this one and add "
                 "lower_is_positive (--lower-is-positive).",
             )
-    return Classes("binary", (negative, positive), int(classes[0] != positive))
+    return Classes("binary", (negative, positive), tuple(classes))
+
+
+def _refuse_flags_as_classes(layout: Layout, labels: Labels, positive: Label) -> None:
+    """Beside the classes 0, 1 and 2, a prediction of 1 could be that class, or a yes to the positive one."""
+    for key, spellings in labels.of.items():
+        own = set(spellings.values())
+        flags = {fold(label) for label in own} == {0, 1}
+        if key != "truth" and flags and fold(positive) != 1 and layout.classes is None:
+            raise layout.fields[key].refusal(
+                "labels-differ",
+                f"{layout.fields[key]} holds only 0 and 1, which could be classes, or no and yes to "
+                f"{shown(positive)}. If they are classes, list them all in classes (--classes).",
+            )
 
 
 def _listed(labels: Labels, given: list[Label], from_file: bool) -> list[Label]:
@@ -117,11 +151,11 @@ def _like(value: Label, labels: Labels, from_file: bool) -> Label:
     return typed(value) if from_file and not any(isinstance(label, str) for label in labels.seen) else value
 
 
-def _check_width(field: Field, width: int, classes: list[Label], labels: Labels, listed: bool) -> None:
+def _check_width(field: Field, width: int, classes: list[Label], labels: Labels, settled: bool) -> None:
     if width == 1 and len(classes) > 2:
-        advice = "For several classes, give a score column for each, or only y_pred (--pred)."
+        advice = f"For several classes, give a score column for each, or only y_pred (--pred). {_ONE_CLASS}"
         raise _third_label(labels, classes, f"{field} is one column, which ranks two classes", advice)
-    if width == 2 and len(classes) <= 2 and not listed:
+    if width == 2 and len(classes) <= 2 and not settled:
         raise field.refusal(
             "ambiguous-scores",
             f"{field} has two columns. Pass only the positive class's, or name the class of each with "
@@ -175,7 +209,7 @@ def _misordered(field: Field, classes: list[Label]) -> InputError:
 def _pair(
     labels: Labels, classes: list[Label], positive: Label | None, from_file: bool
 ) -> tuple[Label | None, Label]:
-    """(negative, positive), for one or two classes."""
+    """(negative, positive). Among more than two classes, the first of the others stands for them all."""
     if (
         len(classes) == 1
         and (partner := _partner(classes[0])) is not None

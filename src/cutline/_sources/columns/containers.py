@@ -13,12 +13,21 @@ from cutline._tally.batch import Array
 if TYPE_CHECKING:
     import polars as pl
 
+# NumPy lacks these types, and float32 holds them exactly.
+_SHORT_FLOATS = re.compile("bfloat16|float8")
+_BATCHES = " If it is a list of batches, join them first, with np.concatenate or torch.cat."
+
 
 def library(thing: Any) -> str:
     """The library that a container comes from, found without importing any."""
     roots = (kind.__module__.partition(".")[0].lstrip("_") for kind in type(thing).__mro__)
     known = ("pandas", "polars", "pyarrow", "duckdb", "scipy")
     return next((root for root in roots if root in known), "")
+
+
+def is_array(thing: Any) -> bool:
+    """Whether it is an array, a tensor or a library's column, and not a single value or a plain list."""
+    return hasattr(type(thing), "__array__") and len(getattr(thing, "shape", (0,))) > 0
 
 
 def unpack(given: Any, field: Field) -> tuple[Any, tuple[str, ...]]:
@@ -33,17 +42,25 @@ def unpack(given: Any, field: Field) -> tuple[Any, tuple[str, ...]]:
     if origin == "polars" and hasattr(given, "dtype"):
         return (_nested(given, field) if given.dtype.is_nested() else [given]), ()
     if origin == "pandas" and hasattr(given, "columns"):
-        names = tuple(map(str, given.columns)) if type(given.columns).__name__ != "RangeIndex" else ()
+        # Numbers that count up are pandas' default. Picking columns backwards makes them count down.
+        names = () if getattr(given.columns, "step", 0) > 0 else tuple(map(str, given.columns))
         return [column for _, column in given.items()], names
     if origin == "pandas" and given.dtype != object:
         return [given], ()
     array = _array(given, field, origin)
-    if array.ndim == 1 and array.dtype == object and len(array) and isinstance(array[0], list | np.ndarray):
+    if (
+        array.ndim == 1
+        and array.dtype == object
+        and len(array)
+        and (isinstance(array[0], list) or is_array(array[0]))
+    ):
         array = _array(array.tolist(), field, "")
     if array.ndim not in (1, 2) or (array.ndim == 2 and not array.shape[1]):
-        raise field.refusal(
-            "bad-shape", f"{field} has the shape {array.shape}. It needs (rows,) or (rows, columns)."
-        )
+        message = f"{field} has the shape {array.shape}. It needs (rows,) or (rows, columns)."
+        raise field.refusal("bad-shape", message + _BATCHES * (array.ndim > 2))
+    if array.dtype.kind == "b" and array.size and array.view(np.uint8).max() > 1:
+        # The true of Pillow's masks is the byte 255.
+        array = array.view(np.uint8) != 0
     return [array] if array.ndim == 1 else array.T, ()
 
 
@@ -68,14 +85,14 @@ def _array(given: Any, field: Field, origin: str) -> Array:
         if (device := getattr(getattr(given, "device", None), "type", "cpu")) != "cpu":
             raise field.refusal("bad-argument", f"{field} is a tensor on {device}. Call .cpu() on it.")
         given = given.detach()
-        # NumPy lacks these types, and float32 holds them exactly.
-        given = given.float() if re.search("bfloat16|float8", str(getattr(given, "dtype", ""))) else given
+        given = given.float() if _SHORT_FLOATS.search(str(getattr(given, "dtype", ""))) else given
     if origin == "scipy":
         given = given.toarray()
     if isinstance(given, np.ndarray) and hasattr(given, "mask"):
         return np.array(given.tolist(), object) if given.mask.any() else np.asarray(given)
     if hasattr(given, "__array__"):
-        return np.asarray(given)
+        array = np.asarray(given)
+        return array.astype(np.float32) if _SHORT_FLOATS.search(array.dtype.name) else array
     if isinstance(given, str | bytes | Mapping | Set) or not isinstance(given, Iterable) or origin:
         hint = " A column's name needs data=." if isinstance(given, str) else ""
         raise field.refusal(
@@ -84,13 +101,15 @@ def _array(given: Any, field: Field, origin: str) -> Array:
     cells = given if isinstance(given, list | tuple) else list(given)
     if cells and isinstance(cells[0], str):
         return np.fromiter(cells, object, len(cells))
+    if cells and hasattr(cells[0], "detach"):
+        cells = [_array(cell, field, "") if hasattr(cell, "detach") else cell for cell in cells]
     try:
         array = np.asarray(cells)
     except ValueError:
         raise field.refusal(
             "bad-shape",
             f"{field} has rows of unequal lengths. "
-            "For multilabel data, give one column of 0 and 1 for each label.",
+            "For multilabel data, give one column of 0 and 1 for each label." + _BATCHES,
         ) from None
     # NumPy turns a mixture into text, and rounds large integers that stand beside floats.
     lossy = array.dtype.kind in "US" or (

@@ -61,10 +61,15 @@ def _coded_polars(series: "pl.Series", field: Field) -> Coded:
         values = series.unique().drop_nulls().sort()
         check_distinct(values, field)
         codes = values.search_sorted(series).set(series.is_null(), None)
+    cells = values.to_list()
+    if values.dtype == pl.Time or getattr(values.dtype, "time_unit", None) == "ns":
+        # Python's own times stop at microseconds, which would merge those that differ by less.
+        rests = values.to_physical() % 1000
+        cells = [f"{cell} +{rest}ns" if rest else cell for cell, rest in zip(cells, rests, strict=True)]
     if not codes.has_nulls():
-        return Coded(codes.to_numpy(), values.to_list())
+        return Coded(codes.to_numpy(), cells)
     filled = codes.cast(pl.UInt32).fill_null(len(values)).to_numpy()
-    return Coded(filled.astype(code_type(len(values) + 1)), [*values.to_list(), None])
+    return Coded(filled.astype(code_type(len(values) + 1)), [*cells, None])
 
 
 @dataclass

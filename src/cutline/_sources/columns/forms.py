@@ -67,7 +67,8 @@ def code_type(size: int) -> np.dtype[np.generic]:
 def factorize(array: Array, field: Field) -> Coded:
     """A one-dimensional array as codes and values."""
     if array.dtype.kind == "b":
-        return Coded(array.view(np.uint8), [False, True])
+        flags = array.view(np.uint8)
+        return Coded(flags if flags.max(initial=0) < 2 else np.minimum(flags, 1), [False, True])
     if array.dtype.kind in "OT":
         return _factorize_objects(array.tolist(), field)
     if array.dtype.kind in "iuf" and array.size and (coded := _factorize_range(array)):

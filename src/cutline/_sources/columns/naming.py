@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.columns.roles import Field
+from cutline._sources.columns.roles import ROLES, Field
 from cutline._sources.fields import listing, shown
 from cutline._sources.spelling import heading
 
@@ -27,13 +27,27 @@ def check_references(given: Mapping[str, Any]) -> None:
             raise InputError("bad-argument", f"With this data=, {Field(key)} needs the name of a column.")
 
 
+def suggesting(message: str, roles: Sequence[str], **details: object) -> InputError:
+    """The refusal to pick columns. It ends with the call to make, which has a blank for each of `roles`.
+
+    The command line writes its own last line, from the flags in `needs`.
+    """
+    call = ", ".join(f"{ROLES[role].argument}=COLUMN" for role in roles)
+    return InputError(
+        "ambiguous-columns",
+        f"{message} Put a name in place of COLUMN:\n  cutline.evaluate(..., {call})",
+        needs=[ROLES[role].flag for role in roles],
+        **details,
+    )
+
+
 @dataclass
 class ColumnNames:
-    """A table's column names. `sample` gives the first cells of every column."""
+    """A table's column names. `sample` gives the first cells of every column, if they are within reach."""
 
     names: Sequence[str]
     file: str | None
-    sample: Callable[[], list[list[Any]]]
+    sample: Callable[[], list[list[Any]]] | None
 
     def __post_init__(self) -> None:
         if not self.names:
@@ -54,19 +68,20 @@ class ColumnNames:
                 f"{argument} is {shown(name)}, and several columns of {where} have that name. "
                 f"Give its position: {positions}."
             )
-            raise self.refusal("ambiguous-columns", message, column=name)
+            raise InputError("ambiguous-columns", message, column=name, **self.details)
         near = get_close_matches(heading(name), self._folded, 1)
         advice = f"Did you mean {shown(self.names[self._folded[near[0]][0]])}? " if near else ""
         message = (
             f"{argument} is {shown(name)}, but {where} has no such column. "
             f"{advice}Its columns are {listing(self.names, 30)}. A position is written @1."
         )
-        raise self.refusal("unknown-column", message, column=name)
+        raise InputError("unknown-column", message, column=name, **self.details)
 
-    def refusal(self, code: str, message: str, **details: object) -> InputError:
-        """An error that lists the columns."""
-        details |= {"file": self.file} if self.file else {}
-        return InputError(code, message, columns=[name[:200] for name in self.names[:1000]], **details)
+    @property
+    def details(self) -> dict[str, object]:
+        """What an error says of the table."""
+        columns = [name[:200] for name in self.names[:1000]]
+        return {"columns": columns, **({"file": self.file} if self.file else {})}
 
     @cached_property
     def _exact(self) -> dict[str, list[int]]:

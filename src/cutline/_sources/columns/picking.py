@@ -1,17 +1,16 @@
 """The columns that the user left out, picked from a header that leaves no doubt."""
 
-import os
 import re
-import shlex
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
 from functools import cache, cached_property
 from itertools import islice
 from typing import Any
 
 from cutline._errors import InputError
-from cutline._sources.columns.naming import ColumnNames
-from cutline._sources.columns.roles import Field
+from cutline._findings import Finding
+from cutline._sources.columns.naming import ColumnNames, suggesting
+from cutline._sources.columns.roles import ROLES, Field
 from cutline._sources.fields import listing
 from cutline._sources.spelling import MISSING, OBVIOUS, Label, fold, heading, names_class, order, plain
 from cutline._tally.batch import prediction_column, score_column
@@ -27,6 +26,10 @@ _SCORE = re.compile(r"p|(y_?|pred_?|predicted_?|model_?)?(scores?|probs?|probas?
 _PRED = re.compile(r"(y_?)?(preds?|hat)|predict(ed|ions?)?|(pred|predicted)_?(label|class|y)")
 _OF_A_CLASS = re.compile(r"_?(p|prob|proba|probability|score|pred|logit)[_(].+")
 _NEITHER = re.compile(r"@\d+|unnamed:_0|_*index.*|(.*_)?(id|idx|key|weight|fold|split)|confidence|conf")
+# Names that tools also give to a model's answer.
+_EITHER = re.compile(r"labels?|class")
+_COUNT = re.compile(r"n|counts?|freq|frequency|(n|num|number)_(of_)?(rows|obs|cases)|(row|case)_count")
+_WEIGHT = re.compile(r"((sample|sampling|case|survey|row)_?)?(weights?|wt|wgt)")
 
 
 def is_usual(name: str) -> bool:
@@ -45,9 +48,19 @@ class _Picker:
         return self.header.names
 
     @cached_property
+    def _sample(self) -> list[list[Any]]:
+        if self.header.sample is None:
+            raise InputError(
+                "unsupported",
+                "Picking columns takes a look at the rows, and Spark's stay on the executors. "
+                "Name y_true, and y_score or y_pred.",
+            )
+        return self.header.sample()
+
+    @cached_property
     def _values(self) -> Callable[[int], set[Label]]:
         """The values that a column begins with, folded."""
-        sample = self.header.sample()
+        sample = self._sample
 
         @cache
         def values(index: int) -> set[Label]:
@@ -68,18 +81,66 @@ class _Picker:
         values = self._values(index)
         return self._has_fractions(index) and all(not isinstance(v, str) and 0 <= v <= 1 for v in values)
 
+    def _are_scores(self, index: int) -> bool:
+        named = re.search("score|prob|logit", heading(self.names[index]))
+        return self._are_probabilities(index) or bool(named and self._has_fractions(index))
+
+    def _are_labels(self, index: int, most: int) -> bool:
+        return 2 <= len(self._values(index)) <= most and not self._has_fractions(index)
+
     def _others(self, taken: set[int]) -> list[int]:
         return sorted(set(range(len(self.names))) - taken - set(self._free(_NEITHER, taken)))
 
-    def pick_truth(self, taken: set[int]) -> int:
+    def pick_truth(self, taken: set[int]) -> int | None:
         """The one column that is named like a truth, or else the one that can be nothing else."""
         found = self._free(_TRUTH, taken)
         if not found:
             outputs = {i for pattern in (_SCORE, _PRED, _OF_A_CLASS) for i in self._free(pattern, taken)}
             found = self._others(taken | outputs)
-        if len(found) != 1:
-            raise self.doubt("the truth", None)
-        return found[0]
+        return found[0] if len(found) == 1 else None
+
+    def rivals(self, truth: int, taken: set[int]) -> tuple[str, ...]:
+        """If a picked truth's name could be a prediction's, the other columns that could be the truth."""
+        if not _EITHER.fullmatch(heading(self.names[truth])) or self.header.sample is None:
+            return ()
+        others = self._others(taken | set(self._free(_PRED, taken)))
+        most = max(2, len(self._values(truth)))
+        return tuple(self.names[i] for i in others if self._are_labels(i, most))
+
+    def passed_over(self, found: Mapping[str, list[int]], model_was_picked: bool) -> Iterator[Finding]:
+        """The columns that were not used, though they look as if they would change the answer."""
+        taken = {index for columns in found.values() for index in columns}
+        unused = {}
+        if not {"weight", "frequency"} & found.keys():
+            if model_was_picked or _SCORES not in found:
+                unused["frequency", "how many times each row occurred"] = self._free(_COUNT, taken)
+            if model_was_picked:
+                unused["weight", "sampling weights"] = self._free(_WEIGHT, taken)
+        if model_was_picked and _SCORES not in found:
+            free = sorted(set(range(len(self.names))) - taken - set(self._free(_WEIGHT, taken)))
+            scores, classes = (
+                [i for i in free if self._are_scores(i)],
+                len(self._values(found[_PREDICTIONS][0])),
+            )
+            # One column cannot score three classes.
+            unused["score", "the model's scores"] = scores if classes < 3 or len(scores) >= classes else []
+        elif model_was_picked:
+            preds = [i for i in self._free(_PRED, taken) if not self._follows(i, found[_SCORES])]
+            unused["pred", "the model's own decisions"] = preds
+        for (role, what), columns in unused.items():
+            if columns:
+                names, it = listing(self.names[i] for i in columns), "it" if len(columns) == 1 else "one"
+                advice = f"If {it} holds {what}, name it with {ROLES[role]}."
+                yield Finding("unused-column", f"Not used: {names}. {advice}")
+
+    def _follows(self, pred: int, scores: list[int]) -> bool:
+        """Whether a column begins with the answers that the scores give anyway."""
+        pairs = set()
+        for row in islice(zip(*(self._sample[i] for i in (pred, *scores)), strict=False), 2000):
+            label, *cells = (_value(str(plain(cell))) for cell in row)
+            if numbers := [cell for cell in cells if not isinstance(cell, str)]:
+                pairs.add((label, numbers[0] >= 0.5 if len(cells) == 1 else numbers.index(max(numbers))))
+        return len(pairs) == len(dict(pairs)) == len({answer for _, answer in pairs})
 
     def labels(self, truth: int) -> list[Label]:
         """The labels that a column begins with."""
@@ -118,41 +179,27 @@ class _Picker:
             return None if confident and scores[0] not in own else {_SCORES: scores}
         return {_PREDICTIONS: preds} if len(preds) == 1 and not scores else None
 
-    def doubt(self, what: str, truth: int | None) -> InputError:
-        """The refusal to pick, with a likely call."""
-        columns = self._others(set()) or list(range(len(self.names)))
-        if truth is None:
-            labelled = [i for i in columns if len(self._values(i)) > 1 and not self._has_fractions(i)]
-            likely = self._free(_TRUTH, set()) or [i for i in labelled if i not in self._free(_PRED, set())]
-            truth = min(likely or columns, key=lambda index: len(self._values(index)))
-        rest = [index for index in columns if index != truth] or columns
-        labels = self._values(truth)
+    def doubt(self, truth: bool, model: bool, taken: set[int]) -> InputError:
+        """The refusal to pick the truth, the model's output or both. It tells what each column holds."""
+        free = [index for index in range(len(self.names)) if index not in taken]
         kinds = {
-            i: (
-                self._are_probabilities(i) and len(labels) < 3,
-                self._values(i) == labels,
-                self._has_fractions(i),
-            )
-            for i in rest
+            "labels": [i for i in self._others(taken) if self._are_labels(i, 20)],
+            "fractions": [i for i in free if self._has_fractions(i)],
         }
-        negative = {i for i in rest for pair in OBVIOUS if names_class(self.names[i], pair[0])}
-        model = max(rest, key=lambda i: (kinds[i], i not in negative))
-        role = "pred" if kinds[model][1] else "score"
-        names, file = [self.header.reference(index) for index in (truth, model)], self.header.file
-        if file:
-            file = "-" if file == "standard input" else file
-            call = "cutline evaluate " + " ".join(
-                map(_quoted, [file, "--truth", names[0], f"--{role}", names[1]])
-            )
-        else:
-            call = f"cutline.evaluate({names[0]!r}, y_{role}={names[1]!r}, data=...)"
-        message = (
-            f"The header does not settle which column holds {what}. "
-            f"The columns are {listing(self.names, 30)}. "
-            "Name them with y_true (--truth) and y_score (--score) or y_pred (--pred), for example:\n  "
-            f"{call}"
+        hints = "".join(
+            f" There are {kind} in {listing(map(self.header.reference, columns))}."
+            for kind, columns in kinds.items()
+            if columns
         )
-        return self.header.refusal("ambiguous-columns", message)
+        what = "truth" if truth else "model's output"
+        output = "score" if kinds["fractions"] or not kinds["labels"] else "pred"
+        message = (
+            f"The header does not settle which column holds the {what}. "
+            f"The columns are {listing(self.names, 30)}.{hints}"
+        )
+        if model:
+            message += " Scores go in y_score (--score), and predicted classes in y_pred (--pred)."
+        return suggesting(message, ["truth"] * truth + [output] * model, **self.header.details)
 
 
 def find_columns(
@@ -172,30 +219,41 @@ def find_columns(
     found = header.locate({key: value for key, value in given.items() if key != "truth"})
     found |= home.locate({key: value for key, value in given.items() if key == "truth"})
     named = set(found)
+
+    def taken(table: ColumnNames) -> set[int]:
+        used = {i for key, own in found.items() if (home if key == "truth" else header) is table for i in own}
+        return used | set(table.locate({"key": given["key"]})["key"] if truths else ())
+
+    pick_model = pick and not any(Field(key).per_class for key in given.keys() - {"truth"})
     if pick and "truth" not in given:
-        beside = home.locate({"key": given["key"]}) if truths else found
-        found["truth"] = [of_truth.pick_truth({index for columns in beside.values() for index in columns})]
-    if pick and not any(Field(key).per_class for key in given.keys() - {"truth"}):
-        taken = {i for key, columns in found.items() for i in columns if not (truths and key == "truth")}
-        truth = found["truth"][0] if len(found.get("truth", ())) == 1 else None
-        model = None if truth is None else picker.pick_model(taken, of_truth.labels(truth), positive)
-        if model is None:
-            raise picker.doubt("the model's output", None if truths else truth)
+        if (truth := of_truth.pick_truth(taken(home))) is None:
+            raise of_truth.doubt(True, pick_model and not truths, taken(home))
+        found["truth"] = [truth]
+    if pick_model:
+        labels = of_truth.labels(found["truth"][0]) if len(found.get("truth", ())) == 1 else None
+        if labels is None or not (model := picker.pick_model(taken(header), labels, positive)):
+            raise picker.doubt(False, True, taken(header))
         found |= model
     fields = {
-        key: Field(
-            key, tuple((home if key == "truth" else header).names[i] for i in columns), key not in named
-        )
-        for key, columns in found.items()
+        key: Field(key, tuple((home if key == "truth" else header).names[i] for i in own), key not in named)
+        for key, own in found.items()
     }
+    if "truth" in fields:
+        own = {key: columns for key, columns in found.items() if not (truths and key == "truth")}
+        _refuse_truth_as_prediction(own, fields)
+        rivals = of_truth.rivals(found["truth"][0], taken(home)) if fields["truth"].picked else ()
+        findings = tuple(picker.passed_over(own, pick_model))
+        fields["truth"] = replace(fields["truth"], rivals=rivals, findings=findings)
     return found, fields
+
+
+def _refuse_truth_as_prediction(found: Mapping[str, list[int]], fields: Mapping[str, Field]) -> None:
+    for key in found.keys() - {"truth"}:
+        if fields[key].kind == "label" and set(found[key]) & set(found.get("truth", ())):
+            message = f"{fields[key]} is also the truth, so every answer would be right. Name another column."
+            raise fields[key].refusal("ambiguous-columns", message)
 
 
 def _value(cell: str) -> Label:
     share = fold(cell.strip().removesuffix("%"))
     return share / 100 if cell.strip().endswith("%") and not isinstance(share, str) else fold(cell)
-
-
-def _quoted(word: str) -> str:
-    quoted = shlex.quote(word)
-    return f'"{word}"' if os.name == "nt" and quoted != word else quoted

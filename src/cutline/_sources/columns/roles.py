@@ -6,6 +6,7 @@ from typing import Any, Literal, NamedTuple
 import numpy as np
 
 from cutline._errors import InputError
+from cutline._findings import Finding
 from cutline._sources.fields import EXACT, Spot, listing
 
 
@@ -85,6 +86,10 @@ class Field:
     names: tuple[str, ...] = ()
     # Whether it was picked from the header, and not named by the user.
     picked: bool = False
+    # For a picked truth whose name leaves doubt, the other columns that could be the truth.
+    rivals: tuple[str, ...] = ()
+    # What was noticed in finding it.
+    findings: tuple[Finding, ...] = ()
 
     @property
     def role(self) -> Role:

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from functools import partial
-from typing import Any, NoReturn
+from typing import Any
 
 import numpy as np
 import pyarrow as pa
@@ -36,7 +36,7 @@ def from_spark(request: Request) -> Dataset:
     """The dataset of a request whose `data` is a Spark DataFrame."""
     data, given, allowed = request.data, inputs(request), budget(request)
     _refuse_what_cannot_be_done(request, given)
-    found, fields = find_columns(given, ColumnNames(data.columns, None, _refuse_to_sample), request.pos_label)
+    found, fields = find_columns(given, ColumnNames(data.columns, None, None), request.pos_label)
     layout = make_layout(request, fields, fields)
     # Names may be repeated, or hold dots.
     data = data.toDF(*(f"c{index}" for index in range(len(data.columns))))
@@ -85,14 +85,6 @@ def _refuse_what_cannot_be_done(request: Request, given: dict[str, Any]) -> None
         if applies:
             raise InputError("unsupported", message)
     check_references(given)
-
-
-def _refuse_to_sample() -> NoReturn:
-    raise InputError(
-        "unsupported",
-        "Picking columns takes a look at the rows, and Spark's stay on the executors. "
-        "Name y_true, and y_score or y_pred.",
-    )
 
 
 def _tables(size: int, batches: Iterable[Any], receipt: Receipt) -> Iterator[Any]:

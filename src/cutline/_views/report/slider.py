@@ -28,8 +28,8 @@ class Slider(Subject):
         analysis, presets = self.analysis, {}
         if analysis.choice is not None or analysis.threshold is not None:
             presets["Start" if analysis.choice is None else "Chosen"] = analysis
-        if "Start" not in presets and analysis.context.has_probabilities:
-            presets["Default"] = analysis.at(0.5)
+        if "Start" not in presets and analysis.context.default_threshold is not None:
+            presets["Default"] = analysis.at(analysis.context.default_threshold)
         with suppress(UnreachableError):
             presets["Best F1"] = analysis.bare().choose(Choice(maximize="f1"))
         if analysis.context.costs:
