@@ -2,7 +2,8 @@
 
 Each model sees a normal signal that fraud shifts upwards, and reports the probability that this implies, so
 both are about calibrated. The challenger sees the champion's signal through noise. In Brazil the shift is
-smaller for both. Frauds come in runs on stolen cards, and those of one card look alike.
+smaller for both. Frauds come in runs on stolen cards, and those of one card look alike. The payments span
+four weeks, and are commonest by day and at the end of the week.
 """
 
 from pathlib import Path
@@ -16,12 +17,23 @@ COUNTRIES = {"US": 0.30, "DE": 0.19, "GB": 0.16, "BR": 0.15, "FR": 0.11, "JP": 0
 SHIFT, SHIFT_IN_BRAZIL = 4.4, 2.7
 CHALLENGER_CORRELATION = 0.88
 CARD_CORRELATION = 0.4
+FIRST_MONDAY, WEEKS = np.datetime64("2026-03-02T00:00"), 4
+WEEKDAY_VOLUMES = np.array([0.9, 0.9, 0.95, 1, 1.2, 1.25, 0.8])
 
 
 def probability(signal: np.ndarray, shift: np.ndarray) -> np.ndarray:
     """Bayes' rule for two unit normals that lie `shift` apart."""
     log_odds = np.log(FRAUD / LEGITIMATE) + shift * signal - shift**2 / 2
     return 1 / (1 + np.exp(-log_odds))
+
+
+def times(rows: int) -> np.ndarray:
+    """A minute for each row. It has its own random numbers, and says nothing about the other columns."""
+    rng = np.random.default_rng(2026)
+    volumes = np.tile(WEEKDAY_VOLUMES, WEEKS)
+    day = rng.choice(len(volumes), rows, p=volumes / volumes.sum())
+    minute = np.round(rng.normal(14 * 60, 4.5 * 60, rows)).astype(int) % 1440
+    return (FIRST_MONDAY + 1440 * day + minute).astype("M8[ms]")
 
 
 def main() -> None:
@@ -47,6 +59,7 @@ def main() -> None:
             "amount": rng.lognormal(np.where(is_fraud, 4.6, 3.4), 1.1).round(2),
             "country": country,
             "card_id": card.astype(np.int32) + 100_000,
+            "ts": times(rows),
         }
     )
     # Sorted rows and rounded scores keep the file small.

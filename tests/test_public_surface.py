@@ -20,7 +20,7 @@ OPTIONS = f"""
     pos_label=None classes=None class_names=None threshold=None sample_weight=None frequency=None
     prevalence=None cluster=None by=None fp_cost=None fn_cost=None drop_missing=False {INTERVALS} missing=()
     sheet=None encoding=None truth_file=None key=None memory_budget=None
-    task=None score_type=None
+    time=None task=None score_type=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
 RESULT = "to_dict to_frame to_html to_markdown plot slices"
@@ -69,10 +69,10 @@ MEMBERS = {
     cl.Difference: f"{ESTIMATE} p_value",
     cl.Confusion: "tp fp fn tn matrix",
     cl.ClassConfusion: "classes cells matrix",
-    cl.Choice: "at_least at_most maximize minimize confidence method",
+    cl.Choice: "at_least at_most maximize minimize confidence method per",
     cl.Finding: "code message",
     cl.Verdict: "checks verdict passed to_dict to_html to_markdown",
-    cl.Check: "metric kind bound model against estimate verdict message",
+    cl.Check: "metric kind bound model against estimate verdict message per",
 }
 METRICS = """
     accuracy balanced_accuracy precision recall specificity npv fpr fnr f1 mcc kappa youden lift lr_positive
@@ -84,6 +84,7 @@ METRICS = """
 ALIASES = "sensitivity=recall tpr=recall ppv=precision tnr=specificity auc=roc_auc ap=average_precision"
 FINDINGS = """
     accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
+    budget-overflow empty-periods
     prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
     absent-classes never-predicted small-classes dropped-rows merged-labels similar-labels
 """
@@ -95,6 +96,7 @@ ERRORS = """
     index-mismatch missing-values not-a-number ambiguous-number inexact-scores ambiguous-scores column-order
     needs-positive unknown-positive unknown-label third-label fractional-labels scores-as-truth
     scores-as-predictions labels-differ bad-multilabel bad-weight bad-frequency bad-cost too-many-classes
+    needs-time bad-time ambiguous-time too-many-windows
     too-many-slices too-many-columns line-too-long too-large
 """
 SHARED_FLAGS = """
@@ -102,7 +104,7 @@ SHARED_FLAGS = """
     --html --markdown
 """
 FILE_FLAGS = """
-    --truth --score --pred --weight --frequency --cluster --by --positive --classes --lower-is-positive
+    --truth --score --pred --weight --frequency --time --cluster --by --positive --classes --lower-is-positive
     --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget
     --task --score-type --drop-missing-cells
 """

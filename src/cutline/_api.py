@@ -54,6 +54,7 @@ def evaluate(
         prevalence: The positives' share in production. The negatives are reweighted to match.
         cluster: An id shared by rows that are not independent, such as a patient's.
         by: A column whose values make the `slices`. Several are a list, a frame or a dict.
+        time: Each row's date or time, for a bound such as {"alerts": "200/day"}.
         fp_cost: What a false alarm costs: a number or a column.
         fn_cost: What a miss costs: a number or a column.
         drop_missing: Drop the rows with a missing value and report how many, instead of refusing. With

@@ -1,6 +1,7 @@
 """Checks on the arguments that are not columns."""
 
 import math
+import re
 import sys
 from collections.abc import Iterable, Mapping, Sequence
 from decimal import Decimal
@@ -52,7 +53,28 @@ def metric_names(metrics: Sequence[str]) -> list[str]:
     return [lookup(name).name for name in (metrics if several else [metrics])]  # type: ignore[arg-type]
 
 
-def bounds(name: str, given: Mapping[str, float] | None, margins: bool = False) -> list[tuple[Metric, float]]:
+def rate(name: str, value: Any) -> tuple[Any, str | None]:
+    """The number and the period of text such as "200/day". Any other value comes back with no period."""
+    if not isinstance(value, str) or "/" not in value:
+        return value, None
+    found = re.fullmatch(r"(\d{1,15}(\.\d+)?) */ *(hour|day|week|month)", value.strip().lower())
+    if found is None:
+        raise bad_argument(name, f"cannot be {value!r}. Write 200/day, with hour, day, week or month.")
+    return (float if found[2] else int)(found[1]), found[3]
+
+
+def without_periods(name: str, given: Any) -> tuple[Any, str | None]:
+    """Bounds with a plain number for `alerts`, and the period that it was given by, if any."""
+    for metric, value in given.items() if isinstance(given, Mapping) else ():
+        limit, per = rate(name, value)
+        if per and lookup(metric).name != "alerts":
+            raise bad_argument(name, f"gives {metric} a number per {per}, which only alerts can have.")
+        if per:
+            return {**given, metric: limit}, per
+    return given, None
+
+
+def bounds(name: str, given: Mapping[str, Any] | None, margins: bool = False) -> list[tuple[Metric, float]]:
     """Each metric with its bound, which must be a value that it can take, or with its margin."""
     if given is not None and not isinstance(given, Mapping):
         raise bad_argument(name, f"maps metrics to numbers, as in {{'recall': 0.95}}, and is not {given!r}.")

@@ -13,6 +13,8 @@ CODES = {
     "prediction-disagrees": "The predictions are not what the scores give.",
     "no-threshold": "The scores are not probabilities, so there is no default threshold.",
     "chosen-in-sample": "The threshold was chosen on the rows that it is measured on.",
+    "budget-overflow": "A budget by period bounds the mean, and some periods are over it.",
+    "empty-periods": "Many periods have no rows, and their share of a budget went to the others.",
     "miscalibrated": "Read as probabilities, the scores are off by more than noise.",
     "log-loss-clipped": "Some rows give the true class a probability of 0, so log loss is clipped.",
     "weak-slices": "Some slices fall clearly below the whole, allowing for how many were looked at.",

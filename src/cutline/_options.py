@@ -25,6 +25,7 @@ class Options(TypedDict, total=False):
     prevalence: float | None
     cluster: Any
     by: Any
+    time: Any
     fp_cost: Any
     fn_cost: Any
     drop_missing: bool | Literal["cells"]

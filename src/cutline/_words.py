@@ -3,6 +3,7 @@
 import math
 import unicodedata
 from collections.abc import Sequence
+from datetime import datetime
 
 # Controls, lone surrogates, line breaks, and the marks that reverse the direction of what follows.
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
@@ -49,6 +50,11 @@ def percent(share: float) -> str:
 def counted(count: float, noun: str, plural: str | None = None) -> str:
     """A count with its noun: 1 row, 143 rows."""
     return f"{total(count)} {noun if count == 1 else plural or noun + 's'}"
+
+
+def moment(start: datetime, unit: str) -> str:
+    """The start of a period: its date, and for an hour its time too."""
+    return start.isoformat(" ", "minutes") if unit == "hour" else start.date().isoformat()
 
 
 def safe(text: object, limit: int | None = None) -> str:

@@ -22,6 +22,12 @@ def of(*arguments, **options):
     return lambda: cl.evaluate(*arguments, **options)
 
 
+def budgeted(days):
+    times = [f"2026-03-0{day}" for day in days]
+    evaluation = of([1, 1, 0, 0], [0.9, 0.8, 0.2, 0.1], time=times)
+    return lambda: evaluation().choose(at_most={"alerts": "1/day"})
+
+
 def chosen(**request):
     return lambda: cl.evaluate(Y, P).choose(at_least={"recall": 0.9}, **request)
 
@@ -52,6 +58,8 @@ CASES = [
     ("prediction-disagrees", of(DIGITS, SURE, y_pred=DIGITS[::-1]), of(DIGITS, SURE, y_pred=DIGITS)),
     ("no-threshold", of(Y, P * 2), of(Y, P * 2, threshold=1)),
     ("no-threshold", of(SURE > 0.5, SURE * 2), of(SURE > 0.5, SURE)),
+    ("budget-overflow", budgeted([1, 1, 1, 2]), budgeted([1, 2, 1, 2])),
+    ("empty-periods", budgeted([1, 3, 1, 3]), budgeted([1, 2, 1, 2])),
     ("chosen-in-sample", chosen(), chosen(confidence=0.9)),
     ("miscalibrated", of(Y, P**2), of(Y, P)),
     ("log-loss-clipped", of([1, 0], [0, 0.5]), of([0, 1], [0, 1])),

@@ -8,11 +8,13 @@ import pytest
 
 from cutline import InputError
 from cutline._sources.columns.roles import Field
+from cutline._sources.fields import Place
 from cutline._sources.spark.columns import convert
+from cutline._tally.periods import clock_of
 
 
 def converted(key, *columns):
-    return convert([pa.chunked_array([each[:1], each[1:]]) for each in columns], Field(key))
+    return convert([pa.chunked_array([each[:1], each[1:]]) for each in columns], Field(key), Place())
 
 
 @pytest.mark.parametrize("scale", [3, 10, 18])
@@ -39,6 +41,15 @@ def test_scores_that_no_type_holds_are_refused(columns):
     with pytest.raises(InputError) as caught:
         converted("score0", *columns)
     assert caught.value.code == "inexact-scores"
+
+
+@pytest.mark.parametrize(
+    ("kind", "cell", "clock"),
+    [(pa.date32(), 1, 86400), (pa.timestamp("s"), 7, 7), (pa.timestamp("us", "Asia/Tokyo"), 0, 9 * 3600)],
+)
+def test_times_are_read_on_their_own_clock(kind, cell, clock):
+    values, missing, zone = converted("time", pa.array([cell, None], kind))
+    assert (clock_of(values[0]), missing.tolist(), zone) == (clock, [False, True], getattr(kind, "tz", None))
 
 
 def test_lists_become_columns_and_nulls_gaps():

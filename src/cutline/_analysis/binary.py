@@ -8,6 +8,7 @@ from typing import Any
 import numpy as np
 
 from cutline._analysis.analysis import Analysis, lacking, refusal
+from cutline._analysis.budget import Periods
 from cutline._analysis.confusion import Confusion, in_user_units
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin, Calibration
@@ -150,7 +151,15 @@ class BinaryAnalysis(Analysis):
         intervals = self.context.intervals
         if not self.problem.has_scores:
             raise refusal("choose a threshold", "scores")
-        return self.chosen(*choose(self.problem, asked, intervals.seed, intervals.level is not None))
+        return self.chosen(
+            *choose(
+                self.problem,
+                asked,
+                intervals.seed,
+                intervals.level is not None,
+                lambda per, *bound: Periods(self, per).alerts_allowed(*bound),
+            )
+        )
 
     def chosen(self, choice: Choice, key: Key | None, optimism: Optimism | None) -> "BinaryAnalysis":
         """The same data at the key that was found for a request, or with None flagging nothing."""

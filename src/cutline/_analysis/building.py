@@ -35,7 +35,11 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
     # With one model's scores and nothing else, the sorted scores are all there is to keep.
     only_ranked = dataset.task == "binary" and len(dataset.models) == 1 and isinstance(rows, MemoryRows)
     only_ranked &= not (
-        dataset.by or design.clustered or design.weighted or dataset.models[0].has_predictions
+        dataset.by
+        or dataset.has_time
+        or design.clustered
+        or design.weighted
+        or dataset.models[0].has_predictions
     )
     if isinstance(rows, MemoryRows) and not only_ranked and (kept or dataset.task != "binary"):
         rows = rows.owned()
@@ -62,6 +66,8 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             dropped_rows=dataset.dropped_rows,
             paths=dataset.paths,
             findings=dataset.findings,
+            has_time=dataset.has_time,
+            time_zone=dataset.time_zone,
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)
         score_type = model.scores.type if model.scores else None

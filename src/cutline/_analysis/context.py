@@ -38,6 +38,9 @@ class Context:
     dropped_rows: int = 0
     paths: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    # Whether the rows have times, and the name of their zone if they came with one.
+    has_time: bool = False
+    time_zone: str | None = None
 
     @property
     def has_probabilities(self) -> bool:

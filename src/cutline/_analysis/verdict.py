@@ -7,6 +7,7 @@ from typing import Any
 
 from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
+from cutline._analysis.budget import alerts_per
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._inference.estimate import Estimate
 from cutline._measures.metric import ROUNDING, Metric
@@ -15,7 +16,10 @@ from cutline._words import number, percent, safe
 
 @dataclass(frozen=True)
 class Check:
-    """One bound, of the `kind` "at_least", "at_most" or "no_worse", with its own `verdict`."""
+    """One bound, of the `kind` "at_least", "at_most" or "no_worse", with its own `verdict`.
+
+    With `per`, the bound and the estimate are of the mean alerts in such a period.
+    """
 
     metric: str
     kind: str
@@ -25,6 +29,7 @@ class Check:
     estimate: Estimate
     verdict: str
     message: str
+    per: str | None = None
 
 
 def outcome(checks: Sequence[Check]) -> str:
@@ -34,7 +39,9 @@ def outcome(checks: Sequence[Check]) -> str:
 
 
 def judge(
-    subject: Analysis | ComparisonAnalysis, request: Mapping[str, Mapping[str, float] | None], by_value: bool
+    subject: Analysis | ComparisonAnalysis,
+    request: Mapping[str, Mapping[str, float | str] | None],
+    by_value: bool,
 ) -> Iterator[Check]:
     """A check for each bound of each kind in `request`, and in a comparison for each challenger."""
     models: Mapping[Any, Analysis] = {None: subject} if isinstance(subject, Analysis) else subject.models
@@ -43,12 +50,17 @@ def judge(
         raise arguments.bad_argument("point_estimates", "is needed to check a result without intervals.")
     for model in list(models)[1:] or [None]:
         for kind, given in request.items():
-            for metric, bound in arguments.bounds(kind, given, margins=kind == "no_worse"):
+            numbers, per = (given, None) if kind == "no_worse" else arguments.without_periods(kind, given)
+            for metric, bound in arguments.bounds(kind, numbers, margins=kind == "no_worse"):
                 models[model].required(metric)
                 if isinstance(subject, ComparisonAnalysis) and kind == "no_worse":
                     models[reference].required(metric)
                     found = subject.difference(metric.name, model)
                     yield _judged(metric, kind, bound, model, reference, found, by_value)
+                elif per and metric.name == "alerts":
+                    yield _judged(
+                        metric, kind, bound, model, None, alerts_per(models[model], per), by_value, per
+                    )
                 else:
                     yield _judged(
                         metric, kind, bound, model, None, models[model].estimate(metric.name), by_value
@@ -63,6 +75,7 @@ def _judged(
     against: str | None,
     found: Estimate,
     by_value: bool,
+    per: str | None = None,
 ) -> Check:
     is_floor = kind == "at_least" or (kind == "no_worse" and metric.higher_is_better)
     limit = -bound if kind == "no_worse" and is_floor else bound
@@ -72,7 +85,7 @@ def _judged(
     met = {end >= limit - slack if is_floor else end <= limit + slack for end in ends}
     verdict = "inconclusive" if len(met) != 1 else "pass" if met.pop() else "fail"
 
-    subject = metric.name if model is None else f"{metric.name} of {safe(model)}"
+    subject = metric.name + (f" per {per}" if per else "") + ("" if model is None else f" of {safe(model)}")
     subject += "" if against is None else f" less that of {safe(against)}"
     message = f"{subject} is {number(found.value)}"
     if not by_value and found.level is not None:
@@ -82,4 +95,4 @@ def _judged(
         message += f" {found.note}"
     elif verdict == "inconclusive":
         message += " The interval lies on both sides, so it takes more data to tell."
-    return Check(metric.name, kind, bound, model, against, found, verdict, message)
+    return Check(metric.name, kind, bound, model, against, found, verdict, message, per)

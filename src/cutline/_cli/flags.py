@@ -111,7 +111,7 @@ MODELS = _under(
 BOUNDS = _under(
     "request",
     ("--at-least", "M=V", "a lower bound on a metric, such as recall=0.95; may be repeated", _BOUNDS),
-    ("--at-most", "M=V", "an upper bound on a metric, such as alerts=200; may be repeated", _BOUNDS),
+    ("--at-most", "M=V", "an upper bound on a metric, such as alerts=200/day; may be repeated", _BOUNDS),
 )
 GOAL = _under(
     "request",

@@ -64,8 +64,10 @@ def methods(text: str) -> list[tuple[str, str]]:
     return [setting(text)] if "=" in text else list(metrics_with(text).items())
 
 
-def bound(text: str) -> tuple[str, float]:
+def bound(text: str) -> tuple[str, float | str]:
     name, value = setting(text)
+    if "/" in value:  # a rate such as 200/day, which the library reads
+        return name, value
     try:
         metric = lookup(name)
     except InputError:  # which argparse would swallow. The run looks the name up again.

@@ -1,7 +1,7 @@
 """A request for a threshold, and the search that answers it."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from cutline import _arguments as arguments
@@ -23,6 +23,7 @@ class Choice:
     """What `choose` was asked for, with its objective filled in.
 
     Under a guarantee, `method` is "exact" where that is proved and "approximate" where it is simulated.
+    With `per`, the bounds on alerts are on their mean for each hour, day, week or month.
     """
 
     at_least: Mapping[str, float] = field(default_factory=dict)
@@ -31,6 +32,7 @@ class Choice:
     minimize: str | None = None
     confidence: float | None = None
     method: str | None = None
+    per: str | None = None
 
 
 @dataclass(frozen=True)
@@ -42,13 +44,27 @@ class Optimism:
 
 
 def choose(
-    problem: BinaryProblem, asked: Choice, seed: int, with_optimism: bool
+    problem: BinaryProblem,
+    asked: Choice,
+    seed: int,
+    with_optimism: bool,
+    alerts_allowed: Callable[[str, float, bool], float],
 ) -> tuple[Choice, Any, Optimism | None]:
-    """The checked request, the key of its best threshold or None to flag nothing, and the optimism."""
-    bounds = [
+    """The checked request, the key of its best threshold or None to flag nothing, and the optimism.
+
+    `alerts_allowed(per, limit, at_least)` turns a bound on the alerts of a period into one on all alerts.
+    """
+    asked = _without_periods(asked)
+    stated = [
         Bound(_movable(metric, problem.design), side == "at_least", value)
         for side, given in (("at_least", asked.at_least), ("at_most", asked.at_most))
         for metric, value in arguments.bounds(side, given)
+    ]
+    bounds = [
+        replace(each, value=alerts_allowed(asked.per, each.value, each.at_least))
+        if asked.per and each.metric.name == "alerts"
+        else each
+        for each in stated
     ]
     goal, confidence, method = _goal(bounds, asked.maximize, asked.minimize, problem.design), None, None
     conditions: Sequence[Condition] = bounds
@@ -64,12 +80,24 @@ def choose(
             raise unreachable.on_these_rows(problem, bounds, goal)
         raise unreachable.in_the_population(tests, bounds, confidence)
     key, name = best.keys[0] if best.flagged[0] else None, goal.metric.name if goal.metric else "threshold"
-    least, most = ({b.metric.name: b.value for b in bounds if b.at_least == side} for side in (True, False))
+    least, most = ({b.metric.name: b.value for b in stated if b.at_least == side} for side in (True, False))
     maximize, minimize = (name, None) if goal.highest else (None, name)
-    choice = Choice(least, most, maximize, minimize, confidence, method)
+    choice = Choice(least, most, maximize, minimize, confidence, method, asked.per)
     if goal.metric is None or not with_optimism:
         return choice, key, None
     return choice, key, Optimism(name, optimism(problem, conditions, goal, key, seed))
+
+
+def _without_periods(asked: Choice) -> Choice:
+    """The request with "200/day" taken apart into its number and `per`."""
+    least, per_least = arguments.without_periods("at_least", asked.at_least)
+    most, per_most = arguments.without_periods("at_most", asked.at_most)
+    per = per_least or per_most
+    if per and per_least != per_most and "alerts" in least and "alerts" in most:
+        raise arguments.bad_argument(
+            "at_least", "and at_most (--at-most) must count alerts by the same period."
+        )
+    return replace(asked, at_least=least, at_most=most, per=per or asked.per)
 
 
 def _movable(metric: Metric, design: Design) -> ThresholdMetric:

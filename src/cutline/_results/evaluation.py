@@ -5,7 +5,7 @@ from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
 from types import MappingProxyType
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, cast
 
 from numpy.typing import ArrayLike
 
@@ -138,8 +138,8 @@ class Evaluation(Result):
     def choose(
         self,
         *,
-        at_least: Mapping[str, float] | None = None,
-        at_most: Mapping[str, float] | None = None,
+        at_least: Mapping[str, float | str] | None = None,
+        at_most: Mapping[str, float | str] | None = None,
         maximize: str | None = None,
         minimize: str | None = None,
         confidence: float | None = None,
@@ -148,13 +148,14 @@ class Evaluation(Result):
 
         With no objective it is the least cost if there are costs, the fewest false alarms under bounds on
         misses alone, the most recall under other bounds, and otherwise the best F1. With `confidence`, the
-        bounds hold in the population with that probability, and not only on these rows.
+        bounds hold in the population with that probability, and not only on these rows. Given `time`, a
+        bound on alerts may be a rate such as "200/day", which bounds their mean over the days.
 
         >>> import cutline as cl
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).choose(at_least={"recall": 1}).threshold
         0.4
         """
-        least, most = ({} if bounds is None else bounds for bounds in (at_least, at_most))
+        least, most = (cast(Any, {} if bounds is None else bounds) for bounds in (at_least, at_most))
         return Evaluation(self._binary("choose").choose(Choice(least, most, maximize, minimize, confidence)))
 
     def predict(self, scores: ArrayLike) -> Array:

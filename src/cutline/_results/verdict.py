@@ -76,8 +76,8 @@ class Verdict(Presented):
 def check(
     result: Evaluation | Comparison,
     *,
-    at_least: Mapping[str, float] | None = None,
-    at_most: Mapping[str, float] | None = None,
+    at_least: Mapping[str, float | str] | None = None,
+    at_most: Mapping[str, float | str] | None = None,
     no_worse: Mapping[str, float] | None = None,
     point_estimates: bool = False,
 ) -> Verdict:

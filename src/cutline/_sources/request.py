@@ -116,6 +116,9 @@ class Dataset:
     # The power of two that sample weights were divided by, to bring the largest near 1. None if unweighted.
     weight_unit: float | None = None
     clustered: bool = False
+    # Whether batches have `time`, and the name of its zone if the column came with one.
+    has_time: bool = False
+    time_zone: str | None = None
     # (fp_cost, fn_cost): a number, or the name of a column. With a column, batches have `cost`.
     costs: tuple[float | str, float | str] | None = None
     dropped_rows: int = 0

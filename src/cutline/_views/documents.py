@@ -7,6 +7,7 @@ from dataclasses import asdict
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.budget import alert_workload
 from cutline._analysis.confusion import ClassConfusion, Confusion
 from cutline._analysis.findings import findings
 from cutline._analysis.verdict import Check, outcome
@@ -97,6 +98,7 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
         },
         "findings": list(map(fields, findings(analysis))),
         "choice": analysis.choice and asdict(analysis.choice),
+        **_budget(analysis),
         "slices": [
             _evaluation(part, asked)
             | {"by": context.slices.values(key), "below_whole": list(below_whole(analysis).get(key, ()))}
@@ -156,3 +158,8 @@ def _confusion(table: Confusion | ClassConfusion | None) -> Document | None:
 def _folds(analysis: Analysis, name: str) -> Document:
     values, std = analysis.over_folds(name)
     return {"values": list(map(plain, values)), "mean": plain(sum(values) / len(values)), "std": plain(std)}
+
+
+def _budget(analysis: Analysis) -> Document:
+    found = alert_workload(analysis)
+    return {"budget": fields(found) | {"busiest": found.busiest.isoformat()}} if found else {}

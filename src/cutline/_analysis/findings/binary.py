@@ -5,6 +5,7 @@ from collections.abc import Callable
 import numpy as np
 
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.budget import alert_workload
 from cutline._analysis.findings.shared import (
     accuracy_trap,
     clipped,
@@ -130,6 +131,21 @@ def _chosen_in_sample(analysis: BinaryAnalysis) -> str | None:
     return f"The threshold was chosen on these same rows, so new rows may fall short. {advice}."
 
 
+def _budget_overflow(analysis: BinaryAnalysis) -> str | None:
+    workload = alert_workload(analysis)
+    return workload.sentences() if workload and workload.over else None
+
+
+def _empty_periods(analysis: BinaryAnalysis) -> str | None:
+    workload = alert_workload(analysis)
+    if workload is None or workload.empty <= workload.periods / 10:
+        return None
+    return (
+        f"{workload.empty:,} of the {workload.periods:,} {workload.per}s have no rows. They count in the "
+        "mean, so the others get their share of the budget. Look for a stray date, or lower the number."
+    )
+
+
 def _miscalibrated(analysis: BinaryAnalysis) -> str | None:
     if not analysis.context.has_probabilities or _hard_labels(analysis):
         return None
@@ -163,6 +179,8 @@ RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "rare-positives": _rare_positives,
     "few-positives": _few_positives,
     "chosen-in-sample": _chosen_in_sample,
+    "budget-overflow": _budget_overflow,
+    "empty-periods": _empty_periods,
     "weak-slices": weak_slices,
     "miscalibrated": _miscalibrated,
     "log-loss-clipped": _log_loss_clipped,

@@ -34,6 +34,8 @@ class Plan:
     slices: dict[tuple[Label | None, ...], int]
     # Every cluster id, sorted.
     clusters: Array | None
+    # Whether 03/04/2026 is in March.
+    month_first: bool = False
 
 
 def encode(plan: Plan, meanings: Meanings, chunk: Batch) -> Batch:
@@ -65,6 +67,8 @@ def _column(plan: Plan, key: str, column: Array, values: Any) -> Array:
     if key == "slice":
         table = np.array([plan.slices[value] for value in values], code_type(len(plan.slices)))
         return _ours(recode(column, table), key)
+    if key == "time":
+        return column if column.ndim == 1 else column[int(plan.month_first)].copy()
     if key in plan.one_hot:
         column, values = column.argmax(axis=0), plan.one_hot[key]
     if key in plan.codes:

@@ -71,6 +71,7 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         constants=costs,
         slices=slice_codes,
         clusters=_clusters(summary.clusters, bool(layout.files)) if summary.clusters else None,
+        month_first="time" in layout.fields and summary.times.is_month_first(layout.fields["time"]),
     )
     encoded = rows(plan)
     scores = {key: with_range(each, encoded, key) for key, each in plan.scores.items()}
@@ -83,6 +84,8 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         slices=slices,
         weight_unit=math.ldexp(1, exponent) if weights else None,
         clustered="cluster" in layout.fields,
+        has_time="time" in layout.fields,
+        time_zone=summary.times.zone,
         costs=(costs["fp_cost"], costs["fn_cost"]) if costs else None,
         has_unknown=plan.has_unknown,
         dropped_rows=summary.incomplete,

@@ -5,11 +5,13 @@ from typing import Any
 import numpy as np
 
 from cutline._sources.checking.summary import Seen, Span, Summary
+from cutline._sources.checking.times import TimeSummary
 from cutline._sources.columns.forms import (
     Chunk,
     Coded,
     Meanings,
     Numbers,
+    Times,
     code_type,
     count_codes,
     extremes,
@@ -38,6 +40,13 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
     ranges = {}
     for key, column in chunk.items():
         field = layout.fields[key]
+        if isinstance(column, Times):
+            batch[key], missing[field], summary.times = (
+                column.values,
+                column.missing,
+                TimeSummary.of(column, place),
+            )
+            continue
         if isinstance(column, Numbers):
             (batch[key], missing[field]), ranges[key] = check_numbers(column, field, layout, place)
         elif isinstance(column, Coded):

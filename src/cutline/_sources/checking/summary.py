@@ -5,6 +5,7 @@ from typing import NamedTuple, TypeVar
 
 import numpy as np
 
+from cutline._sources.checking.times import TimeSummary
 from cutline._sources.columns.roles import Field
 from cutline._sources.fields import Spot
 from cutline._sources.spelling import Label
@@ -54,6 +55,7 @@ class Summary:
     slices: set[tuple[Label | None, ...]] = field(default_factory=set)
     # The distinct cluster ids of each chunk.
     clusters: list[Array] = field(default_factory=list)
+    times: TimeSummary = field(default_factory=TimeSummary)
     # For scores in several columns, where it matters, the range of each row's sum.
     totals: dict[str, Span] = field(default_factory=dict)
     # For labels in several columns, the rows that do not have exactly one. The rest are among `labels`.
@@ -75,6 +77,7 @@ class Summary:
         self.answers |= later.answers
         self.slices |= later.slices
         self.clusters += later.clusters
+        self.times.add(later.times)
         _merge(self.missing, later.missing)
         _merge(self.totals, later.totals)
         _merge(self.not_one_hot, later.not_one_hot)

@@ -10,6 +10,7 @@ from cutline._sources.columns.containers import library
 from cutline._sources.columns.forms import (
     Coded,
     Numbers,
+    Times,
     check_distinct,
     check_single,
     code_type,
@@ -17,6 +18,7 @@ from cutline._sources.columns.forms import (
     stacked,
 )
 from cutline._sources.columns.roles import Field
+from cutline._sources.columns.times import read_times
 from cutline._sources.fields import EXACT, Place
 from cutline._sources.spelling import plain
 
@@ -81,9 +83,11 @@ class Converter:
     # The decimal mark of each column that has shown one.
     marks: dict[Field, str] = default(default_factory=dict)
 
-    def convert(self, columns: Any, field: Field, place: Place) -> Numbers | Coded | list[Coded]:
+    def convert(self, columns: Any, field: Field, place: Place) -> Numbers | Times | Coded | list[Coded]:
         """What `unpack` gave, in the form that the checks take."""
         check_single(len(columns), field)
+        if field.kind == "time":
+            return read_times(columns[0], field, place, self.missing)
         if len(columns) == 1:
             return self._numbers(columns[0], field, place) if field.numeric else coded(columns[0], field)
         if not field.numeric:

@@ -27,8 +27,19 @@ class Numbers(NamedTuple):
     missing: Array | None = None
 
 
+class Times(NamedTuple):
+    """Stamps, the rows that lack one, and the name of their zone if it has one.
+
+    Dates such as 03/04/2026 give (2, rows): read with the day first, and with the month first.
+    """
+
+    values: Array
+    missing: Array
+    zone: str | None
+
+
 # Each field's column. Multilabel truth and predictions have one for each label.
-Chunk = dict[str, Numbers | Coded | list[Coded]]
+Chunk = dict[str, Numbers | Times | Coded | list[Coded]]
 # For each coded field of a chunk, the value that each code stands for.
 Meanings = dict[str, Any]
 

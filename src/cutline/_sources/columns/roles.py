@@ -36,7 +36,7 @@ class Role:
     argument: str
     flag: str | None
     noun: str
-    kind: Literal["label", "score", "number", "id", "slice"]
+    kind: Literal["label", "score", "number", "id", "slice", "time"]
     help: str = ""
     limits: Limits | None = None
     listed: bool = True
@@ -65,6 +65,8 @@ ROLES = {
                       Limits(EXACT, "bad-frequency", _WHOLE, whole=True)),
     "cluster": Role("cluster", "--cluster", "cluster id", "id",
                     "an id shared by rows that are not independent, such as a patient's"),
+    "time": Role("time", "--time", "time", "time", "each row's date or time, for a budget such as 200/day",
+                 dtype=np.int64),
     "key": Role("key", "--key", "key", "id", "the id that both files share", listed=False),
     "fp_cost": Role("fp_cost", "--fp-cost", "cost", "number",
                     "what a false alarm costs: a number or a column", COSTS, False, may_be_constant=True),

@@ -9,6 +9,7 @@ from pyspark.sql import Column, DataFrame, types
 from cutline._sources.columns.forms import (
     Coded,
     Numbers,
+    Times,
     check_distinct,
     check_single,
     code_type,
@@ -17,10 +18,13 @@ from cutline._sources.columns.forms import (
     stacked,
 )
 from cutline._sources.columns.roles import Field
+from cutline._sources.columns.times import from_clock
+from cutline._sources.fields import Place
 
 _NUMBERS = (types.NumericType, types.BooleanType, types.NullType)
 _TEXT = (types.StringType, types.CharType, types.VarcharType)
-_OTHER_LABELS = (types.BinaryType, types.DateType, types.TimestampType, types.TimestampNTZType)
+_TIMES = (types.DateType, types.TimestampType, types.TimestampNTZType)
+_OTHER_LABELS = (types.BinaryType, *_TIMES)
 
 
 def selected(frame: DataFrame, index: int, field: Field) -> Column:
@@ -33,6 +37,11 @@ def selected(frame: DataFrame, index: int, field: Field) -> Column:
     cell = kind.elementType if isinstance(kind, types.ArrayType) else kind
     if not isinstance(cell, (*_NUMBERS, *_TEXT, *_OTHER_LABELS)):
         raise field.refusal("bad-shape", f"{field} holds {kind.simpleString()}. It needs plain values.")
+    if field.kind == "time" and not isinstance(kind, _TIMES):
+        message = (
+            f"{field} holds {kind.simpleString()}, which is not read as times on Spark. Cast it to timestamp."
+        )
+        raise field.refusal("unsupported", message)
     if field.numeric and isinstance(cell, _TEXT):
         message = f"{field} holds text, which is not read as numbers on Spark. Cast it to double."
         raise field.refusal("unsupported", message)
@@ -42,10 +51,12 @@ def selected(frame: DataFrame, index: int, field: Field) -> Column:
     return column
 
 
-def convert(chunked: list[Any], field: Field) -> Numbers | Coded | list[Coded]:
+def convert(chunked: list[Any], field: Field, place: Place) -> Numbers | Times | Coded | list[Coded]:
     """On an executor, the Arrow columns of one field."""
     columns = [column for each in chunked for column in _unpacked(each.combine_chunks(), field)]
     check_single(len(columns), field)
+    if field.kind == "time":
+        return _times(columns[0], field, place)
     if not field.numeric:
         coded = [_coded(column, field) for column in columns]
         return coded if len(coded) > 1 else coded[0]
@@ -70,6 +81,14 @@ def _numbers(column: Any, field: Field) -> Numbers:
     elif pa.types.is_boolean(column.type) or pa.types.is_null(column.type):
         column = column.cast(pa.uint8())
     return Numbers(column.fill_null(0).to_numpy(), missing)
+
+
+def _times(column: Any, field: Field, place: Place) -> Times:
+    """Spark's timestamps come in the session's time zone."""
+    zone, as_given = getattr(column.type, "tz", None), column.to_numpy(zero_copy_only=False)
+    if zone is None:
+        return from_clock(as_given, None, None, field, place)
+    return from_clock(pc.local_timestamp(column).to_numpy(zero_copy_only=False), as_given, zone, field, place)
 
 
 def _from_decimal(column: Any, field: Field) -> Any:

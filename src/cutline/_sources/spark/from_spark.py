@@ -105,7 +105,7 @@ def _check_partition(layout: Layout, tables: Iterator[Any]) -> Iterator[Record]:
     builder, place = Builder(layout), Place(f"partition {partition()}")
     for table in filter(len, tables):
         chunk = {
-            key: convert([table[f"{key}_{number}"] for number in range(len(field.names))], field)
+            key: convert([table[f"{key}_{number}"] for number in range(len(field.names))], field, place)
             for key, field in layout.fields.items()
         }
         widths = {key: set(known) for key, known in builder.summary.widths.items()}

@@ -69,7 +69,14 @@ def chosen_for(choice: Choice | None) -> list[str]:
     if choice is None:
         return []
     limits = {"at least": choice.at_least, "at most": choice.at_most}
-    bounds = listed([f"{name} {side} {at:,.15g}" for side in limits for name, at in limits[side].items()])
+    per = {"alerts": f" per {choice.per} on average"} if choice.per else {}
+    bounds = listed(
+        [
+            f"{name} {side} {at:,.15g}{per.get(name, '')}"
+            for side in limits
+            for name, at in limits[side].items()
+        ]
+    )
     best, metric = "highest" if choice.maximize else "lowest", choice.maximize or choice.minimize or ""
     goal = _GOALS.get((best, metric), f"the {best} {metric}")
     if choice.confidence is None:

@@ -1,0 +1,153 @@
+"""Budgets by period, such as 200 alerts a day: the totals that they come to, and how the periods fare."""
+
+import math
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import partial
+
+import numpy as np
+
+from cutline._analysis.analysis import Analysis, once
+from cutline._errors import InputError
+from cutline._inference.cells import as_threshold_metric
+from cutline._inference.estimate import Estimate
+from cutline._inference.search import Bound, Goal, search
+from cutline._measures.metric import ROUNDING
+from cutline._measures.registry import lookup
+from cutline._tally.batch import Array, Batch, filled
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.periods import Timeline, locate
+from cutline._words import counted, moment, total
+
+_MOST_PERIODS = 200_000
+
+
+@dataclass(frozen=True)
+class Workload:
+    """How many rows each `per` brings, against a `limit`. The `mean` is over `periods`, `empty` ones too.
+
+    `over` of them exceed the limit, by `mean_excess` on average. The `most` fell in the one that starts at
+    `busiest`. The rows cover `partial` more periods only in part, and those count for nothing here.
+    """
+
+    limit: float
+    per: str
+    periods: int
+    empty: int
+    partial: int
+    mean: float
+    over: int
+    mean_excess: float
+    most: float
+    busiest: datetime
+
+    def sentences(self, noun: str = "alert") -> str:
+        """The mean and the overflow in words."""
+        empty = f", {self.empty:,} of them with no rows" if self.empty else ""
+        partial = f", leaving out {self.partial} that the rows cover only in part" if self.partial else ""
+        mean = (
+            f"The mean is {counted(round(self.mean, 2), noun)} per {self.per} over "
+            f"{counted(self.periods, self.per)}{empty}{partial}."
+        )
+        busiest = f"the busiest, from {moment(self.busiest, self.per)}, has {total(self.most)}"
+        if not self.over:
+            return f"{mean} None is over {total(self.limit)}: {busiest}."
+        return (
+            f"{mean} Of those, {self.over:,} {'is' if self.over == 1 else 'are'} over {total(self.limit)}, "
+            f"by {total(round(self.mean_excess, 1))} on average, and {busiest}."
+        )
+
+
+class Periods:
+    """The hours, days, weeks or months of an analysis that its rows cover whole."""
+
+    def __init__(self, analysis: Analysis, per: str) -> None:
+        if not analysis.context.has_time or analysis.rows is None:
+            raise InputError("needs-time", f"A number per {per} needs each row's time. Pass time (--time).")
+        self.problem, self.rows, self.per = analysis.problem, analysis.rows, per
+        self.timeline = Timeline.survey(self.rows, per, analysis.context.time_zone, _MOST_PERIODS)
+        starts_late, ends_early = self.timeline.cut_short()
+        self.whole = np.arange(starts_late, len(self.timeline) - ends_early)
+        if not self.timeline.rows[self.whole].any():
+            raise InputError(
+                "needs-time", f"The rows cover no whole {per}. Give the number for a shorter period."
+            )
+
+    def total(self, limit: float) -> float:
+        """What `limit` rows a period come to over all rows. A partial period adds its share of the rows."""
+        weight = self.timeline.weight
+        return float(limit * len(self.whole) * (weight.sum() / weight[self.whole].sum()))
+
+    def alerts_allowed(self, limit: float, at_least: bool) -> float:
+        """The bound on all rows' alerts that admits just the thresholds whose mean a period meets `limit`."""
+        if len(self.whole) == len(self.timeline):
+            return self.total(limit)
+        problem = self.problem
+        inside = partial(_weighed_inside, self.per, self.timeline.first + self.whole[0], len(self.whole))
+        whole = BinaryProblem(
+            self.rows.derive(inside), problem.view, replace(problem.design, weighted=True), True
+        )
+        alerts = as_threshold_metric(lookup("alerts"), problem.design)
+        assert alerts is not None
+        edge = search(whole, [Bound(alerts, at_least, limit * len(self.whole))], Goal(None, at_least))
+        if edge is None:
+            return self.total(limit)
+        table = problem.table_at(edge.keys[0] if edge.flagged[0] else None)
+        return float(alerts.value(table.mass() * alerts.factors(problem.design)))
+
+    def totals(self, picks: Callable[[Batch], Array]) -> Array:
+        """For each whole period, the weight of the rows that `picks` marks in the problem's view."""
+        view, per, first, size = self.problem.view, self.per, self.timeline.first, len(self.timeline)
+        sums = self.rows.add_up(
+            lambda batch: np.bincount(
+                locate(per, first, batch), filled(batch, "weight") * picks(view(batch)), size
+            )
+        )
+        return np.asarray(sums[self.whole] * self.problem.design.unit)
+
+    def workload(self, limit: float, picks: Callable[[Batch], Array]) -> Workload:
+        """How the rows that `picks` marks fall over the periods."""
+        totals = self.totals(picks)
+        excess = totals[totals > limit * (1 + ROUNDING)] - limit
+        return Workload(
+            limit=limit,
+            per=self.per,
+            periods=len(totals),
+            empty=int(np.count_nonzero(self.timeline.rows[self.whole] == 0)),
+            partial=len(self.timeline) - len(totals),
+            mean=float(totals.mean()),
+            over=len(excess),
+            mean_excess=float(excess.mean()) if len(excess) else 0.0,
+            most=float(totals.max()),
+            busiest=self.timeline.start(int(self.whole[totals.argmax()])),
+        )
+
+
+@once
+def alert_workload(analysis: Analysis) -> Workload | None:
+    """The alerts of each period, if the threshold was chosen under a budget by period."""
+    choice, rule = analysis.choice, analysis.rule
+    if not (choice and choice.per and "alerts" in choice.at_most and rule and analysis.context.has_time):
+        return None
+    return Periods(analysis, choice.per).workload(choice.at_most["alerts"], rule)
+
+
+def alerts_per(analysis: Analysis, per: str) -> Estimate:
+    """The mean alerts a period. Its interval is Student's, with at least the variance of a count."""
+    assert analysis.rule is not None
+    totals, level = Periods(analysis, per).totals(analysis.rule), analysis.context.intervals.level
+    mean, size = float(totals.mean()), len(totals)
+    if level is None or size < 2:
+        return Estimate(mean, note=None if level is None else f"One {per} does not show how much they vary.")
+    from scipy.special import stdtrit
+
+    variance = max(totals.var(ddof=1), mean, 1 / size)
+    half = float(stdtrit(size - 1, (1 + level) / 2)) * math.sqrt(variance / size)
+    return Estimate(mean, max(mean - half, 0.0), mean + half, level, "student-t")
+
+
+def _weighed_inside(per: str, first: int, size: int, batch: Batch) -> Batch:
+    """The batch with no weight on the rows outside `size` periods from the one numbered `first`."""
+    period = locate(per, first, batch)
+    return batch | {"weight": filled(batch, "weight") * ((period >= 0) & (period < size))}

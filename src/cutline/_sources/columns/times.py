@@ -1,0 +1,154 @@
+"""A column of dates or times, of any library or written as text, becomes stamps."""
+
+import re
+from datetime import date, datetime
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._sources.columns.containers import library
+from cutline._sources.columns.forms import Times
+from cutline._sources.columns.roles import Field
+from cutline._sources.fields import Place, shown
+from cutline._sources.spelling import MISSING, plain
+from cutline._tally.batch import Array
+from cutline._tally.periods import NO_TIME, stamps
+
+if TYPE_CHECKING:
+    import polars as pl
+
+# Each way to write a date: its pattern, and its format. Two formats are the day first and the month first.
+_DATES = {
+    r"\d{4}(?P<s>[-/.])\d\d?(?P=s)\d\d?": ("%Y{s}%m{s}%d",),
+    r"\d\d?(?P<s>[-/.])\d\d?(?P=s)\d{4}": ("%d{s}%m{s}%Y", "%m{s}%d{s}%Y"),
+    r"(19|20)\d{6}": ("%Y%m%d",),
+    r"\d\d?(?P<s>[- ])[A-Z]{3,9}(?P=s)\d{4}": ("%d{s}%B{s}%Y",),
+    r"[A-Z]{3,9} \d\d?(?P<s>,? )\d{4}": ("%B %d{s}%Y",),
+}
+_CLOCK = (
+    r"(?:(?P<gap>T|,? +)\d\d?:\d\d(?P<seconds>:\d\d(?:\.\d+)?)?(?P<half> ?[AP]M)?"
+    r"(?P<zone> ?(?:Z|UTC|GMT|(?P<sign>[+-])(?P<hours>[01]\d)(?::?(?P<minutes>[0-5]\d))?))?)?"
+)
+# The seconds from 1970 to the years 1000 and 9998. Beyond them lie two-digit years and stand-ins for "never".
+_EARLIEST, _LATEST = -30_610_224_000, 253_339_228_800
+
+
+def read_times(column: Any, field: Field, place: Place, missing: tuple[str, ...] = ()) -> Times:
+    """The stamps of one column. `missing` has the user's own spellings of a missing value."""
+    if library(column) == "pandas":
+        if column.dtype.kind == "M" and getattr(column.dtype, "tz", None) is not None:
+            local, utc = column.array.tz_localize(None), column.array.tz_convert(None)
+            return from_clock(local.to_numpy(), utc.to_numpy(), _zone_name(column.dtype.tz), field, place)
+        if hasattr(column.dtype, "pyarrow_dtype"):
+            import polars as pl
+
+            return read_times(pl.Series(column.array.__arrow_array__()), field, place, missing)
+        column = column.to_numpy()
+    if isinstance(column, np.ndarray) and column.dtype.kind == "M":
+        return from_clock(column, None, None, field, place)
+    import polars as pl
+
+    if isinstance(column, np.ndarray) or column.dtype == pl.Object:
+        cells = list(column)
+        zones = {_zone_name(getattr(cell, "tzinfo", None)) for cell in cells if isinstance(cell, datetime)}
+        found = _from_text(
+            pl.Series([_as_text(cell) for cell in cells], dtype=pl.String), field, place, missing
+        )
+        return found._replace(zone=zones.pop() if len(zones) == 1 else None)
+    if isinstance(column.dtype, pl.Datetime) and (zone := column.dtype.time_zone):
+        return from_clock(column.dt.replace_time_zone(None).to_numpy(), column.to_numpy(), zone, field, place)
+    if column.dtype in (pl.Datetime, pl.Date):
+        return from_clock(column.to_numpy(), None, None, field, place)
+    if column.dtype in (pl.Duration, pl.Time, pl.Binary):
+        raise field.refusal(
+            "bad-time", f"{field} holds values of the type {column.dtype}, which are not dates."
+        )
+    return _from_text(column.cast(pl.String), field, place, missing)
+
+
+def from_clock(local: Array, utc: Array | None, zone: str | None, field: Field, place: Place) -> Times:
+    """The stamps of datetime64 values on the local clock, given the same in UTC if they have a zone."""
+    gaps, clock = np.isnat(local), _seconds(local)
+    clock[gaps] = 0
+    if not _EARLIEST <= clock.min() <= clock.max() < _LATEST:
+        row = int(((clock < _EARLIEST) | (clock >= _LATEST)).argmax())
+        raise _not_a_time(str(local[row]), field, place, row)
+    offsets = None if utc is None else np.where(gaps, 0, clock - _seconds(utc))
+    # A "zone" such as +02:00 is only an offset, which the stamps hold.
+    return Times(stamps(clock, offsets), gaps, zone if zone and "/" in zone else None)
+
+
+def _seconds(times: Array) -> Array:
+    unit, step = np.datetime_data(times.dtype)
+    if step == 1 and (ticks := {"ms": 10**3, "us": 10**6, "ns": 10**9}.get(unit)):
+        # Ten times as fast as NumPy's own conversion.
+        return times.view(np.int64) // ticks
+    return times.astype("M8[s]").view(np.int64)
+
+
+def _zone_name(zone: Any) -> str | None:
+    """The name of a zoneinfo or pytz zone."""
+    return getattr(zone, "key", None) or getattr(zone, "zone", None)
+
+
+def _as_text(cell: Any) -> str | None:
+    if isinstance(cell, date | np.datetime64):
+        return None if cell != cell else str(cell)
+    return None if (value := plain(cell)) is None else str(value)
+
+
+def _from_text(cells: "pl.Series", field: Field, place: Place, missing: tuple[str, ...]) -> Times:
+    """The first cell still unread shows a format, and all the cells in that format are read at once."""
+    import polars as pl
+
+    text = cells.str.strip_chars()
+    gaps = (text.is_null() | text.is_in(list(missing))).fill_null(True).to_numpy(writable=True)
+    readings, left, has_order = np.zeros((2, len(text)), np.int64), np.flatnonzero(~gaps), False
+    while len(left):
+        own, row = text.gather(left) if len(left) < len(text) else text, int(left[0])
+        if own[0].lower() in {*MISSING, "nat"}:
+            read = (own == own[0]).to_numpy()
+            gaps[left[read]] = True
+        else:
+            formats, offset = _formats(own[0])
+            clocks = np.array(
+                [
+                    own.str.strptime(pl.Datetime("ms"), each, strict=False, cache=False).to_numpy()
+                    for each in formats
+                ]
+            )
+            if not len(clocks):
+                raise _not_a_time(own[0], field, place, row)
+            seconds = _seconds(clocks)
+            valid = (seconds >= _EARLIEST) & (seconds < _LATEST)
+            if not (read := np.asarray(valid.any(axis=0)))[0]:
+                raise _not_a_time(own[0], field, place, row)
+            readings[:, left[read]] = np.where(valid, stamps(seconds, offset), NO_TIME)[:, read]
+            has_order |= len(formats) == 2
+        left = left[~read]
+    return Times(readings if has_order else readings[0].copy(), gaps, None)
+
+
+def _formats(cell: str) -> tuple[list[str], int | None]:
+    """The formats that could read this cell, and its zone's seconds ahead of UTC."""
+    for pattern, days in _DATES.items():
+        if found := re.fullmatch(pattern + _CLOCK, cell, re.IGNORECASE | re.ASCII):
+            part = found.groupdict("")
+            clock = part["gap"] and part["gap"] + ("%I:%M" if part["half"] else "%H:%M")
+            clock += (part["seconds"] and ":%S%.f") + (part["half"] and part["half"][:-2] + "%p")
+            offset = 3600 * int(part["hours"] or 0) + 60 * int(part["minutes"] or 0)
+            formats = [day.format(**part) + clock + part["zone"] for day in days]
+            return formats, (-offset if part["sign"] == "-" else offset) if part["zone"] else None
+    return [], None
+
+
+def _not_a_time(cell: str, field: Field, place: Place, row: int) -> InputError:
+    spot = place.at(row)
+    advice = "Write times as 2026-03-04 or 2026-03-04 09:30:00, from the year 1000 to 9997."
+    if re.fullmatch(r"[\d.e+]+", cell) and cell.count(".") < 2:
+        advice = "A number could count seconds, milliseconds or days, so convert the column to times first."
+    elif re.match(r"\d\d?[-/.]\d\d?[-/.]\d\d\b", cell):
+        advice = "A year of two digits could be the first number or the last. Write all four."
+    message = f"{field} holds {shown(cell)} at {spot}, which is not a date or time. {advice}"
+    return field.refusal("bad-time", message, spot, value=cell)

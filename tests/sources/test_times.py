@@ -1,0 +1,136 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pyarrow as pa
+import pytest
+
+from cutline import InputError
+from cutline._sources.load import load
+from cutline._sources.request import Request
+from cutline._tally.periods import clock_of
+
+TIMES = pd.to_datetime(["2026-03-04 00:00", "2026-03-29 01:30", "2026-03-29 13:05", "2027-01-01 23:59"])
+ZONED = TIMES.tz_localize("Europe/Berlin")
+
+
+def request(time, **options):
+    rows = np.arange(len(time))
+    return load(Request(y_true=rows % 2, models={"m": (rows / 9, None)}, time=time, **options))
+
+
+def clocks(dataset):
+    stamps = np.concatenate(list(dataset.rows.map(lambda batch: batch["time"])))
+    return list(pd.to_datetime(clock_of(stamps), unit="s"))
+
+
+def from_file(path, **options):
+    return load(Request(y_true="y", models={"m": ("p", None)}, time="ts", data=path, **options))
+
+
+FORMATS = [
+    *(
+        "%Y-%m-%dT%H:%M:%S",
+        "%Y-%m-%d %H:%M",
+        "%Y-%m-%d %H:%M:%S.%f",
+        "%Y-%m-%dT%H:%M:%S%z",
+        "%Y-%m-%dT%H:%M:%SZ",
+    ),
+    *("%Y-%m-%d %H:%M:%S UTC", "%Y/%m/%d %H:%M", "%d/%m/%Y %H:%M", "%m/%d/%Y %I:%M:%S %p", "%d.%m.%Y, %H:%M"),
+    *(" %d-%b-%Y %H:%M ", "%B %d, %Y %H:%M"),
+]
+
+
+@pytest.mark.parametrize("written", FORMATS)
+def test_text_gives_the_clock_as_it_is_written(written):
+    assert clocks(request(list(ZONED.strftime(written)))) == list(TIMES)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(
+            TIMES,
+            TIMES.as_unit("ns").to_numpy(),
+            TIMES.to_numpy().astype("M8[m]"),
+            pd.Series(TIMES),
+            list(TIMES),
+        ),
+        *(list(TIMES.to_pydatetime()), list(TIMES.to_numpy()), pl.Series(TIMES), pa.array(TIMES)),
+        *(
+            pd.Series(TIMES.astype(str), dtype="category"),
+            pd.Series(TIMES.astype(str), dtype="string[pyarrow]"),
+        ),
+    ],
+)
+def test_every_container_of_times(column):
+    dataset = request(column)
+    assert (clocks(dataset), dataset.time_zone) == (list(TIMES), None)
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(ZONED, pd.Series(ZONED), list(ZONED), pa.array(ZONED), pl.Series(pa.array(ZONED))),
+        pd.Series(ZONED).convert_dtypes(dtype_backend="pyarrow"),
+        [each.replace(tzinfo=ZoneInfo("Europe/Berlin")) for each in TIMES.to_pydatetime()],
+    ],
+)
+def test_a_named_zone_is_kept(column):
+    dataset = request(column)
+    assert (clocks(dataset), dataset.time_zone) == (list(TIMES), "Europe/Berlin")
+
+
+@pytest.mark.parametrize(
+    "column",
+    [
+        *(list(TIMES.date), pl.Series(TIMES.date.tolist()), TIMES.to_numpy().astype("M8[D]")),
+        *(TIMES.strftime("%Y-%m-%d"), TIMES.strftime("%Y%m%d").astype(int)),
+        ["4/3/2026", "2026-03-29", "29/3/2026", "1/1/2027"],
+    ],
+)
+def test_dates_alone(column):
+    assert clocks(request(column)) == list(TIMES.normalize())
+
+
+@pytest.mark.parametrize("kind", ["csv", "parquet", "ndjson", "ipc", "excel"])
+def test_files_as_polars_saves_them(kind, tmp_path):
+    path = tmp_path / f"log.{kind.replace('excel', 'xlsx')}"
+    getattr(pl.DataFrame({"y": [0, 1, 0, 1], "p": [0.1, 0.2, 0.3, 0.4], "ts": TIMES}), f"write_{kind}")(path)
+    assert clocks(from_file(path)) == list(TIMES)
+
+
+@pytest.mark.parametrize(("last", "first"), [("13/04/2026", "2026-04-03"), ("04/13/2026", "2026-03-04")])
+def test_the_last_row_of_a_stream_settles_the_first(last, first, tmp_path):
+    (path := tmp_path / "log.csv").write_text("y,p,ts\n" + "0,0.5,03/04/2026\n" * 200 + f"1,0.5,{last}\n")
+    found = clocks(from_file(path, memory_budget=4000))
+    assert found == [pd.Timestamp(first)] * 200 + [pd.Timestamp("2026-04-13")]
+
+
+@pytest.mark.parametrize(
+    ("cells", "code", "words"),
+    [
+        (["01/01/2026", "03/04/2026"], "ambiguous-time", "day or the month first, as at row 1"),
+        (["13/04/2026", "04/13/2026"], "ambiguous-time", "day first at row 0, and the month first at row 1"),
+        (["2026-03-04 09:00Z", "2026-03-04 09:00"], "ambiguous-time", "a zone at row 0, and none at row 1"),
+        (["2026-03-04", "2026-02-30"], "bad-time", "'2026-02-30' at row 1"),
+        (["13/04/2026", "13/04/26"], "bad-time", "two digits"),
+        (["2026-03-04", "9999-12-31"], "bad-time", "9997"),
+        (["2026-03-04", "soon"], "bad-time", "'soon' at row 1"),
+        ([1772582400, 1772582401], "bad-time", "seconds, milliseconds or days"),
+        (["2026-03-04", " NA"], "missing-values", "1 missing time"),
+        (pd.to_datetime(["2026-03-04", None], utc=True), "missing-values", "1 missing time"),
+        ([datetime(2026, 3, 4), pd.NaT], "missing-values", "1 missing time"),
+    ],
+)
+def test_refusals_name_the_cause(cells, code, words):
+    with pytest.raises(InputError, match=words) as caught:
+        request(cells)
+    assert caught.value.code == code
+
+
+def test_missing_times_can_be_dropped():
+    found = request(["", "2026-03-04 00:00Z", "never", None], drop_missing=True, missing="never")
+    assert (clocks(found), found.dropped_rows) == ([TIMES[0]], 3)
