@@ -46,6 +46,7 @@ SIGNATURES = {
     cl.Evaluation.to_html: ("path metrics=()", ""),
     cl.Evaluation.to_markdown: ("metrics=()", ""),
     cl.Evaluation.plot: ("kind ax=None", "**style"),
+    cl.Comparison.swaps: ("model=None", ""),
     cl.Comparison.difference: ("metric model=None", ""),
     cutline.sklearn.evaluate_estimator: (
         "estimator X y",
@@ -64,14 +65,14 @@ SIGNATURES = {
 MEMBERS = {
     cl.Evaluation: f"{RESULT} task classes positive rows positives dropped_rows threshold flags_nothing "
     "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
-    cl.Comparison: f"{RESULT} models difference",
+    cl.Comparison: f"{RESULT} models difference order swaps findings",
     cl.Estimate: ESTIMATE,
     cl.Difference: f"{ESTIMATE} p_value",
     cl.Confusion: "tp fp fn tn matrix",
     cl.ClassConfusion: "classes cells matrix",
     cl.Choice: "at_least at_most maximize minimize confidence method per",
     cl.Finding: "code message",
-    cl.Verdict: "checks verdict passed to_dict to_html to_markdown",
+    cl.Verdict: "checks findings verdict passed to_dict to_html to_markdown",
     cl.Check: "metric kind bound model against estimate verdict message per",
 }
 METRICS = """
@@ -86,6 +87,7 @@ FINDINGS = """
     accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
     budget-overflow empty-periods
     prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
+    weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only
     absent-classes never-predicted small-classes dropped-rows merged-labels similar-labels
 """
 ERRORS = """
@@ -111,7 +113,7 @@ FILE_FLAGS = """
 FLAGS = {
     "evaluate": f"{FILE_FLAGS} --threshold --sweep",
     "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep",
-    "compare": f"{FILE_FLAGS} --threshold --model --lower-is-positive-for",
+    "compare": f"{FILE_FLAGS} --threshold --match --model --lower-is-positive-for",
     "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates "
     "--lower-is-positive-for",
     "counts": "--tp --fp --fn --tn",
@@ -141,10 +143,10 @@ KEYS = [
     ("multiclass", "", f"{ANY_TASK} classes"),
     ("multiclass", "confusion", "cells matrix"),
     ("multiclass", "confusion cells 0", "truth predicted count"),
-    ("comparison", "", "format models differences"),
-    ("comparison", "differences 0", "model against metrics headline conclusion"),
+    ("comparison", "", "format models differences match order order_conclusion findings"),
+    ("comparison", "differences 0", "model against metrics headline conclusion swaps worse_classes"),
     ("comparison", "differences 0 metrics f1", MEMBERS[cl.Difference]),
-    ("verdict", "", "format verdict checks"),
+    ("verdict", "", "format verdict checks findings"),
     ("verdict", "checks 0", MEMBERS[cl.Check]),
 ]
 

@@ -7,6 +7,7 @@ from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.building import analyses
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.matching import matched
 from cutline._analysis.settings import Settings
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
@@ -132,13 +133,15 @@ def compare(
     data: Any = None,
     threshold: float | Mapping[str, float | None] | Sequence[float | None] | None = None,
     lower_is_positive: bool | Mapping[str, bool] | Sequence[bool] = False,
+    match: Mapping[str, float] | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
     """Compare models on the same rows. The first is the reference.
 
     `y_score`, `y_pred`, `threshold` and `lower_is_positive` each map a model's name to its own, or list them
     in order. One `threshold` or `lower_is_positive` serves every model that has scores. The other arguments
-    are `evaluate`'s.
+    are `evaluate`'s. With `match`, such as `{"alerts": 200}`, each model gets the threshold that `choose`
+    would give it under that bound, which points the metric's good way.
 
     >>> import cutline as cl
     >>> both = cl.compare([1, 0, 1, 0], {"old": [0.9, 0.6, 0.4, 0.1], "new": [0.9, 0.3, 0.7, 0.1]})
@@ -166,9 +169,12 @@ def compare(
         for_each_model("threshold", threshold),
         for_each_model("lower_is_positive", lower_is_positive),
     )
-    return Comparison(
-        ComparisonAnalysis(_analyses(models, thresholds, lower, y_true=y_true, data=data, **options))
-    )
+    if match is not None and any(each is not None for each in thresholds.values()):
+        raise arguments.bad_argument(
+            "match", "sets each model's threshold, so leave out threshold (--threshold)."
+        )
+    found = _analyses(models, thresholds, lower, y_true=y_true, data=data, **options)
+    return Comparison(ComparisonAnalysis(found) if match is None else matched(found, match))
 
 
 @spelled_out

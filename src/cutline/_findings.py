@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 CODES = {
     "accuracy-trap": "Accuracy barely beats always answering the commonest class.",
-    "rare-positives": "Positives are under 5% of rows, so ROC AUC and accuracy flatter the model.",
+    "rare-positives": "Positives are under 5% by weight, so ROC AUC and accuracy flatter the model.",
     "few-positives": "There are under 100 positives, so every number is uncertain.",
     "one-class": "Only one class occurs, so most metrics are undefined.",
     "hard-labels": "The scores hold only 0 and 1, so there is no ranking to speak of.",
@@ -17,7 +17,12 @@ CODES = {
     "empty-periods": "Many periods have no rows, and their share of a budget went to the others.",
     "miscalibrated": "Read as probabilities, the scores are off by more than noise.",
     "log-loss-clipped": "Some rows give the true class a probability of 0, so log loss is clipped.",
-    "weak-slices": "Some slices fall clearly below the whole, allowing for how many were looked at.",
+    "weak-slices": "Some slices do clearly worse than the rest, allowing for how many were looked at.",
+    "weighted-alerts": "A bound on `alerts` counts weights, and not rows.",
+    "weight-is-cost": "One column is both the weight and a cost, so each cost is squared.",
+    "unequal-alerts": "Compared models flag very different numbers of rows.",
+    "worse-classes": "A compared model is clearly worse than the reference in some classes.",
+    "whole-only": "A gate on data with slices judged only all the rows together.",
     "absent-classes": "Some classes never occur, and are left out of the averages.",
     "never-predicted": "Some classes occur but are never predicted. Their precision counts as 0.",
     "small-classes": "Some classes have so few rows that averages over classes are uncertain.",

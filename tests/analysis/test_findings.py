@@ -10,6 +10,7 @@ RNG = np.random.default_rng(0)
 P = RNG.random(2000)
 Y = RNG.random(2000) < P
 HALF = np.arange(2000) % 2
+AMOUNT = 10 + 990 * P**2
 DIGITS = np.repeat([0, 1, 2], 10)
 SURE = np.eye(3)[DIGITS] * 0.7 + 0.1
 
@@ -71,6 +72,33 @@ CASES = [
     ),
     ("log-loss-clipped", of(DIGITS, np.eye(3)[DIGITS[::-1]]), of(DIGITS, np.eye(3)[DIGITS])),
     ("weak-slices", of(Y, np.where(HALF, P, P / 2), by=HALF), of(Y, P, by=np.arange(2000) % 40)),
+    ("accuracy-trap", counts(1, 0, 19, 9980), counts(16, 60, 4, 9920)),
+    ("rare-positives", counts(16, 60, 4, 9920), counts(1, 0, 19, 9980)),
+    (
+        "weighted-alerts",
+        lambda: cl.evaluate(Y, P, sample_weight=AMOUNT).choose(at_most={"alerts": 200}),
+        lambda: cl.evaluate(Y, P, frequency=1 + HALF).choose(at_most={"alerts": 200}),
+    ),
+    (
+        "weight-is-cost",
+        of(Y, P, sample_weight=AMOUNT, fp_cost=1, fn_cost=AMOUNT),
+        of(Y, P, sample_weight=AMOUNT, fp_cost=1, fn_cost=AMOUNT[::-1]),
+    ),
+    (
+        "unequal-alerts",
+        lambda: cl.compare(Y, [P, P], threshold=[0.5, 0.7]),
+        lambda: cl.compare(Y, [P, P], threshold=[0.5, 0.55]),
+    ),
+    (
+        "worse-classes",
+        lambda: cl.compare(DIGITS, y_pred=[DIGITS, DIGITS % 2]),
+        lambda: cl.compare(DIGITS, y_pred=[DIGITS % 2, DIGITS]),
+    ),
+    (
+        "whole-only",
+        lambda: cl.check(cl.evaluate(Y, P, by=HALF), at_least={"f1": 0.5}),
+        lambda: cl.check(cl.evaluate(Y, P), at_least={"f1": 0.5}),
+    ),
     ("absent-classes", of(DIGITS, y_pred=DIGITS, classes=range(4)), of(DIGITS, y_pred=DIGITS)),
     ("never-predicted", of(DIGITS, y_pred=DIGITS % 2), of(DIGITS, y_pred=DIGITS, classes=range(4))),
     ("small-classes", of(DIGITS[1:], SURE[1:]), of(DIGITS, SURE)),
@@ -100,6 +128,11 @@ def test_a_finding_is_made_where_it_applies(code, having, lacking):
 
 def test_every_code_has_a_case():
     assert {case[0] for case in CASES} | OF_SOURCES == CODES.keys()
+
+
+def test_a_weighted_share_is_not_called_one_of_rows():
+    ev = cl.evaluate([1, 0], y_pred=[1, 0], sample_weight=[1, 99])
+    assert ev.findings[0].message.startswith("Positives hold only 1% of the weight.")
 
 
 def test_only_the_weak_slice_is_named():

@@ -5,6 +5,7 @@ purpose. It keeps every recorded key. A case that has no pickle yet gets one, fr
 """
 
 import json
+import math
 import os
 import pickle
 import sys
@@ -103,7 +104,9 @@ def with_keys_of(recorded, today):
         return {key: with_keys_of(each, today[key]) for key, each in recorded.items()}
     if isinstance(recorded, list) and isinstance(today, list) and len(recorded) == len(today):
         return [with_keys_of(*pair) for pair in zip(recorded, today, strict=True)]
-    return today
+    # Rounding is no change.
+    is_same = isinstance(recorded, float) and isinstance(today, float) and math.isclose(recorded, today)
+    return recorded if is_same else today
 
 
 def recorded(name):

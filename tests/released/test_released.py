@@ -31,11 +31,7 @@ def leaves(tree, path=""):
 def assert_as_recorded(name, thing):
     expected = recorded(name)
     found = with_keys_of(expected, answers(thing))
-    close = {
-        place: pytest.approx(leaf, rel=1e-9) if isinstance(leaf, float) else leaf
-        for place, leaf in leaves(expected).items()
-    }
-    assert leaves(found) == close, "To accept a corrected answer, see tests/released/cases.py."
+    assert leaves(found) == leaves(expected), "To accept a corrected answer, see tests/released/cases.py."
 
 
 @pytest.mark.parametrize("name", CASES)

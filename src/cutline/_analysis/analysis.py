@@ -6,7 +6,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
-from typing import Any, Self, TypeVar
+from typing import Any, Self, TypeVar, TypeVarTuple
 from weakref import WeakKeyDictionary
 
 from cutline import _arguments as arguments
@@ -24,6 +24,7 @@ from cutline._tally.point import Rule
 from cutline._tally.rows import Rows
 
 T = TypeVar("T")
+More = TypeVarTuple("More")
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -178,7 +179,10 @@ class Analysis(ABC):
         """Each part of the rows under the same rule. What was promised of the whole is not said of a part."""
         if self.rows is None:
             return {}
-        context, policy = self.context.for_part(), self.policy and replace(self.policy, request=None)
+        context, policy = (
+            replace(self.context.for_part(), is_part=True),
+            self.policy and replace(self.policy, request=None),
+        )
         view, design, has_scores = self.problem.view, self.design.for_slice(), self.problem.has_scores
         return {
             key: type(self)(context, BinaryProblem(rows, view, design, has_scores), policy)
@@ -204,15 +208,15 @@ class Analysis(ABC):
         return {}
 
 
-def once(work: Callable[[Analysis], T]) -> Callable[[Analysis], T]:
-    """Keep what a function gives for an analysis, for as long as the analysis lives."""
-    kept: WeakKeyDictionary[Analysis, T] = WeakKeyDictionary()
+def once(work: Callable[[Analysis, *More], T]) -> Callable[[Analysis, *More], T]:
+    """Keep what a function gives for an analysis and other arguments, for as long as the analysis lives."""
+    kept: WeakKeyDictionary[Analysis, dict[object, T]] = WeakKeyDictionary()
 
     @wraps(work)
-    def cached(analysis: Analysis) -> T:
-        if analysis not in kept:
-            kept[analysis] = work(analysis)
-        return kept[analysis]
+    def cached(analysis: Analysis, /, *more: *More) -> T:
+        if more not in kept.setdefault(analysis, {}):
+            kept[analysis][more] = work(analysis, *more)
+        return kept[analysis][more]
 
     return cached
 

@@ -13,7 +13,7 @@ from cutline._analysis.confusion import Confusion, in_user_units
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin, Calibration
 from cutline._inference.cells import ThresholdMeasurement, as_threshold_metric
-from cutline._inference.estimate import Measurement
+from cutline._inference.estimate import Measurement, joined
 from cutline._inference.losses import Mean
 from cutline._inference.ranks import RankingMeasurement
 from cutline._measures.classes import Average
@@ -32,6 +32,13 @@ from cutline._tally.table import FN, FP, TN, TP, CellSums
 from cutline._tally.view import View
 
 _RARE = 0.05
+OWN_ALERTS = "Each slice or fold flags its own top rows here, and not its share of the whole's."
+
+
+def is_of_the_top_rows(metric: Metric) -> bool:
+    """Whether a metric flags a number or a share of the top rows, as recall@200 does."""
+    name, _, number = metric.name.partition("@")
+    return name in ("recall", "precision") and number[:1].isdigit()
 
 
 @dataclass(frozen=True)
@@ -173,6 +180,12 @@ class BinaryAnalysis(Analysis):
         return BinaryAnalysis(self.context, problem, policy, optimism)
 
     def measure(self, metric: Metric) -> Measurement:
+        found = self._measure(metric)
+        if self.context.is_part and is_of_the_top_rows(metric):
+            found.note = joined(found.note, OWN_ALERTS)
+        return found
+
+    def _measure(self, metric: Metric) -> Measurement:
         if (formula := as_threshold_metric(metric, self.design)) is not None:
             if self.point is None:
                 return lacking(metric, "threshold")

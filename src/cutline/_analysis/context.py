@@ -38,6 +38,8 @@ class Context:
     dropped_rows: int = 0
     paths: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    # Whether the rows are a slice or a fold.
+    is_part: bool = False
     # Whether the rows have times, and the name of their zone if they came with one.
     has_time: bool = False
     time_zone: str | None = None

@@ -1,9 +1,12 @@
 """The rows split into parts that are measured apart: slices, or folds."""
 
+import math
 from dataclasses import dataclass
-from functools import partial
+from functools import cached_property, partial
+from itertools import zip_longest
 from typing import Any
 
+from cutline._analysis.ordering import places
 from cutline._tally.batch import Batch
 from cutline._tally.rows import Rows
 
@@ -18,6 +21,25 @@ class Partition:
     codes: str = "slice"
     # Each part's own rows, where the whole has no such column.
     kept_apart: tuple[Rows, ...] = ()
+    # For each column, the order that its values were stated to have, if any.
+    categories: tuple[tuple[Any, ...], ...] = ()
+
+    @cached_property
+    def order(self) -> list[int] | None:
+        """The parts' codes in their values' own order, or None if the first column's values have none."""
+        columns = zip_longest(zip(*self.keys, strict=True), self.categories, fillvalue=())
+        known = [(places(set(values) - {None}, stated), values) for values, stated in columns]
+        if not known or not known[0][0]:
+            return None
+        # Values with no place of their own go by their text, and the empty one is last.
+        ranks = [own or dict.fromkeys(set(values) - {None}, (0,)) for own, values in known]
+        return sorted(
+            range(len(self.keys)),
+            key=lambda code: [
+                (own.get(value, (math.inf,)), str(value))
+                for own, value in zip(ranks, self.keys[code], strict=True)
+            ],
+        )
 
     def values(self, key: Any) -> dict[str, Any]:
         """Each column's value in the part that has this key of `split`."""
@@ -28,7 +50,8 @@ class Partition:
         if self.kept_apart:
             return dict(enumerate(self.kept_apart))
         rows = rows if self.codes == "slice" else rows.derive(partial(_sliced_by, self.codes))
-        return {key if len(key) > 1 else key[0]: rows.slice(code) for code, key in enumerate(self.keys)}
+        keys = [key if len(key) > 1 else key[0] for key in self.keys]
+        return {keys[code]: rows.slice(code) for code in self.order or range(len(keys))}
 
 
 WHOLE = Partition()

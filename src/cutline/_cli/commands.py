@@ -60,7 +60,7 @@ def _check(given: Arguments) -> Outcome:
     else:
         thresholds = given.pop("thresholds", {})
         named = "lower_is_positive_for" in given or "--model" in dict(given.get("models", ()))
-        if "no_worse" in request or thresholds.keys() - {None} or named:
+        if "no_worse" in request or "match" in given or thresholds.keys() - {None} or named:
             raise usage_error("Checking one model against another takes --against, to name the reference.")
         result = _evaluation(given | {"threshold": thresholds.get(None)})
     return Outcome(result, cutline.check(result, **request))
@@ -94,7 +94,10 @@ COMMANDS = {
         lambda given: Outcome(_comparison(given)),
         "Tell whether models differ on the same rows. The first is the reference.",
         (*flags.MODELS, *flags.OF_FILES),
-        ("examples/fraud.parquet --truth is_fraud --score champion --score challenger",),
+        (
+            "examples/fraud.parquet --truth is_fraud --score champion --score challenger",
+            "examples/fraud.parquet --truth is_fraud --score champion --score challenger --match alerts=200",
+        ),
     ),
     "check": Command(
         _check,

@@ -106,6 +106,7 @@ MODELS = _under(
     ("--threshold", "[MODEL=]T", "the threshold of all models, or of the one named; may be repeated",
      {"dest": "thresholds", "type": values.threshold, "action": Mapped}),
     ("--lower-is-positive-for", "MODEL", "--lower-is-positive for this model alone; may be repeated", _MANY),
+    ("--match", "M=V", "give each model the threshold that meets this bound, such as alerts=200", _BOUNDS),
     ("--model", "NAME", "name the model of the --score and --pred flags that follow", _OF_A_MODEL),
 )
 BOUNDS = _under(

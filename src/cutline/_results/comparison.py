@@ -7,6 +7,8 @@ from types import MappingProxyType
 from typing import TYPE_CHECKING, Any
 
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.findings.comparison import comparison_findings
+from cutline._findings import Finding
 from cutline._inference.estimate import Difference
 from cutline._results.evaluation import Evaluation
 from cutline._results.result import Result
@@ -36,6 +38,28 @@ class Comparison(Result):
     def slices(self) -> Mapping[Any, "Comparison"]:
         """Each value of `by`, with the comparison on its rows."""
         return MappingProxyType({key: Comparison(each) for key, each in self._analysis.slices.items()})
+
+    @property
+    def order(self) -> list[str]:
+        """The models' names, best first by the headline metric. Printing says if the first clearly leads."""
+        return list(self._analysis.order)
+
+    @property
+    def findings(self) -> tuple[Finding, ...]:
+        """Advice about the models beside each other. Each of `models` has its own as well."""
+        return comparison_findings(self._analysis)
+
+    def swaps(self, model: str | None = None) -> dict[str, dict[str, float]]:
+        """For a model and for the reference, the positives and negatives that only it flags.
+
+        They are counted as in `confusion`: with weights, as weighted totals. One of two needs no name.
+
+        >>> import cutline as cl
+        >>> both = cl.compare([1, 0, 1, 0], {"old": [0.9, 0.6, 0.4, 0.1], "new": [0.9, 0.3, 0.7, 0.1]})
+        >>> both.swaps("new")
+        {'new': {'positive': 1, 'negative': 0}, 'old': {'positive': 0, 'negative': 1}}
+        """
+        return self._analysis.swaps(model)
 
     def difference(self, metric: str, model: str | None = None) -> Difference:
         """A model's metric less the reference's, with its interval and p-value. One of two needs no name.

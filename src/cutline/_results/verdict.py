@@ -5,8 +5,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from cutline import _arguments as arguments
+from cutline._analysis.findings.comparison import gate_findings
 from cutline._analysis.verdict import Check, judge, outcome
 from cutline._errors import InputError
+from cutline._findings import Finding
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
 from cutline._results.presented import Presented
@@ -14,6 +16,7 @@ from cutline._views.documents import verdict_document
 from cutline._views.outline.verdict import gate
 from cutline._views.sections import Section
 from cutline._views.selection import Analysed
+from cutline._words import counted
 
 
 @dataclass(frozen=True)
@@ -25,6 +28,8 @@ class Verdict(Presented):
     """
 
     checks: tuple[Check, ...]
+    # What the verdict does not show, and might be taken to.
+    findings: tuple[Finding, ...] = ()
 
     @property
     def verdict(self) -> str:
@@ -47,18 +52,26 @@ class Verdict(Presented):
         >>> gate.to_dict()["verdict"]
         'pass'
         """
-        return verdict_document(self.checks)
+        return verdict_document(self.checks, self.findings)
 
-    def __getstate__(self) -> dict[str, tuple[Check, ...]]:
-        return {"checks": self.checks}
+    def __repr__(self) -> str:
+        """The verdict, and only the checks that stand in its way, since pytest cuts a long one short."""
+        failed = sorted(
+            (each for each in self.checks if each.verdict != "pass"), key=lambda each: each.verdict
+        )
+        reasons = " ".join(each.message for each in failed) or f"{counted(len(self.checks), 'check')} passed."
+        return f"<cutline.Verdict {self.verdict.upper()}: {reasons}>"
+
+    def __getstate__(self) -> dict[str, object]:
+        return {"checks": self.checks, "findings": self.findings}
 
     def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
-        return [gate(self.checks)]
+        return [gate(self.checks, self.findings)]
 
     def _page(self, asked: Sequence[str]) -> str:
         from cutline._views.report import page, report
 
-        first = [gate(self.checks)]
+        first = [gate(self.checks, self.findings)]
         if self._judged is None:
             return page("Checks", {}, first)
         return report(self._judged, [*asked, *(check.metric for check in self.checks)], first)
@@ -98,6 +111,6 @@ def check(
     checks = tuple(judge(result._analysis, request, arguments.switch("point_estimates", point_estimates)))
     if not checks:
         raise InputError("bad-argument", "There is nothing to check: give at_least, at_most or no_worse.")
-    verdict = Verdict(checks)
+    verdict = Verdict(checks, tuple(gate_findings(result._analysis, checks)))
     vars(verdict)["analysis"] = result._analysis
     return verdict

@@ -10,8 +10,10 @@ from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.budget import alert_workload
 from cutline._analysis.confusion import ClassConfusion, Confusion
 from cutline._analysis.findings import findings
+from cutline._analysis.findings.comparison import comparison_findings
 from cutline._analysis.verdict import Check, outcome
-from cutline._analysis.weak_slices import below_whole
+from cutline._analysis.weak_slices import weak_slices
+from cutline._findings import Finding
 from cutline._measures.classes import Average
 from cutline._measures.registry import FIXED
 from cutline._measures.threshold import ThresholdMetric
@@ -40,16 +42,31 @@ def document(result: Analysed, asked: Sequence[str] = ()) -> Document:
             },
             "headline": result.headline(model),
             "conclusion": result.conclusion(model),
+            "swaps": result.swaps(model) if result.has_swaps(model) else None,
+            "worse_classes": result.worse_classes(model),
         }
         for model in result.challengers
     ]
     models = {model: _evaluation(analysis, asked) for model, analysis in result.models.items()}
-    return {"format": FORMAT, "models": models, "differences": differences}
+    return {
+        "format": FORMAT,
+        "models": models,
+        "differences": differences,
+        "match": dict(result.match) or None,
+        "order": result.order,
+        "order_conclusion": result.order_conclusion(),
+        "findings": list(map(fields, comparison_findings(result))),
+    }
 
 
-def verdict_document(checks: Sequence[Check]) -> Document:
+def verdict_document(checks: Sequence[Check], advice: Sequence[Finding]) -> Document:
     entries = [vars(check) | {"estimate": fields(check.estimate)} for check in checks]
-    return {"format": FORMAT, "verdict": outcome(checks), "checks": entries}
+    return {
+        "format": FORMAT,
+        "verdict": outcome(checks),
+        "checks": entries,
+        "findings": list(map(fields, advice)),
+    }
 
 
 def plain(value: object) -> object:
@@ -96,12 +113,15 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
             "confusion": _confusion(baseline.confusion),
             "metrics": _metrics(baseline, held_metrics(baseline, names)),
         },
-        "findings": list(map(fields, findings(analysis))),
+        "findings": list(map(fields, findings(analysis, asked))),
         "choice": analysis.choice and asdict(analysis.choice),
         **_budget(analysis),
         "slices": [
             _evaluation(part, asked)
-            | {"by": context.slices.values(key), "below_whole": list(below_whole(analysis).get(key, ()))}
+            | {
+                "by": context.slices.values(key),
+                "below_whole": list(weak_slices(analysis, asked).get(key, ())),
+            }
             for key, part in analysis.slices.items()
         ],
         "folds": {name: _folds(analysis, name) for name in names} if analysis.folds else None,

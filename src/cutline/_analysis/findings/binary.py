@@ -6,12 +6,13 @@ import numpy as np
 
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.budget import alert_workload
+from cutline._analysis.findings.sampling import weight_is_cost, weighted_budget
 from cutline._analysis.findings.shared import (
     accuracy_trap,
     clipped,
     float32_threshold,
     no_threshold,
-    weak_slices,
+    weak_slices_named,
 )
 from cutline._inference.calibration import Calibration
 from cutline._measures.metric import ROUNDING
@@ -32,15 +33,21 @@ def _one_class(analysis: BinaryAnalysis) -> str | None:
 
 
 def _rare_positives(analysis: BinaryAnalysis) -> str | None:
-    if not analysis.is_rare:
+    if not analysis.is_rare or accuracy_trap(analysis):
         return None
-    advice = (
-        "average precision, and not ROC AUC"
-        if analysis.problem.has_scores
-        else "precision, and not specificity"
+    share, design = percent(analysis.positive_share), analysis.design
+    if design.prevalence is not None:
+        fact = f"Positives are taken to be only {share}"
+    else:
+        fact = (
+            f"Positives hold only {share} of the weight"
+            if design.weighted
+            else f"Only {share} of rows are positive"
+        )
+    better, flattering = (
+        ("average precision", "ROC AUC") if analysis.problem.has_scores else ("precision", "specificity")
     )
-    share = percent(analysis.positive_share)
-    return f"Only {share} of rows are positive. Read {advice}, which flatters the model."
+    return f"{fact}. Read {better}, and not {flattering} or accuracy, which flatter the model."
 
 
 def _few_positives(analysis: BinaryAnalysis) -> str | None:
@@ -175,13 +182,15 @@ RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "no-threshold": no_threshold,
     "score-difference": _score_difference,
     "float32-threshold": lambda analysis: float32_threshold(analysis, [analysis.problem]),
+    "weight-is-cost": weight_is_cost,
+    "weighted-alerts": weighted_budget,
     "accuracy-trap": accuracy_trap,
     "rare-positives": _rare_positives,
     "few-positives": _few_positives,
     "chosen-in-sample": _chosen_in_sample,
     "budget-overflow": _budget_overflow,
     "empty-periods": _empty_periods,
-    "weak-slices": weak_slices,
+    "weak-slices": weak_slices_named,
     "miscalibrated": _miscalibrated,
     "log-loss-clipped": _log_loss_clipped,
 }

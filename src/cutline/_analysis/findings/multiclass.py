@@ -9,7 +9,7 @@ from cutline._analysis.findings.shared import (
     clipped,
     float32_threshold,
     no_threshold,
-    weak_slices,
+    weak_slices_named,
 )
 from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._measures.metric import ROUNDING
@@ -105,6 +105,6 @@ RULES: dict[str, Callable[[MulticlassAnalysis], str | None]] = {
     "absent-classes": _absent_classes,
     "never-predicted": _never_predicted,
     "small-classes": _small_classes,
-    "weak-slices": weak_slices,
+    "weak-slices": weak_slices_named,
     "log-loss-clipped": _log_loss_clipped,
 }

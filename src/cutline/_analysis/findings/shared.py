@@ -6,19 +6,28 @@ from typing import Any
 import numpy as np
 
 from cutline._analysis.analysis import Analysis
-from cutline._analysis.weak_slices import below_whole
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.weak_slices import weak_slices
 from cutline._tally.batch import COUNT
 from cutline._tally.binary import BinaryProblem
 from cutline._words import counted, percent, safe, some
 
+_BARELY_BALANCED = 0.6
+
 
 def accuracy_trap(analysis: Analysis) -> str | None:
     ours, theirs = analysis.value("accuracy"), analysis.baseline.value("accuracy")
-    # Under a point gained, or under a tenth of the baseline's mistakes mended.
-    if theirs == 1 or not ours - theirs < max(0.01, 0.1 * (1 - theirs)):
+    # Under a tenth of the baseline's mistakes mended, or where it makes many, under a point gained.
+    if theirs == 1 or not ours - theirs < max(0.1 * (1 - theirs), 0.01 if theirs <= 0.95 else 0):
+        return None
+    is_rare = isinstance(analysis, BinaryAnalysis) and analysis.is_rare
+    # To catch rare positives, a good model gives up accuracy.
+    if is_rare and analysis.value("balanced_accuracy") >= _BARELY_BALANCED:
         return None
     verb = "barely beats" if ours > theirs else "does not beat"
     instead = "recall and precision" if analysis.task == "binary" else "f1_macro and each class's recall"
+    if is_rare and analysis.problem.has_scores:
+        instead = "recall, precision and average precision"
     return (
         f"Accuracy of {percent(ours)} {verb} the {percent(theirs)} of always giving the commonest answer. "
         f"Read {instead} instead."
@@ -50,13 +59,13 @@ def float32_threshold(analysis: Analysis, problems: Sequence[BinaryProblem]) -> 
     )
 
 
-def weak_slices(analysis: Analysis) -> str | None:
+def weak_slices_named(analysis: Analysis, asked: Sequence[str] = ()) -> str | None:
     weak = [
         f"{', '.join(map(_shown, key)) if isinstance(key, tuple) else _shown(key)} ({', '.join(metrics)})"
-        for key, metrics in below_whole(analysis).items()
+        for key, metrics in weak_slices(analysis, asked).items()
     ]
     return (
-        f"Clearly below the whole, allowing for {len(analysis.slices):,} slices: {some(weak, 60)}."
+        f"Clearly worse than the rest, allowing for {len(analysis.slices):,} slices: {some(weak, 60)}."
         if weak
         else None
     )

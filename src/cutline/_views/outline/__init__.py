@@ -13,6 +13,7 @@ _SECTIONS = (
     opening.lead,
     binary.outcomes,
     comparison.outcomes,
+    comparison.swaps,
     binary.costs,
     metrics.scorecard,
     metrics.folds,

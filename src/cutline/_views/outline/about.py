@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cutline._analysis.findings import findings
+from cutline._analysis.findings.comparison import comparison_findings
 from cutline._sources.columns.roles import ROLES
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Point, Section
@@ -89,8 +90,10 @@ def advice(show: Showing) -> Iterator[Section]:
     """Each finding once, with the models that have it unless all do."""
     owners: dict[tuple[str, str], list[str]] = {}
     for model, analysis in show.models.items():
-        for finding in findings(analysis):
+        for finding in findings(analysis, show.asked):
             owners.setdefault((finding.code, finding.message), []).append(safe(model))
+    for finding in comparison_findings(show.comparison) if show.comparison else ():
+        owners[finding.code, finding.message] = list(show.models)
     points = [
         Point(safe(message), "" if len(names) == len(show.models) else listed(names), code)
         for (code, message), names in owners.items()

@@ -28,6 +28,27 @@ def outcomes(show: Showing) -> Iterator[Section]:
         yield Section("outcomes", "", [table], "text")
 
 
+def swaps(show: Showing) -> Iterator[Section]:
+    """At a matched budget, the rows on which each model and the reference part."""
+    if not (comparison := show.comparison) or not comparison.match:
+        return
+    rows = [
+        Row(
+            f"{show.name(name)}, and not {show.name(other)}",
+            [total(only["positive"]), total(only["negative"])],
+        )
+        for model in filter(comparison.has_swaps, comparison.challengers)
+        for (name, only), other in zip(
+            comparison.swaps(model).items(), (comparison.reference, model), strict=True
+        )
+    ]
+    budget = ", ".join(f"{name} = {value:,.15g}" for name, value in comparison.match.items())
+    table = Table(
+        list(map(show.heading, ["flagged by", "positives", "negatives"])), rows, f"Matched at {budget}:"
+    )
+    yield Section("swaps", "Rows that only one model flags", [table] if rows else [], "body")
+
+
 def differences(show: Showing) -> Iterator[Section]:
     """A table for each model, of its metrics less the reference's."""
     if not (comparison := show.comparison):

@@ -21,6 +21,9 @@ def lead(show: Showing) -> Iterator[Section]:
         main = [
             comparison.conclusion(m, t if t.split()[0].isupper() else t.lower()) for m, t in titles.items()
         ]
+        if len(comparison.models) > 2:
+            title = show.metric(comparison.headline(*comparison.models))
+            main.append(comparison.order_conclusion(title if title.split()[0].isupper() else title.lower()))
         more = direction(show) if show.is_page else []
     elif show.is_page:
         first, *more = (_two_classes(show.binary) if show.binary else _more_classes(show.first)) + direction(
