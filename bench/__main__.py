@@ -9,10 +9,10 @@ from importlib.metadata import version
 
 from bench.tools import options
 
-PARTS = ("arrays", "jobs", "processes", "streams", "report", "spark")
+PARTS = ("arrays", "jobs", "drop_in", "processes", "streams", "report", "spark")
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
-parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}, or billion")
+parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}, training, billion")
 parser.add_argument("--only", action="append", metavar="TEXT", help="run the rows whose names hold this")
 parser.add_argument(
     "--shrink", type=int, metavar="N", help="divide the rows in memory by N, for a quick look"

@@ -32,10 +32,10 @@ def scored(rows, share, seed=0):
     return truth, 1 / (1 + np.exp(-logits))
 
 
-def timed(work):
+def timed(work, patience=_PATIENCE):
     """The shortest time of as many runs as fit in a second or two, and the result."""
     best, began = math.inf, time.perf_counter()
-    while time.perf_counter() - began < _PATIENCE:
+    while time.perf_counter() - began < patience:
         duration, result = timed_once(work)
         best = min(best, duration)
     return best, result

@@ -7,12 +7,13 @@ import matplotlib.pyplot as plt
 import pytest
 
 import cutline
+import cutline.metrics
 import cutline.sklearn
 
 
 def public():
     """Each exported name, and each method that we wrote for an exported class."""
-    for module in (cutline, cutline.sklearn):
+    for module in (cutline, cutline.metrics, cutline.sklearn):
         for name in module.__all__:
             yield name, (thing := getattr(module, name))
             for member, method in inspect.getmembers(thing, inspect.isfunction):

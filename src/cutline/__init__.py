@@ -43,10 +43,10 @@ else:
 
     def __getattr__(name: str) -> object:
         """Load the library at its first use, so that a program that only imports it pays nothing."""
-        if name == "sklearn":
+        if name in ("metrics", "sklearn"):
             from importlib import import_module
 
-            return import_module("cutline.sklearn")
+            return import_module(f"cutline.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'cutline' has no attribute {name!r}")
         from cutline import _api, _errors, _findings

@@ -1,0 +1,48 @@
+"""scikit-learn's classification metrics, with its signatures and values, from cutline's counts.
+
+Change `from sklearn.metrics import ...` to `from cutline.metrics import ...`. scikit-learn is not imported.
+Bad input raises `cutline.InputError`, which is a `ValueError`.
+
+>>> from cutline.metrics import roc_auc_score
+>>> roc_auc_score([0, 1, 0, 1], [0.2, 0.9, 0.6, 0.5])
+0.75
+"""
+
+from cutline.metrics._agreement import (
+    accuracy_score,
+    balanced_accuracy_score,
+    cohen_kappa_score,
+    confusion_matrix,
+    matthews_corrcoef,
+)
+from cutline.metrics._curves import precision_recall_curve, roc_curve
+from cutline.metrics._losses import brier_score_loss, log_loss
+from cutline.metrics._precision_recall import (
+    f1_score,
+    fbeta_score,
+    precision_recall_fscore_support,
+    precision_score,
+    recall_score,
+)
+from cutline.metrics._ranking import average_precision_score, roc_auc_score
+from cutline.metrics._report import classification_report
+
+__all__ = [
+    "accuracy_score",
+    "average_precision_score",
+    "balanced_accuracy_score",
+    "brier_score_loss",
+    "classification_report",
+    "cohen_kappa_score",
+    "confusion_matrix",
+    "f1_score",
+    "fbeta_score",
+    "log_loss",
+    "matthews_corrcoef",
+    "precision_recall_curve",
+    "precision_recall_fscore_support",
+    "precision_score",
+    "recall_score",
+    "roc_auc_score",
+    "roc_curve",
+]
