@@ -1,7 +1,7 @@
 """The limits on input, and the words with which a message points at a row or quotes a value."""
 
 from collections.abc import Iterable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from itertools import islice
 from typing import NamedTuple
 
@@ -42,12 +42,12 @@ class Place:
     first: int = 0
     # Each row's own number, where they are not consecutive.
     numbers: Array | None = None
-    # Where their labels come from, if that is another file.
-    truth: "Place | None" = None
+    # For each field that comes from another file, where its rows are there.
+    joined: "dict[str, Place]" = field(default_factory=dict)
 
     def of(self, key: str) -> "Place":
         """Where the field with this key comes from."""
-        return self.truth if self.truth and key == "truth" else self
+        return self.joined.get(key, self)
 
     def at(self, row: int) -> Spot:
         number = self.first + row if self.numbers is None else self.numbers[row]
@@ -60,7 +60,8 @@ class Place:
     def take(self, rows: Array) -> "Place":
         """The place of the rows at these positions."""
         numbers = self.first + rows if self.numbers is None else self.numbers[rows]
-        return Place(self.file, self.unit, 0, numbers, self.truth and self.truth.take(rows))
+        joined = {key: place.take(rows) for key, place in self.joined.items()}
+        return Place(self.file, self.unit, 0, numbers, joined)
 
 
 def shown(value: object) -> str:

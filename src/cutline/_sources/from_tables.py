@@ -1,29 +1,38 @@
 """Files and lazy tables, read a chunk at a time."""
 
 import os
-from collections.abc import Generator, Iterable, Iterator
+from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
 from itertools import chain
 from typing import Any
+
+import polars as pl
 
 from cutline._errors import InputError
 from cutline._sources.builder import SourceRows, SpillingBuilder, meaning
 from cutline._sources.columns.containers import library, unpack
 from cutline._sources.columns.converting import Converter
 from cutline._sources.columns.forms import Chunk
-from cutline._sources.columns.naming import ColumnNames, check_references
 from cutline._sources.columns.picking import find_columns
 from cutline._sources.columns.roles import Field
+from cutline._sources.columns.vectors import as_lists
 from cutline._sources.fields import Place
-from cutline._sources.layout import Layout, budget, inputs, make_layout, missing_words
+from cutline._sources.layout import Layout, inputs, make_layout
 from cutline._sources.readers.files import File, find
 from cutline._sources.readers.formats import open_file
 from cutline._sources.readers.frames import open_frame
 from cutline._sources.readers.joining import Join
-from cutline._sources.readers.reader import Reader, ReadOptions
+from cutline._sources.readers.reader import SEPARATORS, Reader, ReadOptions
+from cutline._sources.readers.second_files import ReferenceJoin, TruthJoin, listed_only
+from cutline._sources.readers.settings import read_options
 from cutline._sources.request import Dataset, Request
+from cutline._tally.batch import prediction_column, score_column
 from cutline._tally.progress import track
+
+_SOURCES = ("data", "truth_file", "against_file")
+# The fields of the first model, which `against_file` holds, and of the second.
+_REFERENCE = {score_column(0): score_column(1), prediction_column(0): prediction_column(1)}
 
 
 def from_tables(request: Request) -> Dataset:
@@ -46,44 +55,122 @@ def from_tables(request: Request) -> Dataset:
 @contextmanager
 def read_tables(request: Request) -> Iterator[tuple[Layout, Iterator[tuple[Chunk, Place]], list[File]]]:
     """Open the request's tables, and give its layout, its chunks and its files."""
-    given = inputs(request)
-    reading = _reading(request, given)
     with ExitStack() as stack:
-        files, truth_files = find(_paths(request.data), stack), find(_paths(request.truth_file), stack)
-        tables = _tables(request.data, files, reading, stack)
-        first, truths = next(tables), None
-        if request.truth_file is None:
-            found, fields = find_columns(given, _header(first), request.pos_label, pick=request.needs_truth)
-        elif len(truth_files) > 1:
-            raise InputError("bad-argument", "truth_file (--truth-file) takes one file.")
-        else:
-            # The generator is kept, since it holds the file open.
-            second = next(
-                rest := _tables(request.truth_file, truth_files, replace(reading, sheet=None), stack)
-            )
-            found, fields = find_columns(given, _header(first), request.pos_label, header := _header(second))
-            truths = Join(
-                second, header.find(given["key"], "key"), found.pop("truth"), bool(request.drop_missing)
-            )
-            rest.close()
-        files = [*files, *truth_files]
-        read = {key: field for key, field in fields.items() if key != "key"}
-        layout = make_layout(request, read, fields, [file.name for file in files])
-        layout = replace(layout, has_types=(first if truths is None else second).has_types)
+        tables = Tables(request, stack)
+        yield tables.layout, ((chunk, place) for chunk, place, _ in tables.chunks()), tables.files
 
-        def chunks() -> Generator[tuple[Chunk, Place]]:
-            for table in chain([first], tables):
-                # Other files may hold the same columns in another order, or have no header.
-                names = {key: fields[key].names for key in found}
-                if all(name.startswith("@") for name in table.names):
-                    names |= {key: given[key] for key in found if key in given}
-                columns = found if table.names == first.names else _header(table).locate(names)
-                yield from _chunks(table, columns, fields, layout.missing, truths)
-            if truths is not None:
-                truths.check()
 
-        with closing(chunks()) as each:
-            yield layout, each, files
+class Tables:
+    """A request's `data`, and any second file joined to it. They stay open until `stack` is closed.
+
+    `keep` names further columns, which are handed on as they were read.
+    """
+
+    def __init__(self, request: Request, stack: ExitStack, keep: Sequence[str] = ()) -> None:
+        self.request, self.stack, self.given = request, stack, inputs(request)
+        self.options, self.keep = read_options(request, self.given, keep), keep
+        self.files: list[File] = []
+        self.readers = self._open(request.data, self.options)
+        self.first, self.joins = next(self.readers), list[Join]()
+        stack.enter_context(self.first.advising())
+        self.found, self.fields, truth = self._find_columns()
+        read = {key: field for key, field in self.fields.items() if key != "key"}
+        layout = make_layout(request, read, self.fields, [file.name for file in self.files])
+        self.layout = replace(layout, has_types=truth.has_types)
+        self.kept_names = [self.first.names[self.first.header.find(name, "--keep")] for name in keep]
+
+    def chunks(self) -> Iterator[tuple[Chunk, Place, list[pl.Series]]]:
+        """Each chunk's fields, where its rows are, and its kept columns."""
+        for reader in chain([self.first], self.readers):
+            same = reader.names == self.first.names
+            found = self.found if same else self._find_again(reader)
+            kept = [reader.header.find(name, "--keep") for name in (self.keep if same else self.kept_names)]
+            used = {index for columns in found.values() for index in columns}
+            text = {
+                index for key, columns in found.items() if not self.fields[key].numeric for index in columns
+            }
+            converter = Converter(self.layout.missing, from_text=reader.is_text)
+            for cells, place in reader.read(sorted({*used, *kept}), used - text - {*kept}):
+                if len(cells[min(used)]):
+                    series = {key: [cells[index] for index in columns] for key, columns in found.items()}
+                    for join in self.joins:
+                        place = join.add_to(series, place)
+                    yield self._convert(series, converter, place), place, [cells[index] for index in kept]
+        for join in self.joins:
+            join.check()
+
+    def _open(self, source: Any, options: ReadOptions) -> Generator[Reader]:
+        files = find(_paths(source), self.stack)
+        self.files += files
+
+        def readers() -> Generator[Reader]:
+            if not files:
+                yield open_frame(source, options)
+            for file in files:
+                # Each file is closed before the next is opened, since a folder may hold thousands.
+                with ExitStack() as own:
+                    yield open_file(file, options, own)
+
+        return self.stack.enter_context(closing(readers()))
+
+    def _open_second(self, argument: str, options: ReadOptions) -> Reader:
+        # Its separator need not be that of `data`.
+        separators = (*options.separators, *SEPARATORS)
+        before = len(self.files)
+        readers = self._open(
+            getattr(self.request, argument), replace(options, sheet=None, separators=separators)
+        )
+        if len(self.files) > before + 1:
+            raise InputError("bad-argument", f"{argument} (--{argument.replace('_', '-')}) takes one file.")
+        self.stack.enter_context((reader := next(readers)).advising())
+        return reader
+
+    def _find_columns(self) -> tuple[dict[str, list[int]], dict[str, Field], Reader]:
+        """The positions of the fields that `data` holds, all the fields, and the reader of the truth."""
+        request, given, truth = self.request, dict(self.given), self.first
+        reference = {
+            key: given.pop(key) for key in _REFERENCE if key in given and request.against_file is not None
+        }
+        if request.truth_file is not None:
+            truth = self._open_second("truth_file", replace(self.options, skip_lines=0))
+        if listed := truth is not self.first and "truth" not in given and listed_only(truth, request):
+            truth = listed
+        second = None if truth is self.first else truth.header
+        found, fields = find_columns(given, self.first.header, request.pos_label, second, request.needs_truth)
+        if second:
+            self.joins.append(TruthJoin(truth, found.pop("truth"), request))
+        if request.against_file is not None:
+            if not reference:
+                # The columns that were picked serve both files.
+                for old, new in ((old, new) for old, new in _REFERENCE.items() if old in found):
+                    found[new], fields[new] = found.pop(old), replace(fields[old], key=new)
+                    reference[old] = fields[old].names
+            reader = self._open_second("against_file", self.options)
+            columns = reader.header.locate(reference)
+            fields |= {key: Field(key, tuple(reader.names[i] for i in own)) for key, own in columns.items()}
+            self.joins.append(
+                ReferenceJoin(reader, columns, () if second else fields["truth"].names, request)
+            )
+        return found, fields, truth
+
+    def _find_again(self, reader: Reader) -> dict[str, list[int]]:
+        """Another file may hold the same columns in another order, or have no header."""
+        names = {key: self.fields[key].names for key in self.found}
+        if all(name.startswith("@") for name in reader.names):
+            names |= {key: self.given[key] for key in self.found if key in self.given}
+        return reader.header.locate(names)
+
+    def _convert(self, series: dict[str, list[pl.Series]], converter: Converter, place: Place) -> Chunk:
+        fields, chunk = self.layout.fields, Chunk()
+        series |= {key: [*map(as_lists, series[key])] for key in fields if fields[key].kind == "score"}
+        # A label may look like a list, so text is taken for one only beside lists of scores.
+        if any(series[key][0].dtype.is_nested() for key in fields if fields[key].kind == "score"):
+            series |= {key: [*map(as_lists, series[key])] for key in fields if fields[key].kind == "label"}
+        for key, field in fields.items():
+            columns = [column for each in series[key] for column in unpack(each, field)[0]]
+            own = next((join.converter for join in self.joins if key in join.columns), converter)
+            chunk[key] = own.convert(columns, field, place.of(key))
+        return chunk
 
 
 def _paths(data: Any) -> list[Any]:
@@ -92,54 +179,9 @@ def _paths(data: Any) -> list[Any]:
     return paths if all(isinstance(path, str | os.PathLike) for path in paths) else []
 
 
-def _reading(request: Request, given: dict[str, Any]) -> ReadOptions:
-    check_references(given)
-    names: list[str] = []
-    for key, value in given.items():
-        if not Field(key).is_constant(value):
-            names += [str(value)] if isinstance(value, str | int) else value
-    size = min(max(budget(request) // 16, 16), 4 << 20)
-    return ReadOptions(size, tuple(names), missing_words(request), request.encoding, request.sheet)
-
-
-def _header(table: Reader) -> ColumnNames:
-    return ColumnNames(table.names, table.file, table.sample)
-
-
-def _tables(data: Any, files: list[File], reading: ReadOptions, stack: ExitStack) -> Generator[Reader]:
-    if not files:
-        yield open_frame(data, reading)
-    for file in files:
-        # Each file is closed before the next is opened, since a folder may hold thousands.
-        with stack.enter_context(ExitStack()) as own:
-            yield open_file(file, reading, own)
-
-
-def _chunks(
-    table: Reader,
-    found: dict[str, list[int]],
-    fields: dict[str, Field],
-    missing: tuple[str, ...],
-    truths: Join | None,
-) -> Iterable[tuple[Chunk, Place]]:
-    used = {index for columns in found.values() for index in columns}
-    as_text = {index for key, columns in found.items() if not fields[key].numeric for index in columns}
-    converter = Converter(missing, from_text=table.is_text)
-    for part, place in table.read(sorted(used), used - as_text):
-        series = {key: [part[index] for index in columns] for key, columns in found.items()}
-        if truths is not None:
-            series["truth"], place = truths.look_up(series.pop("key")[0], place)
-        if len(part[min(used)]):
-            columns = {
-                key: [c for each in own for c in unpack(each, fields[key])[0]] for key, own in series.items()
-            }
-            keys = [key for key in fields if key in columns]
-            yield {key: converter.convert(columns[key], fields[key], place) for key in keys}, place
-
-
 def _again(request: Request, files: list[File]) -> Request | None:
     """The same reading from any working folder, or None if the source cannot be read twice."""
-    sources = {"data": request.data, "truth_file": request.truth_file}
+    sources = {name: getattr(request, name) for name in _SOURCES}
     if any(file.stamp is None for file in files) or "duckdb" in map(library, sources.values()):
         return None
     absolute: dict[str, Any] = {

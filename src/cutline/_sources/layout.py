@@ -88,6 +88,21 @@ def _title(column: Any, otherwise: str) -> str:
     return name if name and isinstance(name, str) else otherwise
 
 
+def check_joins(request: Request) -> bool:
+    """Refuse a second file without its key, or the reverse. True if there is a file to join."""
+    if request.unmatched is not None and (request.unmatched != "negative" or request.truth_file is None):
+        raise InputError(
+            "bad-argument", 'unmatched (--unmatched) takes "negative", with truth_file (--truth-file).'
+        )
+    joined = request.truth_file is not None or request.against_file is not None
+    if (request.key is not None) != joined or (joined and request.data is None):
+        file = (
+            "truth_file (--truth-file)" if request.against_file is None else "against_file (--against-file)"
+        )
+        raise InputError("bad-argument", f"{file} and key (--key) go together, and with data=.")
+    return joined
+
+
 def missing_words(request: Request) -> tuple[str, ...]:
     """The user's own spellings of a missing value."""
     words: Any = () if request.missing is None else request.missing

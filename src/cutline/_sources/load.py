@@ -1,9 +1,9 @@
 """The one way in: any input becomes checked rows, or an `InputError`."""
 
-from cutline._errors import InputError
 from cutline._sources.builder import Builder
 from cutline._sources.fields import Place
 from cutline._sources.from_memory import is_in_memory, is_spark, read_columns
+from cutline._sources.layout import check_joins
 from cutline._sources.quick import quick
 from cutline._sources.request import Dataset, Request
 
@@ -12,10 +12,7 @@ def load(request: Request) -> Dataset:
     """Read and check what the user handed over."""
     if dataset := quick(request):
         return dataset
-    joined = request.key is not None
-    if (request.truth_file is not None) != joined or (joined and request.data is None):
-        message = "truth_file (--truth-file) and key (--key) go together, and with data=."
-        raise InputError("bad-argument", message)
+    joined = check_joins(request)
     if is_spark(request.data):
         from cutline._sources.spark.from_spark import from_spark  # It loads PySpark.
 

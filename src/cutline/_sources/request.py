@@ -37,7 +37,12 @@ class Request:
     missing: str | Sequence[str] = ()
     sheet: str | int | None = None
     encoding: str | None = None
+    separator: str | None = None
+    skip_lines: int = 0
     truth_file: Any = None
+    unmatched: Literal["negative"] | None = None
+    # A second file that holds the first model's columns.
+    against_file: Any = None
     key: str | None = None
     memory_budget: int | str | None = None
     # False for scores that are to be decided on, and have no truth yet.

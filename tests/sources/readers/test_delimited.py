@@ -1,8 +1,12 @@
 import csv
 import gzip
+import io
+import random
 
+import numpy as np
 import pytest
 
+from cutline import InputError
 from cutline._sources.readers.grid import Grid
 from tests.sources.reading import dataset, refusal, rows
 
@@ -63,6 +67,8 @@ SAME = {
     "percent": "y,p\n1,90%\n0,25 %\n1,50%\n0,12.5%\n0,85%\n",
     "exponents": "y,p\n1,9e-1\n0,2.5E-01\n1,.5\n0,+0.125\n0,85e-2\n",
     "labels as floats": each("{}.0,{}", "y,p"),
+    "quotes as Spark escapes them": each('{},{},"say \\"hi\\", 5\\""', "y,p,note"),
+    "a backslash that ends a cell": each('{},{},"C:\\"', "y,p,note"),
     "utf-8 mark": CLEAN.encode("utf-8-sig"),
     "utf-16": CLEAN.encode("utf-16"),
     "utf-16 without a mark": CLEAN.encode("utf-16-be"),
@@ -215,3 +221,103 @@ def test_a_long_cell_leaves_the_limit_of_csv_as_it_was(save):
     before = csv.field_size_limit()
     assert rows(save(each("{},{}," + "x" * 200_000, "y,p,note") + "\n")) == ROWS
     assert csv.field_size_limit() == before
+
+
+@pytest.mark.parametrize(
+    ("written", "cell"),
+    [
+        ('"5"" , x"', '5" , x'),
+        ('"5"" , x" ', '5" , x'),
+        ('"a, """" ,\n"" ,b"', 'a, "" ,\n" ,b'),
+        (r'"say \"hi\", \\ 5\""', 'say "hi", \\ 5"'),
+        (r'"{""a"": ""\""x""}"', r'{"a": "\"x"}'),
+    ],
+)
+@pytest.mark.parametrize("extra", ["", "# a comment\n"])
+def test_a_quoted_cell_is_as_typed(save, budget, written, cell, extra):
+    path = save(f"y,p,g\n1,0.9,{written}\n{extra}0,0.1,b\n0,0.2,{written}\n")
+    assert [row[2] for row in rows(path, by="g", memory_budget=budget)] == [cell, "b", cell]
+
+
+@pytest.mark.parametrize(
+    ("encoding", "labels"),
+    [
+        *(("cp1252", [word]) for word in ("España", "São Paulo", "£", "€5", "“x”", "°C", "à", "ÉLEVÉ", "m²")),
+        ("cp1252", ["Côte d’Ivoire", "Tromsø", "Größe", "informação", "12\xa0€"]),
+        ("cp1250", ["złośliwy", "łagodny"]),
+        ("cp1250", ["příliš"]),
+        ("cp1251", ["мошенничество"]),
+        ("gb18030", ["北京", "上海"]),
+        ("cp949", ["서울", "부산"]),
+    ],
+)
+def test_code_pages(save, encoding, labels):
+    text = "y,p,g\n" + "".join(f"{n % 2},0.{n * 37 % 100},{labels[n % len(labels)]}\n" for n in range(30))
+    assert {row[2] for row in rows(save(text.encode(encoding)), by="g")} == set(labels)
+
+
+def savetxt(**options):
+    np.savetxt(text := io.StringIO(), ROWS, **options)
+    return text.getvalue()
+
+
+@pytest.mark.parametrize(
+    ("text", "columns"),
+    [
+        (savetxt(), ("@1", "@2")),
+        (savetxt(header="y p", footer="fold 2"), ("y", "p")),
+        (each('"{n}" "{}" {} "a  \\"b\\" c"', '"y" "p" "the note"'), ("y", "p")),
+        (each("  {}    {}  "), ("y", "p")),
+    ],
+    ids=["savetxt", "savetxt with a header", "write.table", "aligned"],
+)
+def test_blanks_as_the_separator(save, budget, text, columns):
+    with pytest.raises(InputError, match="--separator space"):
+        dataset(save(text), *columns)
+    assert rows(save(text), *columns, separator="space", memory_budget=budget) == ROWS
+
+
+def test_a_named_separator(save):
+    path = save(CLEAN.replace(",", ":"))
+    assert "--separator" in str(refusal("unknown-column", path))
+    assert rows(path, separator=":") == rows(save(SAME["tabs"]), separator="\\t") == ROWS
+    for bad in ("", "::", '"', "x", 7):
+        refusal("bad-argument", path, separator=bad)
+
+
+@pytest.mark.parametrize("preamble", ["run,1,seed,7\nrun,2,seed,8\n" * 4, "a note\n" * 300, "a;b;c\n" * 400])
+@pytest.mark.parametrize("columns", [("y", "p"), (None, None)])
+def test_a_preamble_that_is_too_wide_or_too_long(save, budget, preamble, columns):
+    path = save(preamble + CLEAN)
+    with pytest.raises(InputError, match=r"first 300 lines.*--skip-lines"):
+        dataset(path, *columns)
+    lines = preamble.count("\n")
+    assert rows(path, *columns, skip_lines=lines, memory_budget=budget) == ROWS
+    assert refusal("not-a-number", save(preamble + after(2, "1,?")), skip_lines=lines).line == lines + 3
+
+
+def test_a_misspelt_column_gets_no_advice_on_the_form(save):
+    assert "--s" not in str(refusal("unknown-column", save("Title\n" + CLEAN), "yy"))
+    for bad in (-1, 1.5, True, "2"):
+        refusal("bad-argument", save(CLEAN), skip_lines=bad)
+
+
+def test_arff_is_named(save):
+    path = save("% Weka\n@RELATION r\n@attribute y {0,1}\n@attribute p numeric\n\n@data\n" + CLEAN[4:])
+    for columns in (("y", "p"), (None, None)):
+        with pytest.raises(InputError, match=r"is an ARFF file.*--skip-lines 6"):
+            dataset(path, *columns)
+    assert rows(path, "@1", "@2", skip_lines=6) == ROWS
+
+
+@pytest.mark.parametrize("size", [1, 3000, 40_000, None])
+def test_cells_with_line_breaks_are_read_by_polars_and_keep_their_lines(save, monkeypatch, size):
+    draw = random.Random(0)
+    words = ["a", "\n", ",", '"', "# b", "\n\n", ' "', "1,0.5\n"]
+    table = [(n % 2, n / 1000, "x" + "".join(draw.choices(words, k=4)) + "x") for n in range(200)]
+    csv.writer(text := io.StringIO(), lineterminator="\n").writerows([("y", "p", "g"), *table])
+    error = refusal("not-a-number", save(text.getvalue() + '1,?,"a\nb"\n'), memory_budget=size)
+    assert error.line == text.getvalue().count("\n") + 1
+    if size != 1:
+        monkeypatch.delattr(Grid, "chunk")
+    assert rows(save(text.getvalue()), by="g", memory_budget=size) == table

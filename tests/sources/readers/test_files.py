@@ -1,6 +1,5 @@
 import gzip
 import io
-import json
 import os
 import sys
 import zipfile
@@ -8,7 +7,6 @@ from pathlib import Path
 
 import polars as pl
 import pytest
-import xlsxwriter
 
 from tests.sources.reading import dataset, refusal, rows
 
@@ -27,15 +25,6 @@ WRITERS = {
 
 def content(form, frame=FRAME):
     WRITERS[form](frame, buffer := io.BytesIO())
-    return buffer.getvalue()
-
-
-def workbook(**sheets):
-    with xlsxwriter.Workbook(buffer := io.BytesIO()) as book:
-        for name, cells in sheets.items():
-            sheet = book.add_worksheet(name)
-            for number, row in enumerate(cells):
-                sheet.write_row(number, 0, row)
     return buffer.getvalue()
 
 
@@ -108,91 +97,17 @@ def test_what_cannot_be_read(save, tmp_path, monkeypatch):
     refusal("unreadable-file", tmp_path / "a.zip")
 
 
-def test_sheets(save):
-    table = [["Report"], [], ["Y", "P"], *ROWS[:2], [], ["Y", "P"], *ROWS[2:]]
-    assert rows(save(workbook(Notes=[["Read me"]], Empty=[], Scores=table))) == ROWS
-    path = save(workbook(Train=table[:5], Test=table, Sum=[*table, ["Total", 0.9]]))
-    assert refusal("needs-sheet", path).sheets == ["Train", "Test", "Sum"]
-    assert rows(path, sheet="test") == rows(path, sheet=1) == rows(path, sheet="@2") == ROWS
-    refusal("needs-sheet", path, sheet="Other")
-    assert refusal("not-data", path, sheet="Sum").row == 10
-
-
-def test_cells_of_a_sheet_keep_their_spelling(save):
-    table = [["y", "p", "g"], [True, "85%", "007"], [False, 0.25, 7]]
-    assert rows(save(workbook(Scores=table)), by="g") == [(True, 0.85, "007"), (False, 0.25, "7")]
-
-
-@pytest.mark.parametrize("join", ["\n\n".join, "\n".join, lambda lines: f"[{','.join(lines)}]"])
-def test_json_as_python_writes_it(save, join):
-    def text(*pairs):
-        return save(join([json.dumps({"y": y, "p": p}) for y, p in pairs]))
-
-    assert rows(text((1, 0.5), (0, float("nan")), ("0", "0.25")), drop_missing=True) == [(1, 0.5), (0, 0.25)]
-    assert rows(text((1, 2**60 + 1), (0, 2**60))) == [(1, 2**60 + 1), (0, 2**60)]
-    assert rows(text((1, 1e300), (0, 0.5))) == [(1, 1e300), (0, 0.5)]
-    lists = [("a", [0.5, 0.25, 0.25]), ("c", [0, 0, 1]), ("b", [0, 1, 0])]
-    assert rows(text(*lists)) == lists
-    refusal("bad-shape", text(*lists, ("a", [1, 0])))
-
-
-@pytest.mark.parametrize(
-    "text",
-    [
-        '{"y": [1, 0], "p": [0.9, 0.1]}',
-        '{\n"y": 1\n}',
-        "[[1, 0.5]]",
-        '[{"y": 1, "p": 1}] [{"y": 0, "p": 0}]',
-        '[{"y": 1, "p": 1},]',
-        "// a\n{}",
-    ],
-)
-def test_other_shapes_of_json_are_refused(save, text):
-    refusal("bad-json", save(text, "scores.json"))
-
-
-SCORES = "id,p\n7,0.9\n8,0.2\n9,0.6\n"
-
-
-@pytest.mark.parametrize("form", WRITERS)
-def test_truth_from_a_second_file(save, budget, form):
-    truth = save(content(form, pl.DataFrame({"ID": [9.0, 7.0, 8.0], "label": [0, 1, 0]})), "truth")
-    for data in (save(SCORES), pl.read_csv(SCORES.encode())):
-        found = rows(data, None, truth_file=truth, key="id", memory_budget=budget)
-        assert found == [(1, 0.9), (0, 0.2), (0, 0.6)]
-
-
-@pytest.mark.parametrize(
-    ("scores", "truth", "code", "count", "key", "file"),
-    [
-        ("", "7,1\n8,0\n9,0\n8,1\n", "repeated-keys", 1, "8", "truth.csv"),
-        ("7,0.1\n7,0.3\n", "7,1\n8,0\n9,0\n", "repeated-keys", 2, "7", "scores.csv"),
-        ("", "7,1\n", "unmatched-keys", 2, "8", "scores.csv"),
-        ("", "7,1\n8,0\n9,0\n007,1\n", "unmatched-keys", 1, "007", "truth.csv"),
-    ],
-)
-def test_keys_must_match_one_to_one(save, budget, scores, truth, code, count, key, file):
-    options = {"truth_file": save("id,y\n" + truth, "truth.csv"), "key": "id", "memory_budget": budget}
-    error = refusal(code, save(SCORES + scores), **options)
-    assert (error.count, error.value, Path(error.file).name) == (count, key, file)
-
-
-def test_rows_without_truth_are_dropped_when_asked(save):
-    options = {"truth_file": save("id,y\n9,0\n7,1\n5,1\n", "truth.csv"), "key": "id", "drop_missing": True}
-    assert rows(save(SCORES), **options) == [(1, 0.9), (0, 0.6)]
-    assert dataset(save(SCORES), **options).dropped_rows == 1
-
-
-def test_a_bad_label_is_placed_in_the_truth_file(save):
-    truth = save("id,y\n9,0\n8,1\n7,\n", "truth.csv")
-    error = refusal("missing-values", save(SCORES), truth_file=truth, key="id")
-    assert (error.file, error.line) == (str(truth), 4)
-    refusal("bad-argument", save(SCORES), truth_file=truth)
-
-
 @pytest.mark.parametrize(("kind", "second"), [(str, 10), (int, 2)])
 def test_score_columns_follow_the_labels_as_they_were_stored(tmp_path, kind, second):
     frame = pl.DataFrame({"y": [kind(label) for label in range(1, 11)], "p": [[0.1] * 10] * 10})
     frame.write_parquet(path := tmp_path / "scored.parquet")
     assert dataset(path).classes[1] == second
     assert list(map(str, dataset(path).classes)) == list(map(str, dataset(frame).classes))
+
+
+@pytest.mark.parametrize("form", WRITERS)
+def test_picking_sees_the_same_rows_under_any_budget(save, form):
+    frame = pl.DataFrame(
+        {"label": [0, 1, 2]} | {f"p_{k}": [0.25 + (n == k) / 4 for n in range(3)] for k in range(3)}
+    )
+    assert rows(save(content(form, frame)), None, None, memory_budget=1) == rows(frame, None, None)

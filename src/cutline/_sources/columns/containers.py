@@ -40,6 +40,10 @@ def unpack(given: Any, field: Field) -> tuple[Any, tuple[str, ...]]:
     if origin == "polars" and hasattr(given, "get_columns"):
         return given.get_columns(), tuple(given.columns)
     if origin == "polars" and hasattr(given, "dtype"):
+        from cutline._sources.columns.stored_times import spell_times  # They load Polars.
+        from cutline._sources.columns.vectors import dense
+
+        given = dense(spell_times(given, field))
         return (_nested(given, field) if given.dtype.is_nested() else [given]), ()
     if origin == "pandas" and hasattr(given, "columns"):
         # Numbers that count up are pandas' default. Picking columns backwards makes them count down.

@@ -95,7 +95,7 @@ class Converter:
         if isinstance(columns, np.ndarray) and columns.dtype.kind in "biuf":
             return Numbers(columns)
         parts = [self._numbers(column, field.column(index), place) for index, column in enumerate(columns)]
-        return stacked(parts, field)
+        return stacked(_as_integers(parts), field)
 
     def _numbers(self, column: Any, field: Field, place: Place) -> Numbers:
         if library(column) == "pandas":
@@ -118,3 +118,14 @@ class Converter:
         from cutline._sources.columns.numerals import numbers
 
         return numbers(column, field, place, self.missing, self.marks)
+
+
+def _as_integers(parts: list[Numbers]) -> list[Numbers]:
+    """Text is parsed as floats unless its integers are huge. Beside such a column, whole floats join it."""
+    floats = [part.values for part in parts if part.values.dtype.kind == "f"]
+    huge = floats and any(
+        part.values.dtype == np.int64 and (abs(part.values) > EXACT).any() for part in parts
+    )
+    if huge and all(((abs(each) <= EXACT) & (each == np.trunc(each))).all() for each in floats):
+        return [Numbers(part.values.astype(np.int64), part.missing) for part in parts]
+    return parts

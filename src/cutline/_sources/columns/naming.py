@@ -61,7 +61,7 @@ class ColumnNames:
             return int(name[1:]) - 1
         if len(found) == 1:
             return found[0]
-        argument, where = Field(key), self.file or "the data"
+        argument, where = key if key.startswith("--") else Field(key), self.file or "the data"
         if found:
             positions = " or ".join(f"@{index + 1}" for index in found[:5])
             message = (

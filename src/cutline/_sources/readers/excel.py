@@ -1,24 +1,27 @@
 """One sheet of an Excel workbook."""
 
-import re
 import zipfile
 import zlib
 from collections.abc import Collection, Iterator, Sequence
+from xml.etree.ElementTree import ParseError
 
 import fastexcel
+import numpy as np
 import polars as pl
 
 from cutline._errors import InputError
-from cutline._sources.fields import listing, shown
+from cutline._sources.columns.picking import SAMPLE
+from cutline._sources.fields import Place, Spot, listing, shown
 from cutline._sources.readers.files import File
 from cutline._sources.readers.grid import Grid
 from cutline._sources.readers.header import FIRST_ROWS, Header, Record
 from cutline._sources.readers.reader import RawChunk, Reader, ReadOptions, file_refusal, parsing, remark
+from cutline._sources.readers.sheet_marks import SheetMarks
 from cutline._sources.spelling import heading
 
 # A sheet is held whole, with its empty cells.
 MOST_CELLS, MOST_BYTES = 20_000_000, 1 << 30
-_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, UnicodeError)
+_DAMAGE = (fastexcel.FastExcelError, zipfile.BadZipFile, zlib.error, ParseError)
 _TYPES: tuple[fastexcel.DType, ...] = ("string", "float")
 
 
@@ -27,12 +30,11 @@ class ExcelReader(Reader):
 
     def __init__(self, file: File, options: ReadOptions) -> None:
         self.file, self.options = file.name, options
-        with parsing(file.name, *_DAMAGE):
-            _check_archive(file)
-            book = fastexcel.read_excel(file.path.read_bytes())
-            names = book.sheet_names
-            names = names if options.sheet is None else [_named(file, options.sheet, names)]
-            headers = {name: Header(_records(_cells(book, name, FIRST_ROWS)), options) for name in names}
+        with parsing(file.name, *_DAMAGE, EOFError, RuntimeError, UnicodeError, KeyError):
+            book, marks = _open_book(file, options.sheet)
+            skip, names = options.skip_lines, list(marks)
+            tops = {name: _Sheet(book, name, marks[name], skip + FIRST_ROWS) for name in names}
+            headers = {name: Header(tops[name].records(skip, FIRST_ROWS), options) for name in names}
             fits = {name: (h.evidence[0], any(h.evidence), bool(h.rows)) for name, h in headers.items()}
             best = [name for name in names if fits[name] == max(fits.values())]
             if len(best) != 1:
@@ -40,16 +42,87 @@ class ExcelReader(Reader):
                 raise file_refusal("needs-sheet", file.name, message, sheets=names)
             if len(names) > 1:
                 remark(f"Read the sheet {shown(best[0])} of {file.name}. For another, pass sheet (--sheet).")
-            self.cells = _cells(book, best[0])
+            self.sheet = _Sheet(book, best[0], marks[best[0]])
         self.grid = Grid(headers[best[0]], file.name, "row")
-        self.names = self.grid.names
+        self.names, self.advice = self.grid.names, headers[best[0]].advice
 
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
-        rows = self.options.chunk_rows(8 * self.cells.width)
-        for start in range(self.grid.start - 1, len(self.cells), rows):
-            yield self.grid.chunk(_records(self.cells.slice(start, rows), start), columns)
-        start = max(len(self.cells) - FIRST_ROWS, 0)
-        self.grid.finish(_records(self.cells[start:], start))
+        sheet, rows = self.sheet, self.options.chunk_rows(8 * self.sheet.cells.width)
+        self._check_formulas(columns)
+        for start in range(self.grid.start - 1, len(sheet.cells), rows):
+            cells, place = self.grid.chunk(sheet.records(start, rows), columns)
+            # A merged amount may be the total of its rows, so only text is repeated.
+            yield cells | {i: self._unmerged(i, cells[i], place) for i in cells if i not in numeric}, place
+        self.grid.finish(sheet.records(max(len(sheet.cells) - FIRST_ROWS, 0), FIRST_ROWS))
+        for row, own in sorted(sheet.marks.totals.items()):
+            if row >= self.grid.start and any(0 <= each - sheet.left < len(self.names) for each in own):
+                raise Spot(self.file, "row", row).refusal("not-data", "holds totals, not data. Remove it.")
+
+    def sample(self) -> list[list[object]]:
+        records = self.sheet.records(self.grid.start - 1, min(SAMPLE, 10**6 // len(self.names)))
+        return [column.to_list() for column in self.grid.chunk(records, range(len(self.names)))[0].values()]
+
+    def _check_formulas(self, columns: Sequence[int]) -> None:
+        for index in columns:
+            if row := self.sheet.marks.uncomputed.get(index + self.sheet.left):
+                message = (
+                    f"has a formula under {shown(self.names[index])} that was saved without its value. "
+                    "Open the workbook in a spreadsheet, recalculate it and save it."
+                )
+                raise Spot(self.file, "row", row).refusal("not-data", message)
+
+    def _unmerged(self, index: int, cells: pl.Series, place: Place) -> pl.Series:
+        """The column with a merged cell's text in each row that the cell covers."""
+        sheet, numbers = self.sheet, place.take(np.arange(len(cells))).numbers
+        merged = [(rows, own) for rows, own in sheet.marks.merged if index + sheet.left in own]
+        texts = cells.to_list() if merged else []
+        for rows, own in merged:
+            first, stop = np.searchsorted(np.asarray(numbers), [rows.start, rows.stop])
+            if first < stop and rows.start >= self.grid.start and own.start >= sheet.left:
+                texts[first:stop] = [sheet.cells[rows.start - 1, own.start - sheet.left]] * (stop - first)
+        return pl.Series(texts, dtype=pl.String) if merged else cells
+
+
+class _Sheet:
+    """A sheet's cells as text, from its first row, and from `left`, the first column that is in use."""
+
+    def __init__(
+        self, book: fastexcel.ExcelReader, name: str, marks: SheetMarks, rows: int | None = None
+    ) -> None:
+        # fastexcel rounds a number's text to nine decimals, so numbers are read as such too.
+        text, numbers = (
+            book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes=t) for t in _TYPES
+        )
+        self.marks, self.left = marks, min((each.absolute_index for each in text.selected_columns), default=0)
+        self.cells = pl.DataFrame(
+            exact.cast(pl.String)
+            .zip_with((cells.cast(pl.Float64, strict=False) != exact).fill_null(False), cells)
+            .fill_null("")
+            for cells, exact in zip(pl.DataFrame(text), pl.DataFrame(numbers), strict=True)
+        )
+
+    def records(self, skip: int, rows: int) -> list[Record]:
+        """Some rows. An error comes as an empty cell, but a row of nothing else must not pass for blank."""
+        records: list[Record] = list(enumerate(self.cells.slice(skip, rows).iter_rows(), skip + 1))
+        for index, (number, row) in enumerate(records):
+            if (errors := self.marks.errors.get(number)) and not any(row):
+                records[index] = number, ["#N/A" * (i + self.left in errors) for i in range(len(row))]
+        return records
+
+
+def _open_book(file: File, sheet: str | int | None) -> tuple[fastexcel.ExcelReader, dict[str, SheetMarks]]:
+    """The workbook, and the marks of each sheet that could be meant. One that is too large is refused."""
+    limit = f"the limit of {MOST_CELLS:,} cells in a sheet, or {MOST_BYTES >> 30} GiB unpacked"
+    too_large = file_refusal("too-large", file.name, f"is past {limit}. Save it as CSV.")
+    with zipfile.ZipFile(file.path) as archive:
+        if sum(member.file_size for member in archive.infolist()) > MOST_BYTES:
+            raise too_large
+        book = fastexcel.read_excel(file.path.read_bytes())
+        names = book.sheet_names if sheet is None else [_named(file, sheet, book.sheet_names)]
+        marks = {name: SheetMarks(archive, name) for name in names}
+    if any(each.area > MOST_CELLS for each in marks.values()):
+        raise too_large
+    return book, marks
 
 
 def _named(file: File, sheet: str | int, names: list[str]) -> str:
@@ -61,39 +134,3 @@ def _named(file: File, sheet: str | int, names: list[str]) -> str:
         message = f"sheet (--sheet) is {shown(sheet)}, but {file.name} has only {listing(names, 20)}."
         raise InputError("needs-sheet", message, file=file.name, sheets=names)
     return found
-
-
-def _cells(book: fastexcel.ExcelReader, name: str, rows: int | None = None) -> pl.DataFrame:
-    """A sheet as text. fastexcel rounds a number's text to nine decimals, so numbers are read as such too."""
-    text, numbers = (
-        pl.DataFrame(book.load_sheet(name, header_row=None, skip_rows=0, n_rows=rows, dtypes=dtype))
-        for dtype in _TYPES
-    )
-    return pl.DataFrame(
-        exact.cast(pl.String)
-        .zip_with((cells.cast(pl.Float64, strict=False) != exact).fill_null(False), cells)
-        .fill_null("")
-        for cells, exact in zip(text, numbers, strict=True)
-    )
-
-
-def _records(cells: pl.DataFrame, start: int = 0) -> list[Record]:
-    return list(enumerate(cells.iter_rows(), start + 1))
-
-
-def _check_archive(file: File) -> None:
-    """Refuse an archive that is no workbook, or that would take too much memory."""
-    with zipfile.ZipFile(file.path) as archive:
-        members = archive.infolist()
-        if not any(member.filename.startswith("xl/") for member in members):
-            message = "is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
-            raise file_refusal("unknown-format", file.name, message)
-        cells = 0
-        for member in members:
-            with archive.open(member) as stream:
-                if extent := re.search(rb'<dimension ref="\w+:([A-Z]{1,3})(\d{1,9})"', stream.read(4096)):
-                    width = sum((letter - 64) * 26**place for place, letter in enumerate(extent[1][::-1]))
-                    cells = max(cells, width * int(extent[2]))
-    if cells > MOST_CELLS or sum(member.file_size for member in members) > MOST_BYTES:
-        limit = f"the limit of {MOST_CELLS:,} cells in a sheet, or {MOST_BYTES >> 30} GiB unpacked"
-        raise file_refusal("too-large", file.name, f"is past {limit}. Save it as CSV.")

@@ -1,19 +1,22 @@
 """From the paths that the user gave to the files that they stand for."""
 
 import glob
+import gzip
 import os
 import shutil
+import signal
 import stat
 import sys
 import tempfile
+import zlib
 from collections.abc import Iterator, Sequence
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 from typing import BinaryIO, NamedTuple
-from urllib.parse import unquote
 
 from cutline._errors import InputError
 from cutline._sources.fields import counted, listing
+from cutline._sources.readers.datasets import BOOKKEEPING, check_folder, check_surroundings
 from cutline._sources.readers.reader import file_refusal, remark
 from cutline._tally.backends.spill import no_room
 
@@ -30,8 +33,8 @@ class File(NamedTuple):
     name: str
     # Its size and the time of its last change. None for a copy of a pipe.
     stamp: tuple[int, int] | None
-    # The columns that folders such as `country=DE` stand for.
-    partition: tuple[tuple[str, str | None], ...] = ()
+    # How many folders deep it lies in the folder that the user gave.
+    depth: int = 0
 
     def check_unchanged(self) -> None:
         if self.stamp and (not self.path.exists() or _stamp(self.path) != self.stamp):
@@ -61,15 +64,49 @@ def opening(name: str) -> Iterator[None]:
 def find(paths: Sequence[str | os.PathLike[str]], stack: ExitStack) -> list[File]:
     """The files that these paths, folders and patterns stand for. Closing `stack` ends their reading."""
     files: dict[Path, File] = {}
+    listed: list[File] = []
     for name in map(os.fsdecode, paths):
-        # A path that exists is never a pattern. On Windows, no shell has expanded those that are.
-        matches = [] if os.path.lexists(name) else sorted(glob.glob(name))  # noqa: PTH207
-        for file in (file for each in matches or [name] for file in _expand(each, stack)):
+        found = [file for each in _matches(name) for file in _expand(each, stack)]
+        if len(found) == 1 and found[0].name == name:
+            listed += found
+        else:
+            with opening(name):
+                check_surroundings([file.path for file in found], name, listed=False)
+        for file in found:
             if files.setdefault(file.path.resolve(), file) is not file:
                 raise file_refusal("bad-argument", file.name, _TWICE)
             # Whatever else goes wrong with a file that is being written, this is the cause.
             stack.callback(file.check_unchanged)
-    return list(files.values())
+    # A shell turns a pattern into a list.
+    if len(listed) > 1:
+        with opening(listed[0].name):
+            check_surroundings([file.path for file in listed], listed[0].name, listed=True)
+    return [file for file in files.values() if not _is_empty_part(file)] or list(files.values())
+
+
+def _matches(name: str) -> list[str]:
+    """What a pattern matches, or else the name itself. A path that exists is never a pattern."""
+    if os.path.lexists(name) or not glob.has_magic(name):
+        return [name]
+    pattern = os.path.expanduser(name)  # noqa: PTH111
+    matches = sorted(set(glob.glob(pattern, recursive=True)))  # noqa: PTH207
+    return [
+        each
+        for each in matches
+        # `**` matches a folder's files as well as the folder.
+        if not ("**" in name and Path(each).is_dir())
+        and not any(part.startswith(BOOKKEEPING) and part not in pattern for part in Path(each).parts)
+    ] or [name]
+
+
+def _is_empty_part(file: File) -> bool:
+    """Spark writes an empty text file for a first partition that has no rows."""
+    if not file.path.name.startswith("part-") or file.path.suffix in PARQUET or file.stamp is None:
+        return False
+    if 0 < file.stamp[0] < 100:
+        with suppress(OSError, EOFError, zlib.error):
+            return not gzip.decompress(file.path.read_bytes())
+    return not file.stamp[0]
 
 
 def _expand(name: str, stack: ExitStack) -> list[File]:
@@ -92,6 +129,9 @@ def _copy(stream: BinaryIO | None, name: str, stack: ExitStack) -> File:
     """A pipe can be read only once, and only forwards."""
     if stream is None or stream.isatty():
         raise InputError("no-rows", f"Nothing is piped to {name}.", file=name)
+    if hasattr(signal, "siginterrupt"):
+        # Importing Polars makes a read that waits for the pipe go on after Ctrl-C.
+        signal.siginterrupt(signal.SIGINT, True)
     try:
         path = Path(stack.enter_context(tempfile.TemporaryDirectory(ignore_cleanup_errors=True)), "input")
         with path.open("wb") as copy:
@@ -109,9 +149,7 @@ def _parts(folder: Path, name: str) -> list[File]:
 
     found: list[Path] = []
     for parent, folders, files in os.walk(folder, onerror=fail, followlinks=True):
-        if "_delta_log" in folders or ".hoodie" in folders or {"data", "metadata"} <= set(folders):
-            message = "is a Delta, Hudi or Iceberg table, whose folder keeps old rows too."
-            raise file_refusal("unknown-format", name, f"{message} Export it, or pass a frame.")
+        check_folder(Path(parent), name)
         folders[:] = [each for each in folders if each[0] not in "._" or "=" in each]
         found += [Path(parent, each) for each in files if each[0] not in "._"]
     parts = [p for p in found if p.suffix.lower() in PARQUET or first_bytes(p).startswith(b"PAR1")]
@@ -122,12 +160,7 @@ def _parts(folder: Path, name: str) -> list[File]:
     if others := [path.name for path in sorted(set(found) - set(parts))]:
         remark(f"Left out {counted(len(others), 'other file')} in {name}: {listing(others, 3)}.")
     inside = {path: path.relative_to(folder) for path in sorted(parts)}
-    return [File(path, str(name / own), _stamp(path), _partition(own)) for path, own in inside.items()]
-
-
-def _partition(path: Path) -> tuple[tuple[str, str | None], ...]:
-    pairs = (map(unquote, folder.split("=", 1)) for folder in path.parent.parts if "=" in folder)
-    return tuple((name, None if value == "__HIVE_DEFAULT_PARTITION__" else value) for name, value in pairs)
+    return [File(path, str(name / own), _stamp(path), len(own.parts) - 1) for path, own in inside.items()]
 
 
 def first_bytes(path: Path) -> bytes:

@@ -1,15 +1,15 @@
 """Which reader a file needs."""
 
 import re
+import zipfile
 from contextlib import ExitStack
-from typing import BinaryIO
 
-import polars as pl
-
+from cutline._sources.readers.columnar import ARROW, open_columnar
 from cutline._sources.readers.delimited import DelimitedReader
 from cutline._sources.readers.files import PARQUET, File, first_bytes, opening
-from cutline._sources.readers.frames import FrameReader
 from cutline._sources.readers.json_records import JsonReader
+from cutline._sources.readers.numpy_files import NumpyReader
+from cutline._sources.readers.partitions import with_partitions
 from cutline._sources.readers.reader import Reader, ReadOptions, file_refusal, parsing
 from cutline._sources.readers.text import Text
 
@@ -19,7 +19,6 @@ _FOREIGN: dict[bytes | tuple[bytes, ...], str] = {
     b"\x28\xb5\x2f\xfd": "compressed with zstd",
     b"\xfd7zXZ": "compressed with xz",
     b"BZh91AY": "compressed with bzip2",
-    b"\x93NUMPY": "a NumPy file",
     (b"\x80\x04\x95", b"\x80\x05\x95"): "a pickle",
     b"SQLite format": "a SQLite database",
     b"%PDF": "a PDF",
@@ -29,33 +28,39 @@ _ADVICE = "Save it as CSV (plain or gzip), Parquet, Arrow, JSON or xlsx."
 
 def open_file(file: File, options: ReadOptions, stack: ExitStack) -> Reader:
     """The file's reader, good until `stack` is closed. The first bytes tell the format, whatever the name."""
+    return with_partitions(_open(file, options, stack), file, options)
+
+
+def _open(file: File, options: ReadOptions, stack: ExitStack) -> Reader:
     with opening(file.name):
         start = first_bytes(file.path)
     for mark, kind in _FOREIGN.items():
         if start.startswith(mark):
             raise file_refusal("unknown-format", file.name, f"is {kind}. {_ADVICE}")
     if start.startswith(b"PK\3\4"):
-        from cutline._sources.readers.excel import ExcelReader
-
-        return ExcelReader(file, options)
-    if start.startswith((b"PAR1", b"ARROW1", b"\xff\xff\xff\xff")) or file.path.suffix.lower() in PARQUET:
-        with parsing(file.name):
-            # Given the open file, Polars can take its name neither for a pattern nor for a partition.
-            frame = _scan(stack.enter_context(file.path.open("rb")), start)
-            own = frame.collect_schema()
-        extra = {name: pl.lit(value, pl.String) for name, value in file.partition if name not in own}
-        return FrameReader(frame.with_columns(**extra), options, file.name)
+        return _open_archive(file, options, stack)
+    if start.startswith(b"\x93NUMPY"):
+        return NumpyReader(file, options, stack)
+    if start.startswith((b"PAR1", *ARROW)) or file.path.suffix.lower() in PARQUET:
+        return open_columnar(file, start, options, stack)
     text = Text(file, options.encoding)
     start, _ = next(text.blocks(1 << 12, cut=True), (b"", 1))
     if _JSON.match(start) or re.search(r"\.(json|jsonl|ndjson)(\.gz)?$", file.name.lower()):
-        return JsonReader(text, options, is_array=start.lstrip().startswith(b"["))
+        return JsonReader(text, options, start)
     return DelimitedReader(text, options)
 
 
-def _scan(stream: BinaryIO, start: bytes) -> pl.LazyFrame:
-    if not start.startswith(b"\xff"):
-        return pl.scan_ipc(stream) if start.startswith(b"ARROW1") else pl.scan_parquet(stream)
-    # Polars takes a stream that is cut between two batches for a whole one.
-    if not (whole := stream.read()).endswith(b"\xff\xff\xff\xff\0\0\0\0"):
-        raise OSError("the Arrow stream has no end mark")
-    return pl.read_ipc_stream(whole).lazy()
+def _open_archive(file: File, options: ReadOptions, stack: ExitStack) -> Reader:
+    with (
+        parsing(file.name, zipfile.BadZipFile, RuntimeError, UnicodeError),
+        zipfile.ZipFile(file.path) as archive,
+    ):
+        members = archive.namelist()
+    if any(name.startswith("xl/") for name in members):
+        from cutline._sources.readers.excel import ExcelReader  # It loads fastexcel.
+
+        return ExcelReader(file, options)
+    if members and all(name.endswith(".npy") for name in members):
+        return NumpyReader(file, options, stack)
+    message = "is a zip archive, but no xlsx workbook. Unpack it, or save it as xlsx or CSV."
+    raise file_refusal("unknown-format", file.name, message)

@@ -1,8 +1,9 @@
-"""Tables with typed columns: Polars queries, Parquet and Arrow files, and DuckDB relations."""
+"""Tables with typed columns: Polars queries, Arrow streams and datasets, and DuckDB relations."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
 from typing import Any
 
+import numpy as np
 import polars as pl
 
 from cutline._errors import InputError
@@ -14,8 +15,11 @@ from cutline._sources.readers.reader import POLARS_ERRORS, RawChunk, Reader, Rea
 
 def open_frame(data: Any, options: ReadOptions) -> Reader:
     """The reader of a table that the user holds in Python."""
-    if library(data) == "duckdb":
+    if library(data) == "duckdb" and hasattr(data, "project"):
         return DuckDBReader(data, options)
+    if library(data) == "duckdb" and getattr(data, "description", None):
+        # What `execute` gives is the connection, whose result can be fetched once.
+        data = {name: _fetched(cells) for name, cells in data.fetchnumpy().items()}
     if isinstance(data, pl.LazyFrame | pl.DataFrame):
         return FrameReader(data.lazy(), options)
     if library(data) == "pyarrow" and hasattr(data, "scanner"):
@@ -30,6 +34,13 @@ def open_frame(data: Any, options: ReadOptions) -> Reader:
         "data needs a path, a list of paths, a dict of columns, or a pandas, Polars, Arrow, DuckDB or Spark "
         f"table, and got {type(data).__name__}.",
     )
+
+
+def _fetched(cells: Any) -> pl.Series:
+    """A column as DuckDB gives it to NumPy, with its nulls masked."""
+    if cells.dtype != object and not np.ma.is_masked(cells):
+        return pl.Series(np.asarray(cells))
+    return pl.Series(cells.tolist(), strict=False)
 
 
 class FrameReader(Reader):
@@ -58,15 +69,16 @@ class DuckDBReader(Reader):
         self.relation, self.options, self.names = relation, options, list(relation.columns)
 
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
-        chosen = self.relation.project(", ".join(f"#{index + 1} AS c{index}" for index in columns))
-        # DuckDB 1.5 renamed the method.
-        batches = getattr(chosen, "to_arrow_reader", None) or chosen.fetch_arrow_reader
-        place = Place()
-        for batch in batches(self.options.chunk_rows(len(columns))):
-            yield dict(zip(columns, pl.DataFrame(batch), strict=True)), place
-            place = place.after(len(batch))
+        # `#n` counts the columns of the FROM clause, which in a join holds the keys of both sides.
+        chosen = self.relation.project("*").project(
+            ", ".join(f"#{index + 1} AS c{index}" for index in columns)
+        )
+        for cells, place in FrameReader(pl.scan_arrow_c_stream(chosen), self.options).read(
+            range(len(columns))
+        ):
+            yield dict(zip(columns, cells.values(), strict=True)), place
 
     def sample(self) -> list[list[object]]:
         # Polars lacks some of DuckDB's types, which other columns than ours may have.
-        rows = self.relation.limit(SAMPLE).project("COLUMNS(*)::VARCHAR").fetchall()
+        rows = self.relation.project("*").limit(SAMPLE).project("COLUMNS(*)::VARCHAR").fetchall()
         return [[row[index] for row in rows] for index in range(len(self.names))]

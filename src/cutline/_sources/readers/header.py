@@ -30,6 +30,8 @@ class Header:
 
     def __init__(self, records: Iterable[Record], options: ReadOptions) -> None:
         self.missing = MISSING | {word.lower() for word in options.missing}
+        records = list(records)
+        self.is_cut = len(records) == FIRST_ROWS
         found = [(number, row) for number, cells in records if any(row := [tidy(cell) for cell in cells])]
         self.numbers, self.rows = [number for number, _ in found], [row for _, row in found]
         widths = Counter(len(row) for row in self.rows if not row[0].startswith("# "))
@@ -44,6 +46,18 @@ class Header:
         self.evidence, named = self._by_names({heading(name) for name in options.wanted})
         self.position = self._by_content() if named is None else named
         self.fit = (self.evidence, widths[self.width]) if self.width > 1 else ((0, 0), 0)
+
+    @property
+    def advice(self) -> str:
+        """How to help the search, if the rows under the header are uneven, or it may lie further down."""
+        uneven = len({len(row) for row in self.rows[self.position :] if not row[0].startswith("#")}) > 1
+        unsure = not any(self.evidence) and (self.position is None or not self.numeric)
+        if not uneven and not (unsure and self.is_cut):
+            return ""
+        return (
+            f"The header is looked for in the first {FIRST_ROWS} lines. "
+            "If other lines stand above it, skip them with skip_lines (--skip-lines)."
+        )
 
     def _are_numbers(self, cells: Counter[str]) -> bool:
         kinds = Counter(is_number(cell) for cell in cells.elements() if cell.lower() not in self.missing)

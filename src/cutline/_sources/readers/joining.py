@@ -7,58 +7,99 @@ import numpy as np
 import polars as pl
 
 from cutline._errors import InputError
+from cutline._sources.columns.converting import Converter
 from cutline._sources.fields import Place, Spot, counted, shown
+from cutline._sources.layout import missing_words
 from cutline._sources.readers.reader import Reader, parsing, remark
+from cutline._sources.request import Request
 from cutline._tally.batch import Array
 
-_REPEATED, _NO_TRUTH, _NO_SCORES = "repeated", "scores but no truth", "a truth but no scores"
+_REPEATED = "repeated"
 
 
 class Join:
-    """A table's keys and some of its columns, held in memory in order of key."""
+    """A table's keys and some of its columns, held in memory in order of key.
 
-    def __init__(self, reader: Reader, key: int, columns: list[int], drop_missing: bool) -> None:
-        self.name, self.drop_missing = reader.file or "truth_file", drop_missing
+    `columns` has their positions by field, and `argument` names a table that is no file. With `repeats`,
+    a key may come again in it.
+    """
+
+    # What a key has if it is only among the scores, and if it is only in this table.
+    lacks: tuple[str, str]
+    advice = "To leave those rows out, pass drop_missing=True (--drop-missing)."
+
+    def __init__(
+        self,
+        reader: Reader,
+        columns: dict[str, list[int]],
+        request: Request,
+        argument: str,
+        repeats: bool = False,
+    ) -> None:
+        self.name, self.drop_missing, self.columns = (
+            reader.file or argument,
+            bool(request.drop_missing),
+            columns,
+        )
+        self.converter, self.is_filled = Converter(missing_words(request)), False
         # For each kind of mismatch: how many keys have it, and the first of them with its place.
         self.counts: Counter[str] = Counter()
         self.examples: dict[str, tuple[str, Spot]] = {}
-        frames = []
-        for cells, place in reader.read(sorted({key, *columns})):
-            own = {"key": _keys(cells[key], place), "number": place.take(np.arange(len(cells[key]))).numbers}
-            frames.append(pl.DataFrame(own | {str(index): cells[index] for index in columns}))
+        key, frames = reader.header.find(str(request.key), "key"), []
+        wanted = [index for own in columns.values() for index in own]
+        for cells, place in reader.read(sorted({key, *wanted})):
+            own = {
+                "key": as_keys(cells[key], place),
+                "number": place.take(np.arange(len(cells[key]))).numbers,
+            }
+            frames.append(pl.DataFrame(own | {str(n): cells[index] for n, index in enumerate(wanted)}))
         if not sum(map(len, frames)):
             raise InputError("no-rows", f"There are no rows in {self.name}.")
         with parsing(reader.file):
             frame = pl.concat(frames, how="vertical_relaxed").sort("key", maintain_order=True).rechunk()
-        self.keys, numbers, *self.columns = frame
-        self.place, self.matched = replace(place, numbers=numbers.to_numpy()), np.zeros(len(frame), bool)
+        self.keys, numbers, *self.cells = (
+            frame.filter(pl.col("key").is_first_distinct()) if repeats else frame
+        )
+        self.place, self.matched = replace(place, numbers=numbers.to_numpy()), np.zeros(len(numbers), bool)
         self._note(_REPEATED, self.keys.eq_missing(self.keys.shift()).to_numpy(), self.keys, self.place)
         self._check_repeats()
 
-    def look_up(self, cells: pl.Series, place: Place) -> tuple[list[pl.Series], Place]:
-        """The columns at these keys, null where a key is unknown, and `place` with their rows added."""
-        keys = _keys(cells, place)
+    def fill_with(self, values: list[object]) -> None:
+        """Give a key that the table lacks these values, one for each column, and do not refuse it."""
+        self.is_filled = True
+        for index, (column, value) in enumerate(zip(self.cells, values, strict=True)):
+            as_text = isinstance(value, str) or not (column.dtype.is_numeric() or column.dtype == pl.Boolean)
+            column = column.cast(pl.String) if as_text else column
+            self.cells[index] = pl.concat([column, pl.Series([value]).cast(column.dtype)], rechunk=True)
+
+    def add_to(self, series: dict[str, list[pl.Series]], place: Place) -> Place:
+        """Add this table's fields to a chunk that has the field `key`, and their rows to its place."""
+        keys = as_keys(series["key"][0], place)
         rows = self.keys.search_sorted(keys).clip(upper_bound=len(self.keys) - 1)
         known, at = self.keys.gather(rows) == keys, rows.to_numpy()
         found = known.to_numpy()
         self._note(_REPEATED, found & (self.matched[at] | ~keys.is_first_distinct().to_numpy()), keys, place)
-        self._note(_NO_TRUTH, ~found, keys, place)
+        self._note(self.lacks[0], ~found & (not self.is_filled), keys, place)
         self.matched[at[found]] = True
-        columns = [column.gather(rows.set(~known, None)) for column in self.columns]
-        return columns, replace(place, truth=self.place.take(at))
+        rows = rows.set(~known, len(self.keys) if self.is_filled else None)
+        cells = (column.gather(rows) for column in self.cells)
+        series |= {key: [next(cells) for _ in own] for key, own in self.columns.items()}
+        return replace(place, joined=place.joined | dict.fromkeys(self.columns, self.place.take(at)))
 
     def check(self) -> None:
         """Refuse keys that did not match one to one, once all the scores have been read."""
         self._check_repeats()
-        self._note(_NO_SCORES, ~self.matched, self.keys, self.place)
+        self._note(self.lacks[1], ~self.matched, self.keys, self.place)
         if (counts := self.counts) and not (self.drop_missing and self.matched.any()):
             found = "; ".join(f"{counted(n, 'key')} with {k}, {self._such_as(k)}" for k, n in counts.items())
-            advice = "To leave those rows out, pass drop_missing=True (--drop-missing)."
+            advice = self.advice if self.lacks[0] in counts else Join.advice
             advice = advice if self.matched.any() else "None match: is key (--key) the right column?"
             message = f"Found {found}. {advice}"
             raise self._refusal("unmatched-keys", next(iter(counts)), counts.total(), message)
-        if unused := self.counts[_NO_SCORES]:
+        if unused := counts[self.lacks[1]]:
             remark(f"Left out {counted(unused, 'row')} of {self.name} with no scores.")
+        if self.lacks[0] in counts and self.advice != Join.advice:
+            remark(f"{self.name} has one class, and the rows that it lacks were dropped. {self.advice}")
 
     def _check_repeats(self) -> None:
         if rows := self.counts[_REPEATED]:
@@ -79,7 +120,7 @@ class Join:
         return InputError(code, message, count=count, value=key, **spot.details)
 
 
-def _keys(cells: pl.Series, place: Place) -> pl.Series:
+def as_keys(cells: pl.Series, place: Place) -> pl.Series:
     """Keys as text, so that the 7 of one format is the "7" or 7.0 of another."""
     if cells.dtype.is_nested() or cells.dtype == pl.Object:
         raise InputError("bad-shape", f"key (--key) holds values of the type {cells.dtype}, not ids.")

@@ -1,4 +1,4 @@
-"""JSON Lines, and a JSON array of records. Python's `json` takes what Polars cannot, such as `NaN`."""
+"""JSON Lines, an array of records, or pandas' columns. `json` takes what Polars cannot, such as NaN."""
 
 import json
 import re
@@ -14,11 +14,12 @@ from cutline._sources.fields import EXACT, Place, Spot
 from cutline._sources.readers.grid import check_width
 from cutline._sources.readers.header import FIRST_ROWS
 from cutline._sources.readers.reader import POLARS_ERRORS, RawChunk, Reader, ReadOptions, file_refusal
-from cutline._sources.readers.text import Text, count
+from cutline._sources.readers.text import LONGEST_LINE, Text, count
 
 # An array's text is held whole. It is decoded a record at a time, which takes a tenth of the memory.
 LARGEST_ARRAY = 128 << 20
 _MARK = re.compile(r"\s*(.?)\s*")
+_COLUMNS = re.compile(rb'\s*\{\s*"(?:[^"\\]|\\.)*"\s*:\s*\{')
 _ADVICE = 'Give a record such as {"truth": 1, "score": 0.9} for each row: one a line, or in an array.'
 T = TypeVar("T")
 # A record's line or its place in the array, and the record.
@@ -28,11 +29,12 @@ Numbered = tuple[int, dict[str, object]]
 class JsonReader(Reader):
     """A record for each row. The columns are the keys of the first records."""
 
-    def __init__(self, text: Text, options: ReadOptions, is_array: bool) -> None:
+    def __init__(self, text: Text, options: ReadOptions, start: bytes) -> None:
         self.text, self.options, self.file = text, options, text.file
-        self.unit = "row" if is_array else "line"
-        self.array = next(text.blocks(LARGEST_ARRAY + 1, cut=True))[0].decode() if is_array else ""
-        if len(self.array) > LARGEST_ARRAY + 1:
+        is_whole = start.lstrip().startswith(b"[") or (_COLUMNS.match(start) and not _has_lines(text))
+        self.unit = "row" if is_whole else "line"
+        self.document = next(text.blocks(LARGEST_ARRAY + 1, cut=True))[0].decode() if is_whole else ""
+        if len(self.document) > LARGEST_ARRAY + 1:
             message = f"is a JSON array past the limit of {LARGEST_ARRAY >> 20} MiB."
             raise file_refusal("too-large", text.file, f"{message} Save it as JSON Lines or Parquet.")
         first = [record for _, record in islice(self._records(text.blocks(1 << 18)), FIRST_ROWS)]
@@ -43,7 +45,7 @@ class JsonReader(Reader):
         self.lists = {key for record in first for key, value in record.items() if isinstance(value, list)}
 
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
-        if self.array:
+        if self.document:
             records = self._records([])
             while some := list(islice(records, self.options.chunk_rows(8 * len(self.names)))):
                 yield self._chunk(some, columns)
@@ -68,22 +70,33 @@ class JsonReader(Reader):
         return {index: column(self.names[index]) for index in columns}, place
 
     def _records(self, blocks: Iterable[tuple[bytes, int]]) -> Iterator[Numbered]:
-        """The records of the array, or else of these blocks of lines."""
+        """The records of the whole document, or else of these blocks of lines."""
         lines = (each for block, first in blocks for each in enumerate(block.split(b"\n"), first))
         items = ((n, self._decode(json.loads, n, line)) for n, line in lines if line.strip())
-        for number, item in enumerate(self._array_items(), 1) if self.array else items:
+        whole = self._array_items if re.match(r"\s*\[", self.document) else self._column_items
+        for number, item in enumerate(whole(), 1) if self.document else items:
             if not isinstance(item, dict):
                 raise self._malformed(self.unit, number, "is not a record")
             yield number, item
 
+    def _column_items(self) -> Iterator[object]:
+        """The records of {column: {index: value}}, which pandas' `to_json` writes by default."""
+        columns = self._decode(json.loads, 1, self.document)
+        index = next(iter(columns.values())).keys()
+        aligned = all(isinstance(cells, dict) and cells.keys() == index for cells in columns.values())
+        # With orient="index" the two levels have changed places.
+        if not aligned or (all(map(str.isdigit, columns)) and not all(map(str.isdigit, index))):
+            raise self._malformed("line", 1, "holds the only record")
+        return ({name: cells[row] for name, cells in columns.items()} for row in index)
+
     def _array_items(self) -> Iterator[object]:
         decode, expected = json.JSONDecoder().raw_decode, "["
-        at = empty.end() if (empty := re.match(r"\s*\[\s*(?=\])", self.array)) else 0
-        while (mark := next(_MARK.finditer(self.array, at)))[1] == expected:
-            (item, at), expected = self._decode(decode, 1, self.array, mark.end()), ","
+        at = empty.end() if (empty := re.match(r"\s*\[\s*(?=\])", self.document)) else 0
+        while (mark := next(_MARK.finditer(self.document, at)))[1] == expected:
+            (item, at), expected = self._decode(decode, 1, self.document, mark.end()), ","
             yield item
-        if mark[1] != "]" or mark.end() < len(self.array):
-            line = self.array.count("\n", 0, min(mark.end() - 1, len(self.array) - 2)) + 1
+        if mark[1] != "]" or mark.end() < len(self.document):
+            line = self.document.count("\n", 0, min(mark.end() - 1, len(self.document) - 2)) + 1
             raise self._malformed("line", line, "does not end one whole array")
 
     def _decode(self, decode: Callable[..., T], line: int, *arguments: object) -> T:
@@ -97,13 +110,18 @@ class JsonReader(Reader):
         return Spot(self.file, unit, number).refusal("bad-json", f"{cause}. {_ADVICE}")
 
 
+def _has_lines(text: Text) -> bool:
+    """Whether a record begins on the line after one ends, as never happens within one document."""
+    return bool(re.search(rb"\}\s*\n\s*\{", next(text.blocks(LONGEST_LINE + 8, cut=True))[0]))
+
+
 def _parse_regular(block: bytes, schema: pl.Schema) -> list[pl.Series] | None:
     """The block's columns, if each line is a record and no number may have been rounded."""
     try:
         frame = pl.read_ndjson(block, schema=schema)
     except (*POLARS_ERRORS, OSError):
         return None
-    flat = (column.list.max() if column.dtype == pl.List(pl.Float64) else column for column in frame)
+    flat = (column.explode() if column.dtype == pl.List(pl.Float64) else column for column in frame)
     rounded = any(column.dtype == pl.Float64 and (column.abs() >= EXACT).any() for column in flat)
     return frame.get_columns() if len(frame) == count(block, "\n") and not rounded else None
 

@@ -4,11 +4,14 @@ import logging
 from abc import ABC, abstractmethod
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
+from copy import copy
+from dataclasses import dataclass, replace
+from functools import cached_property
 
 import polars as pl
 
 from cutline._errors import InputError
+from cutline._sources.columns.naming import ColumnNames
 from cutline._sources.columns.picking import SAMPLE
 from cutline._sources.fields import Place
 
@@ -16,6 +19,13 @@ from cutline._sources.fields import Place
 RawChunk = tuple[dict[int, pl.Series], Place]
 
 POLARS_ERRORS = (pl.exceptions.PolarsError, pl.exceptions.PanicException)
+LARGEST_CHUNK = 4 << 20
+# Of those that fit equally well, the first wins: `1;0,5` holds a decimal comma.
+SEPARATORS = ("\t", ";", "|", ",")
+# The separator that stands for any run of spaces and tabs.
+BLANKS = " "
+# The refusals whose cause may be that a file's header or separator was not found.
+_OF_FORM = ("unknown-column", "ambiguous-columns", "ambiguous-header", "ragged-row", "bad-quotes", "not-data")
 
 
 def remark(message: str) -> None:
@@ -38,6 +48,9 @@ class ReadOptions:
     missing: tuple[str, ...] = ()
     encoding: str | None = None
     sheet: str | int | None = None
+    # The separators to choose from, if they are not the usual ones.
+    separators: tuple[str, ...] = ()
+    skip_lines: int = 0
 
     def chunk_rows(self, columns: int) -> int:
         """The rows in one chunk of this many columns."""
@@ -48,11 +61,31 @@ class Reader(ABC):
     """One table, in a file or behind a query."""
 
     names: list[str]
+    options: ReadOptions
     file: str | None = None
     # Whether its floats were parsed from text with a decimal point.
     is_text = False
     # Whether a column that comes as text was stored as text.
     has_types = False
+    # How else to read the file, if it may not be read rightly.
+    advice = ""
+
+    @cached_property
+    def header(self) -> ColumnNames:
+        """Its names, to look columns up in."""
+        return ColumnNames(self.names, self.file, self.sample)
+
+    @contextmanager
+    def advising(self) -> Iterator[None]:
+        """Add `advice` to a refusal of this file's columns or rows."""
+        try:
+            yield
+        except InputError as error:
+            if self.advice and error.code in _OF_FORM and error.details.get("file") == self.file:
+                # A suggested command stays last.
+                both = [error.message, self.advice.strip()][:: -1 if "\n" in error.message else 1]
+                raise InputError(error.code, " ".join(both), **error.details) from None
+            raise
 
     @abstractmethod
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
@@ -60,8 +93,10 @@ class Reader(ABC):
 
     def sample(self) -> list[list[object]]:
         """The first cells of every column."""
-        everything = range(len(self.names))
-        for cells, _ in self.read(everything):
+        everything, reader = range(len(self.names)), copy(self)
+        # Which column is picked must not depend on the memory budget.
+        reader.options = replace(self.options, chunk_bytes=LARGEST_CHUNK)
+        for cells, _ in reader.read(everything):
             if len(cells[0]):
                 return [column.head(min(SAMPLE, 10**6 // len(cells))).to_list() for column in cells.values()]
         return [[] for _ in everything]

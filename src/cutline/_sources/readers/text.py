@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import re
 import zlib
 from collections import deque
 from collections.abc import Iterator
@@ -20,6 +21,11 @@ LONGEST_LINE = 16 << 20
 _SAMPLE = 1 << 16
 _ENCODINGS = ["utf_16", "utf_16_le", "utf_16_be", "utf_32", "gb18030"]
 _ENCODINGS += [f"cp{page}" for page in (*range(1250, 1259), 874, 932, 949, 950)]
+# What Western European text hardly has, and other code pages show when they are read as cp1252: whole words
+# beyond ASCII, signs within words, and some rare characters.
+_NOT_WESTERN = re.compile(
+    r"[À-ÿ]{3}|(?<![a-z])[¡-ÿ]{2}(?![a-z])|[a-zß-ÿ][¡-¬®-³µ-¶¸-¿][a-zß-ÿ]|[ƒ‚†‡ˆ‹˜›ŠšŽž]", re.IGNORECASE
+)
 
 
 class Text:
@@ -37,7 +43,7 @@ class Text:
         # UTF-16 has no lines until it is decoded, and without its byte order mark it can pass for UTF-8.
         wide = 0 in start[: 4 if start.isascii() else 64] and start[:1024].count(0) > len(start[:1024]) // 8
         if not encoding and (wide or start.startswith((b"\xff\xfe", b"\xfe\xff"))):
-            self._detect(start)
+            self._settle(_detect(start))
 
     def blocks(self, size: int, line: int = 1, cut: bool = False) -> Iterator[tuple[bytes, int]]:
         """Whole lines from `line` on, about `size` characters at a time, with the number of the first.
@@ -62,7 +68,8 @@ class Text:
             with self._open("latin_1", line) as stream:
                 lines = (stream.read(size + _SAMPLE) + stream.readline(LONGEST_LINE)).split("\n")
             # Long stretches of digits say nothing about the encoding.
-            self._detect("\n".join([each for each in lines if not each.isascii()][:1000]).encode("latin_1"))
+            sample = "\n".join([each for each in lines if not each.isascii()][:1000]).encode("latin_1")
+            self._settle("cp1252" if _is_western(sample) else _detect(sample))
             yield from self.blocks(size, line, cut)
 
     @contextmanager
@@ -73,18 +80,29 @@ class Text:
                 deque(islice(stream, line - 1), maxlen=0)
                 yield stream
 
-    def _detect(self, sample: bytes) -> None:
-        from charset_normalizer import from_bytes
-
-        best = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
-        if best is None:
+    def _settle(self, encoding: str | None) -> None:
+        if encoding is None:
             raise self._undecodable("is not text in any encoding that could be detected")
-        remark(f"Read {self.file} as {best.encoding}. If that is wrong, pass encoding (--encoding).")
-        self.encoding = best.encoding
+        remark(f"Read {self.file} as {encoding}. If that is wrong, pass encoding (--encoding).")
+        self.encoding = encoding
 
     def _undecodable(self, cause: str) -> InputError:
         message = f"{cause}. If it is text, name its encoding with encoding (--encoding)."
         return file_refusal("bad-encoding", self.file, message)
+
+
+def _is_western(sample: bytes) -> bool:
+    """A few accents fit many code pages, and charset-normalizer does not favour the commonest."""
+    text = sample.decode("cp1252", "replace")
+    odd = [bool(_NOT_WESTERN.search(line)) for line in text.split("\n")]
+    return "\ufffd" not in text and sum(odd) <= len(odd) // 10
+
+
+def _detect(sample: bytes) -> str | None:
+    from charset_normalizer import from_bytes
+
+    best = from_bytes(sample, cp_isolation=_ENCODINGS, preemptive_behaviour=False).best()
+    return None if best is None else best.encoding
 
 
 def count(block: bytes, character: str) -> int:

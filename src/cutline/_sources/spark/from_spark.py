@@ -79,7 +79,7 @@ def _refuse_what_cannot_be_done(request: Request, given: dict[str, Any]) -> None
         "A streaming DataFrame has no end. Evaluate each batch, in foreachBatch.": request.data.isStreaming,
         "cluster needs the rows in memory, and Spark's are not. Pass data.toArrow() if it fits, or leave "
         "cluster out.": "cluster" in given,
-        "truth_file cannot be joined to a Spark DataFrame. Join the truth in Spark.": "key" in given,
+        "truth_file and against_file cannot be joined to a Spark DataFrame. Join in Spark.": "key" in given,
     }
     for message, applies in refusals.items():
         if applies:

@@ -1,0 +1,49 @@
+"""Times that Polars holds only as numbers, pandas' periods and zones such as +05:30, spelled as text."""
+
+import json
+import re
+
+import polars as pl
+
+from cutline._sources.columns.roles import Field
+
+# A period is stored as a count of its unit since 1970 began.
+_PERIODS = {
+    "Y-DEC": ("y", "%Y"),
+    "A-DEC": ("y", "%Y"),
+    "Q-DEC": ("q", "%YQ%q"),
+    "M": ("mo", "%Y-%m"),
+    "D": ("d", "%F"),
+    "h": ("h", "%F %R"),
+    "H": ("h", "%F %R"),
+    "min": ("m", "%F %R"),
+    "s": ("s", "%F %T"),
+}
+_WEEKDAYS = ("W-SUN", "W-MON", "W-TUE", "W-WED", "W-THU", "W-FRI", "W-SAT")
+
+
+def spell_times(column: pl.Series, field: Field) -> pl.Series:
+    """Such a column as pandas would print it, and any other as it is."""
+    dtype = column.dtype
+    if isinstance(dtype, pl.Extension) and dtype.ext_name() == "pandas.period":
+        return _periods(column.ext.storage(), json.loads(dtype.ext_metadata() or "")["freq"], field)
+    if isinstance(dtype, pl.Datetime) and (
+        zone := re.fullmatch(r"([-+])(\d\d):(\d\d)", dtype.time_zone or "")
+    ):
+        utc = column.to_physical().cast(pl.Datetime(dtype.time_unit))
+        return utc.dt.offset_by(f"{zone[1].strip('+')}{zone[2]}h{zone[3]}m").dt.strftime(f"%F %T%.f{zone[0]}")
+    return column
+
+
+def _periods(counts: pl.Series, frequency: str, field: Field) -> pl.Series:
+    def spelled(steps: pl.Series, unit: str, form: str) -> pl.Series:
+        moments = pl.datetime(1970, 1, 1).dt.offset_by(pl.lit(steps.cast(pl.String) + unit))
+        return pl.select(moments.dt.strftime(form)).to_series()
+
+    if frequency in _PERIODS:
+        return spelled(counts, *_PERIODS[frequency])
+    if frequency in _WEEKDAYS:
+        last = counts * 7 + _WEEKDAYS.index(frequency) - 4
+        return spelled(last - 6, "d", "%F/") + spelled(last, "d", "%F")
+    message = f"{field} holds pandas periods of the frequency {frequency}. Save them as text: .astype(str)."
+    raise field.refusal("unsupported", message)

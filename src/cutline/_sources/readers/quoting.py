@@ -1,0 +1,48 @@
+"""Quoted cells in a block of delimited lines: where they lie, and their other spellings made standard."""
+
+import re
+
+import numpy as np
+
+from cutline._tally.batch import Array
+
+_QUOTE, _LINE_FEED = b'"\n'
+
+
+def standardise_quotes(block: bytes, separator: str) -> bytes:
+    r"""The block with no spaces after a quoted cell, and with `""` where Spark and R write `\"`.
+
+    A backslash counts as an escape only in a cell that makes no sense otherwise.
+    """
+    if b'" ' not in block and b'\\"' not in block:
+        return block
+    ends = re.escape(separator) + "\n"
+    standard, escaped = r'"(?:[^"]+|"")*+', r'"((?:[^"\\]+|\\.)*+)"'
+    cell = rf'(?s)(?<![^{ends}]) *+(?:({standard}(?:"|\Z))|{escaped}) *(?![^{ends}])'
+
+    def respell(found: re.Match[bytes]) -> bytes:
+        return found[1] or b'"%b"' % re.sub(rb'\\(["\\])', rb"\1", found[2]).replace(b'"', b'""')
+
+    return re.sub(cell.encode(), respell, block)
+
+
+def blanks_to_tabs(block: bytes, comments: bool) -> bytes:
+    """The block with one tab for each run of blanks between cells. With `comments`, `# ` lines stay whole."""
+    kept = rb'"(?:[^"\\]+|\\.)*+"?|^# ' + (rb"[^\n]*" if comments else rb"*")
+    pattern = rb"(?ms)(%b)|(^[ \t]+|[ \t]+$)|[ \t]+" % kept
+    return re.sub(pattern, lambda found: found[1] or (b"" if found[2] else b"\t"), block)
+
+
+def find_rows(block: bytes, separator: str) -> tuple[Array, int] | None:
+    """The line on which each whole row begins, counting from 0, and the bytes that those rows take.
+
+    None if there is no whole row, or if some quote neither opens nor closes a cell.
+    """
+    raw = np.frombuffer(block, np.uint8)
+    quotes, feeds = np.flatnonzero(raw == _QUOTE), np.flatnonzero(raw == _LINE_FEED)
+    # The block ends in a line feed, so its first byte too has one "before" it.
+    outside = np.concatenate([raw[quotes[::2] - 1], raw[quotes[1::2] + 1]])
+    last_lines = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
+    if not len(last_lines) or outside.tobytes().translate(None, b'"\n' + separator.encode()):
+        return None
+    return np.append(0, last_lines[:-1] + 1), int(feeds[last_lines[-1]]) + 1
