@@ -224,3 +224,19 @@ def test_a_search_weighs_our_scorer_as_it_does_its_own(routing):
 def test_without_scikit_learn_the_error_names_the_extra():
     code = "import sys; sys.modules['sklearn'] = None; import cutline.sklearn"
     assert b"cutline[sklearn]" in subprocess.run([sys.executable, "-c", code], capture_output=True).stderr
+
+
+def test_a_threshold_is_on_the_scale_of_the_decision_function():
+    model = RidgeClassifier().fit(X, Y)
+    decisions = model.decision_function(X)
+    expected = metrics.recall_score(Y, decisions >= 0.3)
+    ev = evaluate_estimator(model, X, Y, threshold=0.3)
+    assert ev.metric("recall").value == scorer("recall", threshold=0.3)(model, X, Y) == expected
+    assert (ev.predict(decisions) == (decisions >= 0.3)).all()
+    within = (decisions > 0) & (decisions < 1)
+    assert "brier" not in evaluate_estimator(model, X[within], Y[within]).to_dict()["metrics"]
+
+
+def test_a_multilabel_model_stays_multilabel_on_one_hot_rows():
+    tags = np.eye(3, dtype=int)[np.arange(len(X)) % 3]
+    assert evaluate_estimator(DecisionTreeClassifier(random_state=0), X, tags, cv=2).task == "multilabel"

@@ -21,7 +21,7 @@ from cutline._policy.policy import Policy
 from cutline._results.state import State, restore, save
 from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, rows_of, splits
-from cutline.sklearn._responses import has_scores, positive_of, scores_of
+from cutline.sklearn._responses import has_scores, positive_of, scores_of, with_meaning
 
 _FOLDS, _HELD_OUT = 5, 0.3
 
@@ -121,11 +121,10 @@ class ThresholdClassifier(ClassifierMixin, MetaEstimatorMixin, BaseEstimator):  
             "fp_cost": self.fp_cost if fp_cost is None else fp_cost,
             "fn_cost": self.fn_cost if fn_cost is None else fn_cost,
         }
+        output = {"y_score": np.concatenate(scores), "classes": classes, "pos_label": positive}
         chosen = evaluate(
             y[rows],
-            np.concatenate(scores),
-            classes=classes,
-            pos_label=positive,
+            **with_meaning(model, y, output),
             prevalence=self.prevalence,
             **rows_of(columns, rows, len(y)),
         ).choose(

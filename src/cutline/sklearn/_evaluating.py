@@ -23,7 +23,7 @@ from cutline._options import Options, spelled_out
 from cutline._results.evaluation import Evaluation
 from cutline._tally.batch import Array
 from cutline.sklearn._folds import Split, fit_on, splits
-from cutline.sklearn._responses import has_scores, is_multilabel, scores_of
+from cutline.sklearn._responses import has_scores, is_multilabel, scores_of, with_meaning
 
 # Stands for infinity where scores are interpolated and averaged.
 _LARGEST = 1e300
@@ -87,8 +87,8 @@ def evaluate_estimator(
     if cv is None:
         check_is_fitted(estimator)
         classes = _classes(y, options, estimator.classes_)
-        options = {"classes": classes, **options, **_answers(estimator, X, classes)}
-        return evaluate(y, **options)
+        options = options | {"classes": classes or options.get("classes")} | _answers(estimator, X, classes)
+        return evaluate(y, **with_meaning(estimator, y, options))
 
     folds, classes = splits(cv, X, y, groups), _classes(y, options, np.unique(y))
     parts = Parallel(n_jobs)(
@@ -100,11 +100,11 @@ def evaluate_estimator(
     for number, (_, test) in enumerate(folds, 1):
         fold[test] = number
     answers = {name: np.concatenate([part[name] for part in parts])[place] for name in parts[0]}
-    options = {"classes": classes} | options | answers
+    options = options | {"classes": classes or options.get("classes")} | answers
     if not fold.all():
         # A row that no fold tests, as at the start of a time series, occurs no times.
         options["frequency"] = (fold > 0) * (1 if (times := options.get("frequency")) is None else times)
-    return Evaluation(analyse(y_true=y, fold=fold, **options))
+    return Evaluation(analyse(y_true=y, fold=fold, **with_meaning(estimator, y, options)))
 
 
 @spelled_out
@@ -137,16 +137,18 @@ class Scorer:
             classes += [label for label in np.unique(y).tolist() if label not in classes]
         if has_scores(estimator) and ("threshold" in self.options or not _reads_answers(lookup(self.name))):
             return self._sign * self._value(
-                y, classes, sample_weight, y_score=scores_of(estimator, X, classes)
+                y, classes, sample_weight, estimator, y_score=scores_of(estimator, X, classes)
             )
         return self._sign * self._value(y, classes, sample_weight, y_pred=_dense(estimator.predict(X)))
 
-    def _value(self, y: Any, classes: list[Any] | None, sample_weight: Any, **answers: Any) -> float:
+    def _value(
+        self, y: Any, classes: list[Any] | None, sample_weight: Any, model: Any = None, **answers: Any
+    ) -> float:
         options = {"classes": classes, "sample_weight": sample_weight} | self.options | answers
         is_even = self.name in _EITHER_WAY or isinstance(lookup(self.name), Average)
         if classes and len(classes) == 2 and is_even and not options.keys() & {"threshold", "prevalence"}:
             options.setdefault("pos_label", classes[1])
-        return metric_value(self.name, y, **options)
+        return metric_value(self.name, y, **with_meaning(model, y, options))
 
     def __hash__(self) -> int:
         return hash(self.name)  # Gradient boosting looks its `scoring` up among the names of scorers.

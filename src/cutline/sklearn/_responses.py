@@ -1,6 +1,6 @@
 """A fitted model's scores, with a column for each class whatever form it gives them in."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 import numpy as np
@@ -52,6 +52,20 @@ def scores_of(model: Any, X: Any, classes: Sequence[Any] | None) -> Array:
             raise InputError("unknown-label", f"The model has the class {label!r}, which classes lacks.")
         aligned[:, classes.index(label)] = column
     return aligned
+
+
+def with_meaning(model: Any, y: Any, options: Mapping[str, Any]) -> dict[str, Any]:
+    """`evaluate`'s options, made to say what a model's output means where its values could mislead."""
+    classes, scores, said = options["classes"], options.get("y_score"), {}
+    if is_multilabel(y):
+        said["task"] = "multilabel"
+    if scores is not None and not hasattr(getattr(model, "_scoring_model", model), "predict_proba"):
+        said["score_type"] = "raw"
+    options = {**options, **{name: each for name, each in said.items() if options.get(name) is None}}
+    if scores is None or len(classes or ()) != 2 or options.get("task") not in (None, "binary"):
+        return options
+    # Thresholds are on the model's own scale, and not on the difference of the two columns.
+    return options | {"y_score": scores[:, classes.index(positive_of(classes, options.get("pos_label")))]}
 
 
 def _mean_yes(labels: Array) -> list[bool]:
