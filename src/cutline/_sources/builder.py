@@ -23,7 +23,7 @@ from cutline._tally.batch import Batch, join
 from cutline._tally.rows import Rows
 
 # Sorting and counting rows in memory takes about this many times their own size.
-_COPIES = 4
+COPIES = 4
 
 
 class Builder:
@@ -64,7 +64,7 @@ class SpillingBuilder(Builder):
         before = len(self.held)
         super().add(chunk, place)
         self.size += sum(column.nbytes for _, batch in self.held[before:] for column in batch.values())
-        if self.size * _COPIES <= self.budget:
+        if self.size * COPIES <= self.budget:
             return
         if "cluster" not in self.layout.fields:
             self.spill = self.spill or Spill()

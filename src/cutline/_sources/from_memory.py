@@ -31,7 +31,7 @@ def is_spark(data: Any) -> bool:
     return any(kind.__module__.startswith("pyspark.") for kind in type(data).__mro__)
 
 
-def read_columns(request: Request) -> tuple[Layout, Chunk]:
+def read_columns(request: Request, first_row: int = 0) -> tuple[Layout, Chunk]:
     """The request's layout, and all its rows as one chunk, which is empty if there are none."""
     budget(request)
     given = inputs(request)
@@ -60,10 +60,10 @@ def read_columns(request: Request) -> tuple[Layout, Chunk]:
         warnings.warn(message, stacklevel=_callers_level())
         fields["truth"] = replace(fields["truth"], findings=(Finding("list-of-batches", message),))
     layout = make_layout(request, fields, in_data)
-    if not _count_rows(containers, columns, fields):
+    if not count_rows(containers, columns, fields):
         return layout, {}
-    converter = Converter(layout.missing)
-    return layout, {key: converter.convert(columns[key], field, Place()) for key, field in fields.items()}
+    converter, place = Converter(layout.missing), Place(first=first_row)
+    return layout, {key: converter.convert(columns[key], field, place) for key, field in fields.items()}
 
 
 def _may_be_batches(truth: Any) -> bool:
@@ -97,7 +97,7 @@ def _columns_of(data: Any) -> tuple[list[str], Callable[[int], Any]]:
     return (data.columns, data.to_series) if library(data) == "polars" else (data.column_names, data.column)
 
 
-def _count_rows(given: Mapping[str, list[Any]], columns: dict[str, Any], fields: dict[str, Field]) -> int:
+def count_rows(given: Mapping[str, list[Any]], columns: dict[str, Any], fields: dict[str, Field]) -> int:
     """The number of rows, or a refusal of columns whose rows may not belong together."""
     first = fields.get("truth") or next(iter(fields.values()))
     for key, field in fields.items():

@@ -1,5 +1,6 @@
 """The one way in: any input becomes checked rows, or an `InputError`."""
 
+from cutline._sources.batches import Batches
 from cutline._sources.builder import Builder
 from cutline._sources.fields import Place
 from cutline._sources.from_memory import is_in_memory, is_spark, read_columns
@@ -10,6 +11,8 @@ from cutline._sources.request import Dataset, Request
 
 def load(request: Request) -> Dataset:
     """Read and check what the user handed over."""
+    if isinstance(batches := request.data, Batches):
+        return batches.streamed(request) if batches.has_spilled else load(batches.as_columns(request))
     if dataset := quick(request):
         return dataset
     joined = check_joins(request)

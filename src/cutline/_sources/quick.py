@@ -1,11 +1,13 @@
-"""A short cut for the commonest call: an array of 0/1 labels and an array of float scores, and no more."""
+"""Short cuts for the commonest calls: an array of 0/1 labels, one of scores or predictions, and no more."""
+
+from typing import Any
 
 import numpy as np
 
 from cutline._sources.request import Dataset, Model, Request, Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import score_column
-from cutline._tally.threads import pieces, spread
+from cutline._tally.batch import Array, score_column
+from cutline._tally.threads import PIECE, pieces, spread
 
 _ALLOWED = {"y_true", "models", "pos_label", "has_threshold"}
 _FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -47,3 +49,31 @@ def quick(request: Request) -> Dataset | None:
     model = Model(name, Scores(score.dtype, min(lows), max(highs)), has_predictions=False)
     rows = MemoryRows({"truth": truth, score_column(0): score})
     return Dataset("binary", rows, (False, True) if flags else (0, 1), (model,))
+
+
+def quick_cells(truth: Any, scores: Any, predicted: Any, threshold: Any) -> Array | None:
+    """The four cells of a few rows, for a hot loop. None if anything needs a closer look."""
+    if not _are_flags(truth) or (scores is None) == (predicted is None):
+        return None
+    if scores is None:
+        if threshold is not None or not _are_flags(predicted):
+            return None
+    elif type(scores) is np.ndarray and scores.dtype in _FLOATS and scores.size:
+        threshold = 0.5 if threshold is None else threshold
+        if not (
+            isinstance(threshold, float) and 0 <= threshold <= 1 and 0 <= scores.min() <= scores.max() <= 1
+        ):
+            return None
+        predicted = scores >= np.float64(threshold)
+    else:
+        return None
+    if predicted.shape != truth.shape:
+        return None
+    tp, positives, flagged = map(np.count_nonzero, (np.logical_and(truth, predicted), truth, predicted))
+    return np.array([len(truth) - positives - flagged + tp, flagged - tp, positives - tp, tp], float)
+
+
+def _are_flags(given: Any) -> bool:
+    if type(given) is not np.ndarray or given.ndim != 1 or given.dtype.kind not in "biu":
+        return False
+    return 0 < len(given) <= PIECE and given.dtype.isnative and given.view(f"u{given.itemsize}").max() <= 1

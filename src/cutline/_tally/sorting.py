@@ -44,12 +44,29 @@ def split_by_class(batch: Batch) -> Sides:
         part = parts[index]
         for side, end, mask in zip(sides, ends, (~truth[part], truth[part]), strict=True):
             # A mask copies long runs fastest, but mispredicts its branches where the classes are mixed.
-            rows = mask if np.count_nonzero(mask) > 0.98 * len(mask) else np.flatnonzero(mask)
+            rows = None if np.count_nonzero(mask) > 0.98 * len(mask) else np.flatnonzero(mask)
             for name, column in columns.items():
-                side[name][end[index - 1] if index else 0 : end[index]] = column[part][rows]
+                own = side[name][end[index - 1] if index else 0 : end[index]]
+                if rows is None:
+                    own[:] = column[part][mask]
+                else:
+                    column[part].take(rows, out=own, mode="clip")  # The default mode would buffer.
 
     spread(fill, range(len(parts)))
     return sides[0], sides[1]
+
+
+def search_ascending(ordered: Array, keys: Array) -> Array:
+    """`searchsorted` for ascending keys. Where they are dense, most are found a few steps past another."""
+    if min(len(ordered), len(keys)) < 4096 or len(ordered) > 6 * len(keys):
+        return ordered.searchsorted(keys)
+    places = ordered.searchsorted(keys[::8]).repeat(8)[: len(keys)]
+    for power in reversed(range((14 * len(ordered) // len(keys)).bit_length())):
+        places += (ordered[(1 << power) - 1 :].take(places, mode="clip") < keys).view(np.uint8) * (1 << power)
+    # The keys that lie further on, and those that ran past the end.
+    rest = np.flatnonzero(ordered.take(places, mode="clip") < keys)
+    places[rest] = ordered.searchsorted(keys[rest])
+    return places
 
 
 def _sort_in_place(arrays: list[Array]) -> None:

@@ -51,14 +51,14 @@ def unpack(given: Any, field: Field) -> tuple[Any, tuple[str, ...]]:
         return [column for _, column in given.items()], names
     if origin == "pandas" and given.dtype != object:
         return [given], ()
-    array = _array(given, field, origin)
+    array = as_array(given, field, origin)
     if (
         array.ndim == 1
         and array.dtype == object
         and len(array)
         and (isinstance(array[0], list) or is_array(array[0]))
     ):
-        array = _array(array.tolist(), field, "")
+        array = as_array(array.tolist(), field, "")
     if array.ndim not in (1, 2) or (array.ndim == 2 and not array.shape[1]):
         message = f"{field} has the shape {array.shape}. It needs (rows,) or (rows, columns)."
         raise field.refusal("bad-shape", message + _BATCHES * (array.ndim > 2))
@@ -84,7 +84,7 @@ def _nested(series: "pl.Series", field: Field) -> Any:
     return [lists.list.get(index, null_on_oob=True) for index in range(widths[0])]
 
 
-def _array(given: Any, field: Field, origin: str) -> Array:
+def as_array(given: Any, field: Field, origin: str) -> Array:
     if hasattr(given, "detach"):
         if (device := getattr(getattr(given, "device", None), "type", "cpu")) != "cpu":
             raise field.refusal("bad-argument", f"{field} is a tensor on {device}. Call .cpu() on it.")
@@ -106,7 +106,7 @@ def _array(given: Any, field: Field, origin: str) -> Array:
     if cells and isinstance(cells[0], str):
         return np.fromiter(cells, object, len(cells))
     if cells and hasattr(cells[0], "detach"):
-        cells = [_array(cell, field, "") if hasattr(cell, "detach") else cell for cell in cells]
+        cells = [as_array(cell, field, "") if hasattr(cell, "detach") else cell for cell in cells]
     try:
         array = np.asarray(cells)
     except ValueError:

@@ -1,0 +1,135 @@
+"""Rows that come a batch at a time, kept as they came: in memory, and past the budget in a temporary file."""
+
+import pickle
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+import numpy as np
+
+from cutline._errors import InputError
+from cutline._sources.builder import COPIES, SpillingBuilder
+from cutline._sources.columns.containers import as_array, library
+from cutline._sources.columns.roles import ROLES, Field
+from cutline._sources.fields import Place
+from cutline._sources.from_memory import count_rows, read_columns
+from cutline._sources.request import Dataset, Request
+from cutline._tally.backends.spill import Spill, Stored
+from cutline._tally.batch import Array
+
+# Unchecked arrays with their rows first, by role.
+RawBatch = dict[str, Array]
+
+# What holding one more batch takes beside its cells, in bytes.
+_OVERHEAD = 512
+_ROWS_IN_A_CHUNK = 1 << 20
+_FIELDS = {key: Field(key) for key in ROLES}
+
+
+def copied(given: Mapping[str, Any]) -> RawBatch:
+    """One batch's arguments, by role, as arrays of our own with as many rows each."""
+    batch = {key: _copy(column, _FIELDS[key]) for key, column in given.items()}
+    if batch["truth"].ndim == 0:
+        # A last batch of one row often comes squeezed.
+        batch = {key: column if column.shape[:1] == (1,) else column[None] for key, column in batch.items()}
+    for key, column in batch.items():
+        if column.ndim > 2:
+            message = f"{_FIELDS[key]} has the shape {column.shape}. It needs (rows,) or (rows, columns)."
+            raise InputError("bad-shape", message)
+        batch[key] = column.reshape(-1) if column.shape[1:] in ((), (1,)) else column
+    if len(set(map(len, batch.values()))) > 1 or any(hasattr(each, "index") for each in given.values()):
+        containers, columns = ({key: [each] for key, each in found.items()} for found in (given, batch))
+        count_rows(containers, columns, {key: _FIELDS[key] for key in batch})
+    return batch
+
+
+def _copy(given: Any, field: Field) -> Array:
+    """The caller may fill the same buffer again for its next batch."""
+    if hasattr(given, "detach"):
+        return as_array(given.detach().cpu(), field, "").copy()
+    if type(given) is np.ndarray or np.isscalar(given):
+        return np.array(given)
+    if hasattr(given, "columns"):
+        message = f"{field} is a table, whose names a batch cannot keep. Pass .to_numpy(), and give classes."
+        raise InputError("bad-argument", message)
+    return as_array(given, field, library(given)).copy()
+
+
+class Batches:
+    """Every batch so far, in order."""
+
+    def __init__(self, budget: int) -> None:
+        self.rows, self._budget, self._size = 0, budget, 0
+        self._shapes: dict[str, tuple[int, ...]] = {}
+        self._held: list[RawBatch] = []
+        self._stored: list[tuple[Spill, Stored]] = []
+
+    def add(self, batch: RawBatch) -> None:
+        """Keep a batch that nothing else will change. One that is refused leaves the others as they were."""
+        if not len(batch["truth"]):
+            return
+        shapes = {key: column.shape[1:] for key, column in batch.items()}
+        if self.rows and shapes != self._shapes:
+            message = f"This batch has {_described(shapes)}, but those before it {_described(self._shapes)}."
+            raise InputError("bad-shape", message)
+        if self._size * COPIES > self._budget:
+            spill = self._stored[0][0] if self._stored else Spill()
+            # Pickled, since labels may be any Python object.
+            packed = np.frombuffer(pickle.dumps(self._joined(), protocol=5), np.uint8)
+            self._stored.append((spill, spill.put({"packed": packed})))
+            self._held, self._size = [], 0
+        self._held.append(batch)
+        self._shapes, self.rows = shapes, self.rows + len(batch["truth"])
+        self._size += _OVERHEAD + sum(column.nbytes for column in batch.values())
+
+    def __iter__(self) -> Iterator[RawBatch]:
+        for spill, stored in self._stored:
+            yield pickle.loads(spill.get(stored)["packed"].data)
+        if self._held:
+            yield self._joined()
+
+    def _joined(self) -> RawBatch:
+        if len(self._held) > 1:
+            self._held = [{key: _concatenated([each[key] for each in self._held]) for key in self._shapes}]
+        return self._held[0]
+
+    @property
+    def has_spilled(self) -> bool:
+        return bool(self._stored)
+
+    def as_columns(self, request: Request) -> Request:
+        """A request for these batches, which have not spilled, as one for columns in memory."""
+        if not self.rows:
+            raise InputError("no-rows", "There are no rows yet. Give some to update.")
+        return _with_rows(request, self._joined())
+
+    def streamed(self, request: Request) -> Dataset:
+        """The dataset of a request for these batches, checked a part at a time."""
+        builder, first = None, 0
+        for batch in self:
+            for start in range(0, len(batch["truth"]), _ROWS_IN_A_CHUNK):
+                part = {key: column[start : start + _ROWS_IN_A_CHUNK] for key, column in batch.items()}
+                layout, chunk = read_columns(_with_rows(request, part), first)
+                builder = builder or SpillingBuilder(layout, request)
+                builder.add(chunk, Place(first=first))
+                first += len(part["truth"])
+        assert builder is not None
+        return builder.finish()
+
+
+def _concatenated(columns: list[Array]) -> Array:
+    """NumPy would turn numbers beside text into text, and round large integers beside floats."""
+    kinds = {column.dtype.kind for column in columns}
+    return np.concatenate(columns, dtype=object if len(kinds) > 1 else None)
+
+
+def _with_rows(request: Request, batch: RawBatch) -> Request:
+    models = dict.fromkeys(request.models, (batch.get("score"), batch.get("pred")))
+    rows = {"y_true": batch["truth"], "models": models, "data": None, "sample_weight": batch.get("weight")}
+    return Request(**vars(request) | rows)
+
+
+def _described(shapes: Mapping[str, tuple[int, ...]]) -> str:
+    names = (
+        ROLES[key].argument + (f" of {shape[0]} columns" if shape else "") for key, shape in shapes.items()
+    )
+    return " and ".join(names)
