@@ -132,6 +132,16 @@ def test_several_labels_in_a_slice(both):
     assert_same(*(vars(each.slices[1].baseline.metric("accuracy")) for each in found))
 
 
+def test_two_logits_and_unknown_labels(both):
+    first, second = scored(ROWS, 0.3), scored(ROWS, 0.6, seed=1)
+    columns = {"a": first["y"], "b": pa.array(second["y"], mask=np.arange(ROWS) % 3 == 0)}
+    columns |= {"p": first["s"], "q": second["s"]}
+    found = both(columns, "a", ["q", "p"], classes=[0, 1], score_type="logit")
+    assert_same(*(vars(each.metric("log_loss")) for each in found))
+    found = both(columns, ["a", "b"], ["p", "q"], drop_missing="cells")
+    assert_same(*(vars(each.metric("f1_macro")) for each in found))
+
+
 def test_compare_and_check(both):
     columns = scored(ROWS, 0.1)
     columns["t"] = columns["s"] * np.random.default_rng(3).uniform(0.7, 1, ROWS)

@@ -71,6 +71,8 @@ class Scores:
     type: ScoreType | None = None
     # Set where a column for each class became the one score of a binary task.
     signs: Signs = ()
+    # Whether they came as float16, which is kept as float32.
+    was_float16: bool = False
 
     @property
     def is_difference(self) -> bool:

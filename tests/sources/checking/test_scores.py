@@ -143,3 +143,15 @@ def test_pandas_columns_that_were_picked_backwards():
     refusal("column-order", None, [0, 1], frame, classes=[0, 1])
     assert cl.metric_value("roc_auc", [0, 1], frame, classes=[1, 0]) == 1
     assert cl.metric_value("accuracy", [0, 1, 2], pd.DataFrame(np.eye(3))[[2, 1, 0]]) == 1
+
+
+def test_float16_scores_that_miss_the_threshold():
+    ev = cl.evaluate([1, 0], np.float16([0.1, 0.05]), threshold=0.1)
+    assert (ev.confusion.tp, "float32-threshold" in codes(ev)) == (0, True)
+
+
+def test_the_summary_names_what_the_threshold_is_on(save):
+    ev = cl.evaluate("y", ["a", "b"], data={"y": [0, 1], "a": [9, -3], "b": [5, 1]}, classes=[0, 1])
+    assert "Flagging b - a >= 0:" in str(ev)
+    ev = cl.evaluate("sick", "score", y_pred="label", data=save(SICK), score_type="confidence", threshold=0.3)
+    assert "Flagging P(1) >= 0.3:" in str(ev)

@@ -44,17 +44,18 @@ def no_threshold(analysis: Analysis) -> str | None:
 def float32_threshold(analysis: Analysis, problems: Sequence[BinaryProblem]) -> str | None:
     """The float32 nearest to 0.7 is under 0.7. NumPy and pandas round the threshold too, and so flag it."""
     threshold, view = analysis.threshold, analysis.problem.view
-    if threshold is None or view.dtype != np.float32 or abs(threshold) > 1e38:
+    given = np.dtype("f2" if analysis.context.scores and analysis.context.scores.was_float16 else "f4")
+    if threshold is None or view.dtype != np.float32 or abs(threshold) > float(np.finfo(given).max):
         return None
-    exact, rounded = view.cutoff(threshold), view.keys(np.array(threshold, np.float32))
-    if exact == rounded:
+    stored = float(given.type(threshold))
+    exact, rounded = view.cutoff(threshold), view.keys(np.array(stored, np.float32))
+    if exact is None or exact <= rounded:
         return None
     rows = sum(int(problem.bands(np.array([exact, rounded]))[:, COUNT, 1].sum()) for problem in problems)
     if not rows:
         return None
-    stored = float(np.float32(threshold))
     return (
-        f"{counted(rows, 'float32 score')} shown as {threshold!r} but exactly {stored!r} went unflagged. "
+        f"{counted(rows, f'{given} score')} shown as {threshold!r} but exactly {stored!r} went unflagged. "
         "NumPy and pandas round the threshold too, and flag them. For that, use the exact value."
     )
 

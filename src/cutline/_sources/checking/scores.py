@@ -91,4 +91,5 @@ def _narrowest(span: Span, field: Field) -> Scores:
     if mixed and max(-span.low, span.high) > EXACT:
         raise inexact(field)
     narrow = all(found.kind == "f" and found.itemsize <= 4 for found in span.dtypes)
-    return Scores(np.dtype("f4" if narrow else "f8"), float(span.low), float(span.high), field.names)
+    dtype, half = np.dtype("f4" if narrow else "f8"), span.dtypes == {np.dtype("f2")}
+    return Scores(dtype, float(span.low), float(span.high), field.names, was_float16=half)

@@ -60,8 +60,20 @@ def rule(show: Showing, analysis: Analysis) -> str:
     """Which rows are flagged."""
     if analysis.threshold is None:
         return "nothing" if analysis.flags_nothing else "as predicted"
-    score, side = analysis.context.columns.get("score"), "<=" if analysis.problem.view.reverse else ">="
-    return f"{show.name(score) if isinstance(score, str) else 'score'} {side} {analysis.threshold_text}"
+    side = "<=" if analysis.problem.view.reverse else ">="
+    return f"{_score(show, analysis)} {side} {analysis.threshold_text}"
+
+
+def _score(show: Showing, analysis: Analysis) -> str:
+    """What a threshold applies to, which need not be a column as it was given."""
+    scores, column = analysis.context.scores, analysis.context.columns.get("score")
+    if scores and scores.type == "confidence":
+        # A mirrored analysis keeps the scores of the original positive class.
+        return f"P({show.name(analysis.context.names[not analysis.problem.view.swap])})"
+    if scores and scores.is_difference:
+        by_sign = {sign: name for (_, sign), name in zip(scores.signs, scores.names, strict=False)}
+        return f"{show.name(by_sign[1])} - {show.name(by_sign[-1])}" if len(by_sign) == 2 else "score"
+    return show.name(column) if isinstance(column, str) else "score"
 
 
 def chosen_for(choice: Choice | None) -> list[str]:
