@@ -5,7 +5,7 @@ import math
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count, repeat
 
-from study import classes, guarantees, intervals
+from study import classes, guarantees, intervals, validation
 from study.worlds import CELLS, DESIGNS, GRID
 
 _SOUND = DESIGNS[:-1]
@@ -79,11 +79,21 @@ def show_classes(replicates):
     )
 
 
+def show_validation(replicates):
+    columns = {
+        design: _worst(_over(validation.coverage, _worlds(design), design, replicates))
+        | _worst(_over(validation.gaps, _worlds(design), design, replicates))
+        for design in DESIGNS
+    }
+    _show(columns | {"ratings": _worst(_over(validation.on_ratings, GRID, "plain", replicates))})
+
+
 PARTS = {
     "intervals": show_intervals,
     "guarantees": show_guarantees,
     "differences": show_differences,
     "classes": show_classes,
+    "validation": show_validation,
 }
 
 if __name__ == "__main__":

@@ -11,6 +11,23 @@ import cutline as cl
 from cutline._measures.registry import lookup
 
 _POPULATION_CELLS = 4_000_000
+_AVERAGES = (
+    "f2_macro",
+    "specificity_macro",
+    "npv_macro",
+    "youden_macro",
+    "mcc_macro",
+    "mcc_micro",
+    "lift_macro",
+    "lr_positive_macro",
+    "lr_negative_macro",
+    "dor_macro",
+    "dor_micro",
+    "gini_macro",
+    "ks_macro",
+    "eer_macro",
+)
+_ONE_CLASS_A_ROW = ("top2_accuracy", "kappa_linear", "kappa_quadratic", "ece")
 
 
 @dataclass(frozen=True)
@@ -42,7 +59,7 @@ class Classes:
     def truth(self):
         """The values on a sample so large that its own error does not matter."""
         found = self._draw(_POPULATION_CELLS // self.classes, "plain", np.random.default_rng(1))
-        names = [*found._analysis.usual, *([] if self.multilabel else ["top2_accuracy"])]
+        names = [*found._analysis.usual, *_AVERAGES, *([] if self.multilabel else _ONE_CLASS_A_ROW)]
         return {name: found._analysis.measure(lookup(name)).value for name in names}
 
 

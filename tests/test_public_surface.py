@@ -41,6 +41,13 @@ SIGNATURES = {
     cl.Evaluation.choose: ("", REQUEST),
     cl.Evaluation.predict: ("scores", ""),
     cl.Evaluation.sweep: ("thresholds=None", ""),
+    cl.Evaluation.gains: ("bands=10", ""),
+    cl.Evaluation.decision_curve: ("thresholds=None", ""),
+    cl.Evaluation.calibration: ("bins=10 strategy='uniform'", ""),
+    cl.Evaluation.calibrator: ("method='logistic'", ""),
+    cl.Evaluation.gaps: ("metric reference=None", ""),
+    cl.Calibrator.apply: ("scores", ""),
+    cl.plan: ("metric", "expected margin prevalence interval_level=0.95"),
     cl.Evaluation.to_dict: ("metrics=()", ""),
     cl.Evaluation.to_frame: ("metrics=()", ""),
     cl.Evaluation.to_html: ("path metrics=()", ""),
@@ -64,8 +71,11 @@ SIGNATURES = {
 }
 MEMBERS = {
     cl.Evaluation: f"{RESULT} task classes positive rows positives dropped_rows threshold flags_nothing "
+    "threshold_interval gains decision_curve calibrator gaps "
     "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
     cl.Comparison: f"{RESULT} models difference order swaps findings",
+    cl.Calibrator: "method intercept slope on_log_odds steps apply",
+    cl.Plan: "metric expected margin prevalence level rows positives note to_dict",
     cl.Estimate: ESTIMATE,
     cl.Difference: f"{ESTIMATE} p_value",
     cl.Confusion: "tp fp fn tn matrix",
@@ -81,8 +91,12 @@ METRICS = """
     recall@200 brier log_loss ece top2_accuracy precision_macro precision_micro precision_weighted
     recall_macro recall_micro recall_weighted f1_macro f1_micro f1_weighted roc_auc_macro roc_auc_micro
     roc_auc_weighted roc_auc_ovo average_precision_macro average_precision_micro average_precision_weighted
+    dor gini eer calibration_slope calibration_intercept observed_expected kappa_linear kappa_quadratic
+    precision@1% recall@1% recall@specificity0.9 recall@fpr0.01 recall@precision0.9 specificity@recall0.9
+    precision@recall0.8 net_benefit@0.1
 """
 ALIASES = "sensitivity=recall tpr=recall ppv=precision tnr=specificity auc=roc_auc ap=average_precision"
+ALIASES += " auroc=roc_auc c_statistic=roc_auc auprc=average_precision"
 FINDINGS = """
     accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
     budget-overflow empty-periods
@@ -161,7 +175,7 @@ def public(names):
 
 def test_names():
     expected = {kind.__name__ for kind in MEMBERS}
-    expected |= words("evaluate from_counts compare check metric_value InputError UnreachableError")
+    expected |= words("evaluate from_counts compare check metric_value plan InputError UnreachableError")
     assert set(cl.__all__) == public(dir(cl)) - {"sklearn"} == expected
     assert set(cutline.sklearn.__all__) == public(dir(cutline.sklearn))
     assert issubclass(cl.InputError, ValueError)

@@ -7,6 +7,7 @@ from cutline import _old_pickles
 
 __version__ = "0.1.0"
 __all__ = [
+    "Calibrator",
     "Check",
     "Choice",
     "ClassConfusion",
@@ -17,6 +18,7 @@ __all__ = [
     "Evaluation",
     "Finding",
     "InputError",
+    "Plan",
     "UnreachableError",
     "Verdict",
     "check",
@@ -24,6 +26,7 @@ __all__ = [
     "evaluate",
     "from_counts",
     "metric_value",
+    "plan",
 ]
 
 _sys.meta_path.append(_old_pickles.Finder())
@@ -36,8 +39,10 @@ if _typing.TYPE_CHECKING:
     from cutline._findings import Finding
     from cutline._inference.estimate import Difference, Estimate
     from cutline._policy.choice import Choice
+    from cutline._results.calibrator import Calibrator
     from cutline._results.comparison import Comparison
     from cutline._results.evaluation import Evaluation
+    from cutline._results.plan import Plan, plan
     from cutline._results.verdict import Verdict, check
 else:
 
@@ -51,9 +56,9 @@ else:
             raise AttributeError(f"module 'cutline' has no attribute {name!r}")
         from cutline import _api, _errors, _findings
         from cutline._inference import estimate
-        from cutline._results import evaluation, verdict
+        from cutline._results import calibrator, evaluation, plan, verdict
 
-        homes = (_api, _errors, _findings, estimate, evaluation, verdict)
+        homes = (_api, _errors, _findings, estimate, calibrator, evaluation, plan, verdict)
         for each in __all__:
             globals()[each] = found = next(vars(home)[each] for home in homes if each in vars(home))
             if isinstance(found, type):

@@ -87,3 +87,30 @@ def bounds(name: str, given: Mapping[str, Any] | None, margins: bool = False) ->
         if sum(other.name == metric.name for other, _ in found) > 1:
             raise bad_argument(name, f"names {metric.name} twice.")
     return found
+
+
+def count(name: str, value: Any, most: int) -> int:
+    """A whole number from 1 to `most`."""
+    if isinstance(value, bool) or not isinstance(value, Integral) or not 1 <= int(value) <= most:
+        raise bad_argument(name, f"must be a whole number from 1 to {most:,}, and not {value!r}.")
+    return int(value)
+
+
+def directed(metric: Metric, use: str) -> Metric:
+    """The metric, if one way is better, as `use` needs."""
+    if metric.target is not None:
+        message = (
+            f"{metric.name} is right at {metric.target:g} and has no better direction, which {use} needs."
+        )
+        raise InputError("unsupported", f"{message} Use brier or log_loss, or bound it on both sides.")
+    return metric
+
+
+def risks(name: str, given: Any) -> list[float]:
+    """One probability or more, each from 0 and under 1."""
+    found = [float(number(name, each)) for each in np.asarray(given, object).reshape(-1)]
+    if not found or not all(0 <= each < 1 for each in found):
+        raise InputError(
+            "bad-argument", f"{name} are risks from 0 to under 1, such as [0.05, 0.1], and not {given!r}."
+        )
+    return found

@@ -23,7 +23,8 @@ def test_the_worked_values(cancer, name, low, high, within):
 def test_a_perfect_model_on_a_few_rows_has_doubt_in_every_metric():
     found = cl.evaluate([0] * 8 + [1] * 8, [0.0] * 8 + [1.0] * 8, fp_cost=1, fn_cost=1)
     for metric in catalogue():
-        if metric.family != "classes":
+        # Classes that a threshold separates have no slope.
+        if metric.family != "classes" and metric.name != "calibration_slope":
             estimate = found.metric(metric.name.replace("200", "8"))
             assert estimate.high - estimate.low > 0.05, metric.name
 

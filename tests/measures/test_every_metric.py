@@ -38,6 +38,13 @@ REFERENCE = {
     "average_precision_micro": (1 + 1 + 3 / 5 + 2 * 5 / 10 + 6 / 11) / 6,
     "average_precision_weighted": (3 * 11 / 12 + 2 * 3 / 4 + 1 / 3) / 6,
     "top2_accuracy": 5 / 6,
+    "dor": 3 * 4 / (2 * 1), "gini": 2 * 19 / 24 - 1, "eer": 1 / 4, "precision@1%": 1, "recall@1%": 10 / 400,
+    "recall@specificity0.9": 1 / 4, "recall@fpr0.01": 1 / 4, "recall@precision0.9": 1 / 4,
+    "specificity@recall0.9": 2 / 6, "precision@recall0.8": 4 / 8, "net_benefit@0.1": (4 - 6 / 9) / 10,
+    "observed_expected": 4 / 4.9,
+    # From statsmodels' logistic regression.
+    "calibration_slope": 0.9630511630074616, "calibration_intercept": -0.5061734892845093,
+    "kappa_linear": 1 - (4 / 6) / (28 / 36), "kappa_quadratic": 1 - (6 / 6) / (40 / 36),
 }
 # fmt: on
 
@@ -65,7 +72,7 @@ def evaluation(several, variant):
     scores = rng.multinomial(8, (1 + np.eye(2 + several)[y]) / (3 + several)) / 8
     rows, labels = options.pop("rows", slice(None)), np.array(options.pop("labels", [0, 1, 2]))
     if several:
-        return cl.evaluate(labels[y][rows], scores[rows], **options)
+        return cl.evaluate(labels[y][rows], scores[rows], classes=labels.tolist(), **options)
     return cl.evaluate(labels[y][rows], scores[rows, 1], fp_cost=1, fn_cost=5, **options)
 
 
@@ -108,7 +115,7 @@ def test_frequency_is_repetition(metric):
 @every_metric
 def test_the_scale_of_weights_changes_only_totals(metric):
     top, _, size = metric.name.partition("@")
-    if top in ("precision", "recall") and size:
+    if top in ("precision", "recall") and size.isdigit():
         ours = evaluation(False, "weighted").metric(f"{top}@20")
         theirs = evaluation(False, "rescaled").metric(f"{top}@20000000")
         assert astuple(ours)[:3] == pytest.approx(astuple(theirs)[:3])

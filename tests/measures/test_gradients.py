@@ -3,6 +3,7 @@
 import numpy as np
 import pytest
 
+from cutline._measures.levels import TradeOff
 from cutline._measures.ranking import RankingMetric, TopPrecision
 from cutline._measures.registry import catalogue
 from cutline._measures.threshold import ThresholdMetric
@@ -18,7 +19,12 @@ def slopes(value, weights):
 
 @pytest.mark.parametrize(
     "metric",
-    [each for each in catalogue() if isinstance(each, ThresholdMetric | RankingMetric)],
+    # A point on the curve moves in steps, so its gradient is smoothed and only simulation can check it.
+    [
+        m
+        for m in catalogue()
+        if isinstance(m, ThresholdMetric | RankingMetric) and not isinstance(m, TradeOff)
+    ],
     ids=lambda m: m.name,
 )
 @pytest.mark.parametrize("seed", range(3))
@@ -32,6 +38,7 @@ def test_the_gradient_is_the_slope(metric, seed):
     if isinstance(metric, TopPrecision):
         # Its gradient smooths precision round the edge of the top, and is exact where that is level.
         weights[1, 3:20] = weights[0, 3:20]
+        metric = metric.for_total(20_000)
     found, expected = (
         metric.gradient(Curve.from_cells(weights)),
         slopes(lambda w: metric.value(Curve.from_cells(w)), weights),

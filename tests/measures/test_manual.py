@@ -20,7 +20,11 @@ def rows(subject):
                 ", ".join(f"`{name}`" for name in (metric.name, *metric.aliases)),
                 metric.meaning,
                 f"{metric.low:.2g} to {metric.high:.2g}".replace("inf", "∞"),
-                "higher" if metric.higher_is_better else "lower",
+                f"nearer {metric.target:g}"
+                if metric.target is not None
+                else "higher"
+                if metric.higher_is_better
+                else "lower",
             ]
             for metric in catalogue()
             if metric.family == subject

@@ -11,23 +11,27 @@ from cutline._analysis.analysis import Analysis, lacking, refusal
 from cutline._analysis.budget import Periods
 from cutline._analysis.confusion import Confusion, in_user_units
 from cutline._errors import InputError
-from cutline._inference.calibration import Bin, Calibration
+from cutline._inference.best_threshold import threshold_interval
+from cutline._inference.calibration import Bin, Calibration, reliability
 from cutline._inference.cells import ThresholdMeasurement, as_threshold_metric
-from cutline._inference.estimate import Measurement, joined
+from cutline._inference.estimate import Estimate, Measurement, joined
+from cutline._inference.levels import TradeOffMeasurement
 from cutline._inference.losses import Mean
 from cutline._inference.ranks import RankingMeasurement
-from cutline._measures.classes import Average
+from cutline._inference.recalibration import MEASUREMENTS
+from cutline._measures.classes import Average, WeightedKappa
+from cutline._measures.levels import TradeOff
 from cutline._measures.metric import ROUNDING, Metric
-from cutline._measures.probability import CalibrationError, Loss
+from cutline._measures.probability import Loss, NetBenefit
 from cutline._measures.ranking import RankingMetric
 from cutline._measures.registry import FIXED, lookup
-from cutline._policy.choice import Choice, Optimism, choose
+from cutline._policy.choice import Choice, Optimism, bounds_and_goal, choose
 from cutline._policy.thresholds import complement, shortest_decimal
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, Array, Key
+from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, Key
 from cutline._tally.binary import BinaryProblem
-from cutline._tally.point import OperatingPoint
+from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.table import FN, FP, TN, TP, CellSums
 from cutline._tally.view import View
 
@@ -115,8 +119,21 @@ class BinaryAnalysis(Analysis):
 
     @cached_property
     def calibration_bins(self) -> list[Bin]:
-        return list(
-            Calibration(self.problem).table(self.context.intervals.level, self.context.intervals.seed)
+        return self.reliability(10, by_quantile=False)
+
+    def reliability(self, bins: int, by_quantile: bool) -> list[Bin]:
+        return reliability(
+            self.problem, bins, by_quantile, self.context.intervals.level, self.context.intervals.seed
+        )
+
+    @cached_property
+    def threshold_interval(self) -> Estimate | None:
+        """The threshold that the request would give on the population, if a request chose this one."""
+        if self.choice is None or self.point is None:
+            return None
+        bounds, goal = bounds_and_goal(self.choice, self.design, self.alerts_allowed)
+        return threshold_interval(
+            self.problem, bounds, goal, self.point.rule.key, self.context.intervals.level
         )
 
     @cached_property
@@ -164,7 +181,7 @@ class BinaryAnalysis(Analysis):
                 asked,
                 intervals.seed,
                 intervals.level is not None,
-                lambda per, *bound: Periods(self, per).alerts_allowed(*bound),
+                self.alerts_allowed,
             )
         )
 
@@ -179,6 +196,10 @@ class BinaryAnalysis(Analysis):
         policy = replace(self.policy_at(threshold), short_cuts=(text,), request=choice)
         return BinaryAnalysis(self.context, problem, policy, optimism)
 
+    def alerts_allowed(self, per: str, limit: float, at_least: bool) -> float:
+        """A bound on the alerts of one period, as one on all the alerts."""
+        return Periods(self, per).alerts_allowed(limit, at_least)
+
     def measure(self, metric: Metric) -> Measurement:
         found = self._measure(metric)
         if self.context.is_part and is_of_the_top_rows(metric):
@@ -186,25 +207,29 @@ class BinaryAnalysis(Analysis):
         return found
 
     def _measure(self, metric: Metric) -> Measurement:
+        if isinstance(metric, WeightedKappa):
+            # Two classes are one step apart.
+            metric = replace(lookup("kappa"), name=metric.name)
         if (formula := as_threshold_metric(metric, self.design)) is not None:
             if self.point is None:
                 return lacking(metric, "threshold")
             optimism = self.optimism.amount if self.optimism and self.optimism.metric == metric.name else 0.0
             return ThresholdMeasurement(formula, self.point, optimism)
-        if not isinstance(metric, RankingMetric | Loss | CalibrationError):
+        if not isinstance(metric, RankingMetric) and metric.family != "probability":
             instead = f" Use {metric.base.name}." if isinstance(metric, Average) else ""
             raise InputError("unsupported", f"{metric.name} is for three classes or more.{instead}")
         if not self.problem.has_scores:
             return lacking(metric, "scores")
+        if isinstance(metric, TradeOff):
+            return TradeOffMeasurement(metric, self.problem)
         if isinstance(metric, RankingMetric):
-            return RankingMeasurement(metric, self.problem)
+            weight = float(self.problem.ranking.total[:, WEIGHT].sum()) * self.design.unit
+            return RankingMeasurement(metric.for_total(weight), self.problem)
         if not self.context.has_probabilities:
             return lacking(metric, "probabilities")
-        found = (
-            Mean.from_problem(metric, self.problem) if isinstance(metric, Loss) else Calibration(self.problem)
-        )
+        found = _of_probabilities(metric, self.problem)
         if self.problem.view.reverse and not self.problem.view.logit:
-            found.note = "The probability of a positive is taken to be 1 less the score."
+            found.note = joined(found.note, "The probability of a positive is taken to be 1 less the score.")
         return found
 
     @cached_property
@@ -233,3 +258,12 @@ class BinaryAnalysis(Analysis):
             each for each in (name, *self.usual) if math.isclose(value(each, cells[::-1]), value(name, cells))
         )
         return next(alike, None)
+
+
+def _of_probabilities(metric: Metric, problem: BinaryProblem) -> Measurement:
+    if isinstance(metric, Loss):
+        return Mean.from_problem(metric, problem)
+    if isinstance(metric, NetBenefit):
+        (key,) = problem.view.probability_keys(np.array([metric.risk]))
+        return ThresholdMeasurement(metric.formula, OperatingPoint(problem, Rule(key)))
+    return MEASUREMENTS.get(metric, Calibration)(problem)

@@ -68,6 +68,7 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             findings=dataset.findings,
             has_time=dataset.has_time,
             time_zone=dataset.time_zone,
+            is_ordered=settings.classes is not None or not any(isinstance(c, str) for c in dataset.classes),
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)
         score_type = model.scores.type if model.scores else None

@@ -43,6 +43,8 @@ class Context:
     # Whether the rows have times, and the name of their zone if they came with one.
     has_time: bool = False
     time_zone: str | None = None
+    # Whether the order of `classes` means something: they were listed, or are numbers.
+    is_ordered: bool = False
 
     @property
     def has_probabilities(self) -> bool:

@@ -10,11 +10,13 @@ from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.confusion import ClassConfusion, in_user_units
 from cutline._errors import InputError
 from cutline._inference.averages import AverageMeasurement, RankingAverage, ThresholdAverage
+from cutline._inference.calibration import Calibration
 from cutline._inference.estimate import Measurement, joined
+from cutline._inference.kappa import KappaMeasurement
 from cutline._inference.losses import Mean
-from cutline._measures.classes import Average, TopAccuracy, average
+from cutline._measures.classes import Average, TopAccuracy, WeightedKappa, average
 from cutline._measures.metric import Metric
-from cutline._measures.probability import Loss
+from cutline._measures.probability import ECE, Loss
 from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import ThresholdMetric
 from cutline._sources.request import Scores
@@ -37,7 +39,11 @@ from cutline._tally.view import View
 from cutline._words import some
 
 # The binary metrics that several classes have under the same name, as the average that they then are.
-_AS_AVERAGE = {"balanced_accuracy": ("recall", "macro"), "mcc": ("mcc", "micro"), "kappa": ("kappa", "micro")}
+_AS_AVERAGE = {
+    "balanced_accuracy": ("recall", "macro"),
+    "mcc": ("mcc", "summed"),
+    "kappa": ("kappa", "summed"),
+}
 # Probabilities that were saved to two decimals still add up to 1 within this.
 _ROUNDING = 0.05
 
@@ -119,14 +125,20 @@ class MulticlassAnalysis(Analysis):
         """Whether this task has the metric at all."""
         if self.one_vs_rest.multilabel:
             return metric.name == "accuracy" or (isinstance(metric, Average) and metric.kind != "ovo")
-        return isinstance(metric, Average | Loss | TopAccuracy) or metric.name in ("accuracy", *_AS_AVERAGE)
+        return isinstance(metric, Average | Loss | TopAccuracy | WeightedKappa) or metric.name in (
+            "accuracy",
+            "ece",
+            *_AS_AVERAGE,
+        )
 
     def _lacks(self, metric: Metric) -> str | None:
-        if isinstance(metric.base if isinstance(metric, Average) else metric, ThresholdMetric):
+        if isinstance(
+            metric.base if isinstance(metric, Average) else metric, ThresholdMetric | WeightedKappa
+        ):
             return "threshold" if self.one_vs_rest.rule is None else None
         if not self.one_vs_rest.has_scores:
             return "scores"
-        return "distribution" if isinstance(metric, Loss) and not self._is_distribution else None
+        return "distribution" if metric.family == "probability" and not self._is_distribution else None
 
     def measure(self, metric: Metric) -> Measurement:
         classes, rows, design, view = self.one_vs_rest, self.rows, self.design, self.one_vs_rest.view
@@ -151,6 +163,13 @@ class MulticlassAnalysis(Analysis):
                 design,
                 lambda batch: class_losses(batch["truth"], read(batch[score_column(view.model)])),
             )
+        if metric is ECE:
+            return self._top_class_calibration()
+        if isinstance(metric, WeightedKappa):
+            if not self.context.is_ordered:
+                message = f"{metric.name} needs the order of text labels. List them in classes (--classes)."
+                raise InputError("bad-argument", message)
+            return KappaMeasurement(metric, classes)
         if metric.name == "accuracy":
             return Mean.from_rows(metric, classes.answers(), design, classes.is_right())
         if isinstance(metric, Average):
@@ -162,6 +181,15 @@ class MulticlassAnalysis(Analysis):
         base = lookup(name)
         assert isinstance(base, ThresholdMetric)
         return self._noted(ThresholdAverage(metric, average(base, kind), classes))
+
+    def _top_class_calibration(self) -> Calibration:
+        view = self.one_vs_rest.view
+        rows = self.rows.derive(partial(_top_class, view))
+        found = Calibration(
+            BinaryProblem(rows, View(0, np.dtype(float) if view.logit else view.dtype), self.design, True)
+        )
+        found.note = "It is of each row's highest probability, against whether that class is the true one."
+        return found
 
     def _noted(self, found: AverageMeasurement) -> AverageMeasurement:
         names = np.array(self.context.names, object)
@@ -175,7 +203,18 @@ class MulticlassAnalysis(Analysis):
 
     @cached_property
     def usual(self) -> list[str]:
-        return [metric.name for metric in FIXED if self._has(metric) and self._lacks(metric) is None]
+        return [
+            metric.name
+            for metric in FIXED
+            if metric is not ECE and self._has(metric) and self._lacks(metric) is None
+        ]
+
+
+def _top_class(view: View, batch: Batch) -> Batch:
+    """Whether each row's highest score is its true class's, with that score."""
+    scores = view.class_probabilities(batch[score_column(view.model)])
+    top = {"truth": scores.argmax(axis=0) == batch["truth"], score_column(0): scores.max(axis=0)}
+    return masses(batch) | {name: batch[name] for name in ["cluster"] if name in batch} | top
 
 
 def constant_answer(answer: Array, scores: Array, batch: Batch) -> Batch:

@@ -54,7 +54,7 @@ def judge(
             for metric, bound in arguments.bounds(kind, numbers, margins=kind == "no_worse"):
                 models[model].required(metric)
                 if isinstance(subject, ComparisonAnalysis) and kind == "no_worse":
-                    models[reference].required(metric)
+                    models[reference].required(arguments.directed(metric, "no_worse"))
                     found = subject.difference(metric.name, model)
                     yield _judged(metric, kind, bound, model, reference, found, by_value)
                 elif per and metric.name == "alerts":

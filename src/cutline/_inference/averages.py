@@ -6,7 +6,7 @@ from dataclasses import replace
 import numpy as np
 
 from cutline._inference.cells import UNSEEN_ROWS
-from cutline._inference.estimate import Influence, Interval, Measurement, undefined
+from cutline._inference.estimate import Influence, Interval, Measurement, normal_quantile, undefined
 from cutline._inference.formulas import modified_wilson
 from cutline._inference.ranks import RankingMeasurement, score_interval
 from cutline._inference.variance import variance
@@ -18,6 +18,8 @@ from cutline._tally.batch import Array, Batch, RowValues, length, prediction_col
 from cutline._tally.known import where_known
 from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
+
+_POOLED = ("micro", "summed")
 
 
 class AverageMeasurement(Measurement):
@@ -35,10 +37,12 @@ class AverageMeasurement(Measurement):
 
     def _bias(self) -> float:
         """A ratio of few rows is biased, and adding classes shrinks the noise but not that."""
-        if self._average.kind == "micro":
+        if self._average.kind in _POOLED:
             return 0.0
+        low, high = self.metric.low, self.metric.high
+        room = 1 if math.isinf(high) else (high - self.value) / (high - low)
         one_row = self._classes.units[1] / np.where(self._support > 0, self._support, np.inf)
-        return float((self._shares() * one_row).sum()) * self.value * (1 - self.value)
+        return float((self._shares() * one_row).sum()) * (self.value - low) * room
 
     def _rows(self) -> float:
         """The effective number of rows."""
@@ -56,9 +60,10 @@ class ThresholdAverage(AverageMeasurement):
         self.value = min(max(value, metric.low), metric.high)
         if math.isnan(value):
             self.note = undefined("too few classes occur or are predicted")
-        elif average.kind != "micro":
-            has_none = np.isnan(replace(average, kind="micro").summed().value(classes.cells))
-            self.left_out, self.zeroed = has_none & (self._support == 0), has_none & (self._support > 0)
+        elif average.kind not in _POOLED:
+            has_none = np.isnan(replace(average, kind="summed").summed().value(classes.cells))
+            self.zeroed = has_none & (self._support > 0) & (counts.flagged == 0)
+            self.left_out = has_none & ~self.zeroed
 
     def _derivatives(self) -> RowValues:
         classes = self._classes
@@ -87,16 +92,28 @@ class ThresholdAverage(AverageMeasurement):
         return step or 1 / self._rows()
 
     def interval(self, level: float, seed: int) -> Interval:
+        if math.isinf(self.value):
+            return math.nan, math.nan, ""
         floor, width = self.metric.low, 1 - self.metric.low
         spread = variance(self._classes.answers(), self._classes.design, self._derivatives())
+        if math.isinf(self.metric.high):
+            return *self._ratio_interval(spread, level), "log-normal"
         low, high = modified_wilson(
             (self.value - floor) / width, width / self._step(), level, spread / width**2
         )
         unknown = float(self._shares()[self.zeroed].sum()) if self.zeroed.any() else 0.0
         return floor + width * low - self._bias(), floor + width * high + self._bias() + unknown, "score"
 
-    def influence(self) -> Influence:
-        return Influence(self._derivatives(), UNSEEN_ROWS * self._step())
+    def _ratio_interval(self, spread: float, level: float) -> tuple[float, float]:
+        """For a ratio with no ceiling. One class's few false alarms can swing it, by as much as `_step`."""
+        z, step = normal_quantile(level), self._step()
+        if not self.value:
+            return 0.0, math.inf
+        factor = math.exp(min(z * math.sqrt(spread + step**2) / self.value, 700))
+        return self.value / factor - self._bias(), math.inf if self.zeroed.any() else self.value * factor
+
+    def influence(self) -> Influence | None:
+        return None if math.isinf(self.value) else Influence(self._derivatives(), UNSEEN_ROWS * self._step())
 
 
 class RankingAverage(AverageMeasurement):

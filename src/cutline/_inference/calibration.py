@@ -1,8 +1,7 @@
 """How far the scores are from being probabilities, bin by bin, and how much of that is noise."""
 
 import math
-from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 
 import numpy as np
@@ -18,6 +17,7 @@ from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, 
 from cutline._tally.binary import BinaryProblem, all_rows, cached
 from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.point import OperatingPoint, Rule
+from cutline._tally.quantiles import band_keys
 from cutline._tally.sorting import Sides
 from cutline._tally.table import FP, TP, CellSums
 from cutline._tally.view import View
@@ -41,7 +41,7 @@ class Bin:
 
 
 class Calibration(Measurement):
-    """The expected calibration error, and the reliability table of its bins."""
+    """The expected calibration error, over ten bins of equal width."""
 
     def __init__(self, problem: BinaryProblem) -> None:
         self.metric, self._problem, self._sums = ECE, problem, _binned(problem)
@@ -74,30 +74,44 @@ class Calibration(Measurement):
         noise = np.maximum(_noise(self._problem)[0], self._unseen_noise())
         return bool(self._is_clear(noise).any() or self.interval(0.99, 0)[0] > 0)
 
-    def table(self, level: float | None, seed: int) -> Iterator[Bin]:
-        """The bins that hold rows. The share of positives in one is the precision of flagging it."""
-        precision = lookup("precision")
-        assert isinstance(precision, ThresholdMetric)
-        for index in np.flatnonzero(self._sums[:, COUNT].sum(axis=0)).tolist():
-            own = self._sums[..., index].sum(axis=0)
-            point = OperatingPoint(self._problem, Rule(), self._bin_table(index))
-            observed = ThresholdMeasurement(precision, point).estimate(level, seed)
-            low, high = BIN_EDGES[index : index + 2].tolist()
-            yield Bin(low, high, int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed)
 
-    def _bin_table(self, index: int) -> CellSums:
-        problem, view = self._problem, self._problem.view
-        if problem.design.clustered:
-            return problem.table_where(lambda seen: _bin_of(view, seen["score"]) == index)
-        sums = self._sums[:, : len(CHANNELS)]
-        table = np.repeat(np.delete(sums, index, axis=2).sum(axis=2).T, 2, axis=1)
-        table[:, [FP, TP]] = sums[..., index].T
-        return CellSums(table)
+def reliability(
+    problem: BinaryProblem, bins: int, by_quantile: bool, level: float | None, seed: int
+) -> list[Bin]:
+    """The bins that hold rows, of equal width or of equal weight, the lowest probabilities first."""
+    view, precision = problem.view, lookup("precision")
+    assert isinstance(precision, ThresholdMetric)
+    if by_quantile:
+        edges = band_keys(problem.ranking, bins)[-2::-1]
+        bounds = [0.0, *view.probability(edges).tolist(), 1.0]
+    else:
+        edges, bounds = _edges(view, bins), (np.arange(bins + 1) / bins).tolist()
+    is_usual = bins == _BINS and not by_quantile
+    sums = _binned(problem) if is_usual else problem.ranking.add_up(partial(_bin_sums, view, edges))
+    found = []
+    for index in np.flatnonzero(sums[:, COUNT].sum(axis=0)).tolist():
+        own = sums[..., index].sum(axis=0)
+        # The share of positives in a bin is the precision of flagging it.
+        point = OperatingPoint(problem, Rule(), _bin_table(problem, edges, sums, index))
+        observed = ThresholdMeasurement(precision, point).estimate(level, seed)
+        found.append(
+            Bin(bounds[index], bounds[index + 1], int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed)
+        )
+    return found
+
+
+def _bin_table(problem: BinaryProblem, edges: Array, sums: Array, index: int) -> CellSums:
+    if problem.design.clustered:
+        return problem.table_where(lambda seen: edges.searchsorted(seen["score"], "right") == index)
+    sums = sums[:, : len(CHANNELS)]
+    table = np.repeat(np.delete(sums, index, axis=2).sum(axis=2).T, 2, axis=1)
+    table[:, [FP, TP]] = sums[..., index].T
+    return CellSums(table)
 
 
 @cached
 def _binned(problem: BinaryProblem) -> Array:
-    return problem.ranking.add_up(partial(_bin_sums, problem.view))
+    return problem.ranking.add_up(partial(_bin_sums, problem.view, _edges(problem.view)))
 
 
 @cached
@@ -120,11 +134,9 @@ def _noise(problem: BinaryProblem) -> tuple[Array, float]:
     return noise, max(float(noise.sum()), total)
 
 
-def _edges(view: View) -> Array:
+def _edges(view: View, bins: int = _BINS) -> Array:
     """The lowest key of each bin but the first. A score on an edge goes to the bin of higher scores."""
-    edges = np.array([view.score_at(edge) for edge in BIN_EDGES[1:-1].tolist()])
-    scores = edges.astype(view.dtype)
-    scores = np.where(scores < edges, np.nextafter(scores, np.inf, dtype=view.dtype), scores)
+    scores = replace(view, reverse=False).probability_keys(np.arange(1, bins) / bins)
     return np.nextafter(-scores[::-1], np.inf, dtype=view.dtype) if view.reverse else scores
 
 
@@ -138,9 +150,9 @@ def _bins_and_gaps(view: View, batch: Batch) -> tuple[Array, Array]:
     return _bin_of(view, seen["score"]), seen["truth"] - view.probability(seen["score"])
 
 
-def _bin_sums(view: View, sides: Sides) -> Array:
+def _bin_sums(view: View, edges: Array, sides: Sides) -> Array:
     """Sums of (class, channel, bin)."""
-    sums, edges = np.zeros((2, _SECOND + 1, _BINS)), _edges(view)
+    sums = np.zeros((2, _SECOND + 1, len(edges) + 1))
     for own, side in zip(sums, sides, strict=True):
         cuts = cuts_at(side, edges)
         own[:_MEAN] = sum_between(side, cuts)

@@ -8,13 +8,14 @@ import numpy as np
 from cutline._measures.metric import Metric
 from cutline._measures.probability import own_score
 from cutline._measures.ranking import RankingMetric
-from cutline._measures.threshold import Counts, ThresholdMetric
+from cutline._measures.threshold import Counts, ThresholdMetric, quotient
 from cutline._tally.batch import Array
 
 KINDS = {
     "macro": "averaged over the classes, each counting the same",
     "micro": "of all the classes' rows pooled together",
     "weighted": "averaged over the classes, each counting by its size",
+    "summed": "with its terms added over the classes",
     "ovo": "averaged over every pair of classes",
 }
 
@@ -34,22 +35,28 @@ class Average(Metric):
         assert isinstance(base, ThresholdMetric)
 
         def terms(c: Counts) -> tuple[Array | float, ...]:
-            if kind == "micro":
+            if kind == "summed" or (kind == "micro" and base.is_linear):
                 return base.terms(c)
-            numerator, denominator = base.terms(c)
-            defined = np.asarray(denominator).real > 0
+            if kind == "micro":
+                return base.terms(Counts(*(each.mean(axis=-1, keepdims=True) + 0 * each for each in c)))
+            value, real = quotient(*base.terms(c)), Counts(*np.real(c))
+            plain = quotient(*base.terms(real))
             # A class that occurs but is never predicted counts, with a precision of 0.
-            value = np.where(defined, numerator / np.where(defined, denominator, 1), 0)
-            share = c.positives if kind == "weighted" else 1.0 * (defined | (np.real(c.positives) > 0))
-            return share * value, share
+            counts = ~np.isnan(plain) | ((real.positives > 0) & (real.flagged == 0))
+            share = counts * (c.positives if kind == "weighted" else 1.0)
+            infinite = np.where(np.isinf(plain) & (np.real(share) > 0), np.inf, 0)
+            return share * np.where(np.isfinite(plain), value, 0) + infinite, share
 
         return replace(base, name=self.name, terms=terms)
 
     def for_two_classes(self) -> ThresholdMetric:
         """The average as a metric of one table, which holds both classes' own."""
-        summed = self.summed()
+        summed, base = self.summed(), self.base
+        assert isinstance(base, ThresholdMetric)
 
         def terms(c: Counts) -> tuple[Array | float, ...]:
+            if self.kind == "micro":
+                return base.terms(Counts(*(a + b for a, b in zip(c, c[::-1], strict=True))))
             return tuple(a + b for a, b in zip(summed.terms(c), summed.terms(Counts(*c[::-1])), strict=True))
 
         return replace(summed, terms=terms)
@@ -67,10 +74,35 @@ class TopAccuracy(Metric):
         return np.asarray(np.clip((self.top - (keys > own).sum(axis=0)) / (keys == own).sum(axis=0), 0, 1))
 
 
+@dataclass(frozen=True, kw_only=True, eq=False)
+class WeightedKappa(Metric):
+    """A mistake counts by its distance in the order of the classes, to this `power`."""
+
+    family: ClassVar[str] = "classes"
+
+    power: int
+
+
+KAPPAS = tuple(
+    WeightedKappa(
+        f"kappa_{name}",
+        f"Kappa, {name} weights",
+        f"Cohen's kappa for ordered classes, a mistake counting by {how} it is off.",
+        low=-1,
+        power=power,
+    )
+    for name, power, how in (
+        ("linear", 1, "the steps that"),
+        ("quadratic", 2, "the square of the steps that"),
+    )
+)
+
+
 def average(base: ThresholdMetric | RankingMetric, kind: str) -> Average:
     title = f"{base.title}, {'one against one' if kind == 'ovo' else kind}"
     meaning = f"{base.title} {KINDS[kind]}."
-    return Average(f"{base.name}_{kind}", title, meaning, low=base.low, base=base, kind=kind)
+    name, low, high, better = f"{base.name}_{kind}", base.low, base.high, base.higher_is_better
+    return Average(name, title, meaning, low=low, high=high, higher_is_better=better, base=base, kind=kind)
 
 
 def top_accuracy(top: int) -> TopAccuracy:

@@ -23,3 +23,5 @@ class Metric:
     aliases: tuple[str, ...] = ()
     # A total grows with the rows and follows the weights' scale. Everything else is a rate.
     is_total: bool = False
+    # The right value, for a metric that can be too high as well as too low.
+    target: float | None = None

@@ -8,6 +8,7 @@ from typing import ClassVar
 import numpy as np
 
 from cutline._measures.metric import Metric
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 
 EPSILON = float(np.finfo(float).eps)
@@ -34,6 +35,28 @@ class CalibrationError(Metric):
     def value(self, gaps: Array, weight: float) -> float:
         """From each bin's weighted sum of outcome less probability."""
         return float(np.abs(gaps).sum() / weight)
+
+
+@dataclass(frozen=True, kw_only=True, eq=False)
+class NetBenefit(Metric):
+    """A formula of the table that flags the probabilities from `risk` up, whatever the threshold."""
+
+    family: ClassVar[str] = "probability"
+
+    risk: float
+    formula: ThresholdMetric
+
+
+def net_benefit(risk: float) -> NetBenefit:
+    odds = risk / (1 - risk)
+    words = (
+        f"net_benefit@{risk:.15g}",
+        f"Net benefit at {risk:g}",
+        f"The hits for each row when probabilities from {risk:g} up are flagged, less the false alarms at "
+        "those odds. Flagging nothing gives 0.",
+    )
+    formula = ThresholdMetric(*words, lambda c: (c.tp - odds * c.fp, c.positives + c.negatives), low=-odds)
+    return NetBenefit(*words, low=-odds, risk=risk, formula=formula)
 
 
 def own_score(truth: Array, scores: Array) -> Array:

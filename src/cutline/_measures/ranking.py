@@ -56,6 +56,10 @@ class RankingMetric(Metric, ABC):
         """The metric for weights that were divided by `unit`."""
         return self
 
+    def for_total(self, weight: float) -> "RankingMetric":
+        """The metric for rows whose weights add up to this."""
+        return self
+
     def gradients(self, curve: Curve, sizes: Array, weights: Array) -> list[Array]:
         """Every gradient that these rows could be read as giving. Intervals take the most cautious."""
         return [self.gradient(curve)]
@@ -90,6 +94,16 @@ class RocAuc(RankingMetric):
         positives_above = (curve.tp - curve.hits / 2) / curve.positives
         negatives_below = 1 - (curve.fp + curve.fp_before) / (2 * curve.negatives)
         return (np.array([positives_above, negatives_below]) - auc) / [[curve.negatives], [curve.positives]]
+
+
+class Gini(RocAuc):
+    counts_pairs = False
+
+    def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
+        return 2 * ROC_AUC.whole(parts, negatives, positives) - 1
+
+    def gradient(self, curve: Curve) -> Array:
+        return 2 * ROC_AUC.gradient(curve)
 
 
 class AveragePrecision(RankingMetric):
@@ -179,7 +193,9 @@ class TopPrecision(RankingMetric):
     # A top can be short of positives, or of room for them.
     reads_precision, settles_at_one = True, False
 
+    # The weight of the top, or with `is_share` its share of all the weight.
     top: float
+    is_share: bool = False
     # The share of positives at the edge is read from the edge to this multiple of it.
     window: float = 0.5
 
@@ -197,6 +213,9 @@ class TopPrecision(RankingMetric):
 
     def in_units(self, unit: float) -> "TopPrecision":
         return replace(self, top=self.top / unit)
+
+    def for_total(self, weight: float) -> "TopPrecision":
+        return replace(self, top=self.top * weight, is_share=False) if self.is_share else self
 
     def caveat(self, weight: float) -> str | None:
         return "There are fewer rows than that, so the top is all of them." if self.top > weight else None
@@ -261,23 +280,34 @@ def top_recall(top: int) -> TopRecall:
     return TopRecall(f"recall@{top}", f"Recall in the top {top:,}", meaning, top=top)
 
 
+def top_share(rate: str, percent: float) -> TopPrecision:
+    """The "precision" or "recall" in a top that is this percentage of the rows."""
+    kind, meaning = {
+        "precision": (TopPrecision, f"The share of the top {percent:g}% of rows that are positive."),
+        "recall": (TopRecall, f"The share of positives that are in the top {percent:g}% of rows."),
+    }[rate]
+    title = f"{rate.capitalize()} in the top {percent:g}%"
+    return kind(f"{rate}@{percent:.15g}%", title, meaning, top=percent / 100, is_share=True)
+
+
 ROC_AUC = RocAuc(
     name="roc_auc",
     title="ROC AUC",
     meaning="The chance that a positive is ranked above a negative. Guessing gives 0.5.",
-    aliases=("auc",),
+    aliases=("auc", "auroc", "c_statistic"),
 )
 AVERAGE_PRECISION = AveragePrecision(
     name="average_precision",
     title="Average precision",
     meaning="Precision averaged over the positives as each is caught. Guessing gives the share of positives.",
-    aliases=("ap",),
+    aliases=("ap", "auprc"),
 )
 KS = KolmogorovSmirnov(
     name="ks",
     title="Kolmogorov-Smirnov",
     meaning="The widest gap between recall and the false-positive rate at any threshold.",
 )
+GINI = Gini("gini", "Gini", "Twice ROC AUC, less 1. Guessing gives 0.", low=-1)
 METRICS = (ROC_AUC, AVERAGE_PRECISION, KS)
 # These are nearly always wanted together, so they share one pass over the curve.
 HEADLINE = (ROC_AUC, AVERAGE_PRECISION)

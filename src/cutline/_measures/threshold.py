@@ -85,6 +85,12 @@ class ThresholdMetric(Metric):
         """Its terms, if it is a plain proportion."""
         return self.terms if isinstance(self.terms, Rate) else None
 
+    @property
+    def is_linear(self) -> bool:
+        """Whether its terms are sums of cells, so that adding tables adds their terms."""
+        once, twice = (np.array(self.terms(Counts(*np.full(4, size)))) for size in (1.0, 2.0))
+        return bool(np.allclose(twice[1:], 2 * once[1:]))
+
     def value(self, cells: Array) -> Array:
         """NaN where it is undefined."""
         return quotient(*self.terms(Counts(*cells)))
@@ -179,3 +185,11 @@ METRICS = (
          lambda c: (c.fp + c.fn, 1), high=math.inf, higher_is_better=False, is_total=True, priced=True),
 )
 # fmt: on
+
+DOR = ThresholdMetric(
+    "dor",
+    "Diagnostic odds ratio",
+    "The odds of a flag among positives over its odds among negatives. Guessing gives 1.",
+    lambda c: (c.tp * c.tn, c.fp * c.fn),
+    high=math.inf,
+)

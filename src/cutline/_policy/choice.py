@@ -55,18 +55,7 @@ def choose(
     `alerts_allowed(per, limit, at_least)` turns a bound on the alerts of a period into one on all alerts.
     """
     asked = _without_periods(asked)
-    stated = [
-        Bound(_movable(metric, problem.design), side == "at_least", value)
-        for side, given in (("at_least", asked.at_least), ("at_most", asked.at_most))
-        for metric, value in arguments.bounds(side, given)
-    ]
-    bounds = [
-        replace(each, value=alerts_allowed(asked.per, each.value, each.at_least))
-        if asked.per and each.metric.name == "alerts"
-        else each
-        for each in stated
-    ]
-    goal, confidence, method = _goal(bounds, asked.maximize, asked.minimize, problem.design), None, None
+    (bounds, goal), confidence, method = bounds_and_goal(asked, problem.design, alerts_allowed), None, None
     conditions: Sequence[Condition] = bounds
     if asked.confidence is not None:
         confidence = arguments.share("confidence", asked.confidence, 0.5, 0.999999)
@@ -80,12 +69,33 @@ def choose(
             raise unreachable.on_these_rows(problem, bounds, goal)
         raise unreachable.in_the_population(tests, bounds, confidence)
     key, name = best.keys[0] if best.flagged[0] else None, goal.metric.name if goal.metric else "threshold"
-    least, most = ({b.metric.name: b.value for b in stated if b.at_least == side} for side in (True, False))
+    least, most = (
+        {metric.name: value for metric, value in arguments.bounds("bounds", given)}
+        for given in (asked.at_least, asked.at_most)
+    )
     maximize, minimize = (name, None) if goal.highest else (None, name)
     choice = Choice(least, most, maximize, minimize, confidence, method, asked.per)
     if goal.metric is None or not with_optimism:
         return choice, key, None
     return choice, key, Optimism(name, optimism(problem, conditions, goal, key, seed))
+
+
+def bounds_and_goal(
+    asked: Choice, design: Design, alerts_allowed: Callable[[str, float, bool], float]
+) -> tuple[list[Bound], Goal]:
+    """A request as the search takes it, checked, and with its objective filled in."""
+    stated = [
+        Bound(_movable(metric, design), side == "at_least", value)
+        for side, given in (("at_least", asked.at_least), ("at_most", asked.at_most))
+        for metric, value in arguments.bounds(side, given)
+    ]
+    bounds = [
+        replace(each, value=alerts_allowed(asked.per, each.value, each.at_least))
+        if asked.per and each.metric.name == "alerts"
+        else each
+        for each in stated
+    ]
+    return bounds, _goal(bounds, asked.maximize, asked.minimize, design)
 
 
 def _without_periods(asked: Choice) -> Choice:

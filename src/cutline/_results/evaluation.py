@@ -10,7 +10,6 @@ from typing import TYPE_CHECKING, Any, cast
 from numpy.typing import ArrayLike
 
 from cutline._analysis.analysis import Analysis, refusal
-from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.confusion import ClassConfusion, Confusion
 from cutline._analysis.findings import findings
 from cutline._arguments import metric_names
@@ -19,7 +18,7 @@ from cutline._findings import Finding
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import FIXED
 from cutline._policy.choice import Choice
-from cutline._results.result import Result
+from cutline._results.validation import Validation
 from cutline._tally.batch import Array
 
 if TYPE_CHECKING:
@@ -27,7 +26,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Evaluation(Result):
+class Evaluation(Validation):
     """How good a classifier is, at one threshold. `evaluate` makes one, and printing it gives the summary.
 
     >>> import cutline as cl
@@ -185,20 +184,6 @@ class Evaluation(Result):
             raise refusal("sweep the thresholds", "scores")
         return sweep(problem, thresholds)
 
-    def calibration(self) -> "pl.DataFrame":
-        """The reliability table: each tenth of probability that holds rows, and their share of positives.
-
-        >>> import cutline as cl
-        >>> cl.evaluate([1, 0, 1, 0], [0.95, 0.95, 0.15, 0.15]).calibration()["observed"].to_list()
-        [0.5, 0.5]
-        """
-        from cutline._views.frames import reliability
-
-        analysis = self._binary("calibration")
-        if not analysis.context.has_probabilities:
-            raise refusal("judge calibration", "probabilities" if analysis.problem.has_scores else "scores")
-        return reliability(analysis.calibration_bins)
-
     def to_frame(self, metrics: Sequence[str] = ()) -> "pl.DataFrame":
         """A row for each metric: of the whole, of each of several classes, and of each slice.
 
@@ -220,13 +205,3 @@ class Evaluation(Result):
             if any(name in (metric.name, *metric.aliases) for metric in FIXED):
                 raise AttributeError(f"An evaluation gives its metrics by name: .metric({name!r}).value")
             return object.__getattribute__(self, name)
-
-    def _binary(self, method: str) -> BinaryAnalysis:
-        """The analysis, for a method that works on two classes only."""
-        if isinstance(self._analysis, BinaryAnalysis):
-            return self._analysis
-        raise InputError(
-            "unsupported",
-            f"{method} works on two classes, and this data is {self.task}. Take one class against the rest: "
-            f"in Python, .per_class[{self.classes[0]!r}].{method}(...).",
-        )

@@ -65,6 +65,17 @@ class View:
                 return np.asarray(1 / (1 + np.exp(-keys)))
         return 1 + keys if self.reverse else keys
 
+    def log_odds(self, keys: Array) -> Array:
+        """The log odds of a positive at these keys, infinite for a probability of 0 or 1."""
+        keys = keys.astype(float, copy=False)
+        return keys if self.logit else _logit(np.abs(keys)) * (-1 if self.reverse else 1)
+
+    def probability_keys(self, probabilities: Array) -> Array:
+        """The lowest key whose probability of a positive is at least each of these."""
+        exact = _logit(probabilities) if self.logit else probabilities - self.reverse
+        keys = exact.astype(self.dtype)
+        return np.where(keys >= exact, keys, np.nextafter(keys, self.dtype.type(np.inf)))
+
     def score_at(self, probability: float) -> float:
         """The score that stands for a probability strictly between 0 and 1, whichever way scores run."""
         return math.log(probability / (1 - probability)) if self.logit else probability
@@ -97,6 +108,11 @@ class View:
         inside = min(max(threshold, limits.min), limits.max)
         score = math.floor(inside) if self.reverse else math.ceil(inside)
         return cast(Key, self.keys(np.array(score, self.dtype))[()])
+
+
+def _logit(probabilities: Array) -> Array:
+    with np.errstate(divide="ignore"):
+        return np.asarray(np.log(probabilities / (1 - probabilities)))
 
 
 def reweigh(factors: tuple[float, ...], batch: Batch) -> Batch:

@@ -1,7 +1,8 @@
 """Results as Polars tables."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import astuple
+from typing import Any
 
 import numpy as np
 import polars as pl
@@ -10,9 +11,11 @@ from numpy.typing import ArrayLike
 from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.confusion import in_user_units
+from cutline._analysis.gaps import slice_name
 from cutline._errors import InputError
 from cutline._inference.calibration import Bin
 from cutline._inference.candidates import Candidates
+from cutline._inference.gaps import Gap
 from cutline._measures.threshold import METRICS
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import Array
@@ -53,6 +56,18 @@ def reliability(bins: Sequence[Bin]) -> pl.DataFrame:
     return pl.DataFrame(
         rows, {"low": pl.Float64, "high": pl.Float64, "rows": pl.Int64, **shares}, orient="row"
     )
+
+
+def records(rows: Sequence[object]) -> pl.DataFrame:
+    """A frame with a column for each field of these records."""
+    return pl.DataFrame(list(map(vars, rows)), infer_schema_length=None)
+
+
+def gap_table(gaps: Mapping[Any, Gap]) -> pl.DataFrame:
+    kinds = {type(key) for key in gaps if key is not None}
+    slices = list(gaps) if len(kinds) == 1 and tuple not in kinds else list(map(slice_name, gaps))
+    figures = pl.DataFrame([each.figures() for each in gaps.values()]).cast(pl.Float64)
+    return figures.insert_column(0, pl.Series("slice", slices))
 
 
 def sweep(problem: BinaryProblem, thresholds: ArrayLike | None) -> pl.DataFrame:

@@ -14,6 +14,7 @@ from sklearn.utils.parallel import Parallel, delayed
 from sklearn.utils.validation import check_is_fitted
 
 from cutline._api import analyse, evaluate, metric_value
+from cutline._arguments import directed
 from cutline._errors import InputError
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
@@ -120,7 +121,7 @@ def scorer(name: str, **options: Unpack[ModelOptions]) -> "Scorer":
     >>> scorer("recall", threshold=0.2)(LogisticRegression().fit(X, y), X, y)
     1.0
     """
-    return Scorer(lookup(name).name, dict(options))
+    return Scorer(directed(lookup(name), "a scorer").name, dict(options))
 
 
 @dataclass(frozen=True)

@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.budget import alert_workload
+from cutline._analysis.findings.calibration import miscalibration
 from cutline._analysis.findings.sampling import weight_is_cost, weighted_budget
 from cutline._analysis.findings.shared import (
     accuracy_trap,
@@ -14,7 +15,6 @@ from cutline._analysis.findings.shared import (
     no_threshold,
     weak_slices_named,
 )
-from cutline._inference.calibration import Calibration
 from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON
 from cutline._measures.registry import lookup
@@ -156,12 +156,7 @@ def _empty_periods(analysis: BinaryAnalysis) -> str | None:
 def _miscalibrated(analysis: BinaryAnalysis) -> str | None:
     if not analysis.context.has_probabilities or _hard_labels(analysis):
         return None
-    if not (calibration := Calibration(analysis.problem)).is_off():
-        return None
-    return (
-        f"Read as probabilities, the scores are off by {number(calibration.value)} on average, which is more "
-        "than noise. That does no harm to the ranking, or to a threshold chosen from data."
-    )
+    return miscalibration(analysis.problem)
 
 
 def _log_loss_clipped(analysis: BinaryAnalysis) -> str | None:

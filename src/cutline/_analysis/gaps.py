@@ -1,0 +1,95 @@
+"""How a metric differs from one slice to another."""
+
+import math
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+
+from cutline._analysis.analysis import Analysis
+from cutline._arguments import bad_argument
+from cutline._errors import InputError
+from cutline._inference.estimate import Measurement
+from cutline._inference.gaps import Gap, gap
+from cutline._measures.metric import Metric
+from cutline._tally.batch import Array, dot, filled, take
+from cutline._tally.binary import all_rows
+from cutline._words import some
+
+
+class SliceGaps:
+    """One metric in every slice of an analysis, from which the gap between any two is read."""
+
+    def __init__(self, whole: Analysis, metric: Metric, level: float | None) -> None:
+        if len(whole.slices) < 2:
+            raise InputError("bad-argument", "A gap needs two slices or more. Make them with by (--by).")
+        if metric.is_total:
+            message = f"{metric.name} is a total, whose gap would show the slices' sizes. Ask for a rate."
+            raise InputError("unsupported", message)
+        whole.required(metric)
+        intervals = whole.context.intervals
+        self._whole = whole
+        self._measured = {key: part.measure(metric) for key, part in whole.slices.items()}
+        self.estimates = {
+            key: each.estimate(level, intervals.seed, intervals.methods.get(metric.name))
+            for key, each in self._measured.items()
+        }
+        self._pulls: dict[Any, tuple[Array, Array]] = {}
+        if whole.design.clustered and level is not None:
+            self._pulls = {
+                key: self._pull(code, each) for code, (key, each) in enumerate(self._measured.items())
+            }
+
+    def between(self, key: Any, reference: Any) -> Gap:
+        correlation = _correlation(self._pulls[key], self._pulls[reference]) if self._pulls else 0.0
+        return gap(self.estimates[key], self.estimates[reference], correlation)
+
+    def _pull(self, code: int, measured: Measurement) -> tuple[Array, Array]:
+        """The clusters that have rows in a slice, and how far each pulls the slice's value."""
+        influence = None if math.isnan(measured.value) else measured.influence()
+        if influence is None:
+            return np.empty(0, int), np.empty(0)
+        batch = all_rows(self._whole.rows)
+        own = take(batch, np.flatnonzero(batch["slice"] == code))
+        weight, values = filled(own, "weight"), influence.per_row(own)
+        clusters, places = np.unique(own["cluster"], return_inverse=True)
+        return clusters, np.bincount(places, weight * (values - dot(weight, values) / weight.sum()))
+
+
+def _correlation(first: tuple[Array, Array], second: tuple[Array, Array]) -> float:
+    """How two slices' values stray together, through the clusters that they share."""
+    _, ours, theirs = np.intersect1d(first[0], second[0], assume_unique=True, return_indices=True)
+    scale = math.sqrt(dot(first[1], first[1]) * dot(second[1], second[1]))
+    # It is shrunk, since a few clusters that happen to agree would leave no doubt at all.
+    shrunk = len(ours) / (len(ours) + 20)
+    found = dot(first[1][ours], second[1][theirs]) / scale if scale else 0.0
+    return found * shrunk if found > 0 else found
+
+
+def gaps(whole: Analysis, metric: Metric, reference: Any = None) -> tuple[Any, Mapping[Any, Gap]]:
+    """The reference slice, by default the largest, and each other slice's gap from it."""
+    found = SliceGaps(whole, metric, whole.context.intervals.level)
+    key = (
+        max(whole.slices, key=lambda key: whole.slices[key].size)
+        if reference is None
+        else _find(whole, reference)
+    )
+    return key, {other: found.between(other, key) for other in whole.slices if other != key}
+
+
+def slice_name(key: Any) -> str:
+    """A slice's value as it is shown, and as the command line takes it."""
+    return ", ".join(
+        "(empty)" if each is None else str(each) for each in (key if isinstance(key, tuple) else [key])
+    )
+
+
+def _find(whole: Analysis, given: Any) -> Any:
+    given = tuple(given) if isinstance(given, list) else given
+    for key in (
+        *(key for key in whole.slices if key == given),
+        *(k for k in whole.slices if slice_name(k) == given),
+    ):
+        return key
+    known = some([slice_name(key) for key in whole.slices])
+    raise bad_argument("reference", f"names {given!r}, which is none of the slices: {known}.")

@@ -1,0 +1,98 @@
+"""Which thresholds could be the answer to a request in the population."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import numpy as np
+
+from cutline._inference.estimate import Estimate, normal_quantile
+from cutline._inference.path import Path
+from cutline._inference.search import Bound, Goal
+from cutline._measures.threshold import ThresholdMetric
+from cutline._tally.batch import COST, COST_SQUARE, SQUARE, WEIGHT, Array
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.block import distinct
+from cutline._tally.table import FP, TP
+
+_STOPS = 1 << 16
+# A threshold is ruled out when its deviance from the best passes this many times z². Set by simulation.
+_DEVIANCE = 0.86
+
+
+def threshold_interval(
+    problem: BinaryProblem, bounds: Sequence[Bound], goal: Goal, chosen: Any, level: float | None
+) -> Estimate:
+    """The chosen key as a threshold, with the span of those that the rows do not rule out.
+
+    One is ruled out if it clearly breaks a bound, or is clearly worse than one that clearly meets all.
+    """
+    view = problem.view
+    nothing = -math.inf if view.reverse else math.inf
+    value = nothing if chosen is None else view.threshold(chosen)
+    if level is None:
+        return Estimate(value)
+    keys = problem.stops(_STOPS)
+    keys = keys if chosen is None else distinct(np.append(keys, chosen))[::-1]
+    path, z = Path.through(problem, keys), normal_quantile(level)
+    own = 0 if chosen is None else int(np.count_nonzero(keys >= chosen))
+    kept, surely = (_meets(path, bounds, side) for side in (z, -z))
+    if surely.any():
+        kept &= ~_beaten(path, goal, own, surely, z)
+    kept[own] = True
+    # Each candidate stands for every threshold from its own score down to the next.
+    strictest, loosest = np.flatnonzero(kept)[[0, -1]].tolist()
+    ends = (
+        view.threshold(keys[strictest - 1]) if strictest else nothing,
+        view.threshold(keys[loosest]) if loosest < len(keys) else -nothing,
+    )
+    return Estimate(value, min(ends), max(ends), level, "inversion")
+
+
+def _meets(path: Path, bounds: Sequence[Bound], z: float) -> Array:
+    """Which thresholds meet the bounds when each metric is moved z standard errors towards doing so."""
+    met = np.ones(len(path.keys) + 1, bool)
+    for bound in bounds:
+        values = path.trace(bound.metric).shifted(
+            z if bound.at_least == bound.metric.higher_is_better else -z
+        )
+        met &= (values >= bound.value if bound.at_least else values <= bound.value) | (
+            np.isnan(values) & (z > 0)
+        )
+    return met
+
+
+def _beaten(path: Path, goal: Goal, own: int, rivals: Array, z: float) -> Array:
+    """Which thresholds are clearly worse than the best of the rivals."""
+    steps, sign = np.arange(len(rivals)), 1 if goal.highest else -1
+    if goal.metric is None:
+        return _beyond(steps, rivals, looser_is_better=not goal.highest)
+    trace = path.trace(goal.metric)
+    # What flagging one more unit of each class does to the goal.
+    prices = sign * (trace.slopes[1::2, own] - trace.slopes[::2, own])
+    prices[np.abs(prices) < 1e-9 * np.abs(prices).max()] = 0
+    if not prices.any():
+        return np.zeros(len(steps), bool)
+    if not prices[0] < 0 < prices[1]:
+        return _beyond(steps, rivals, looser_is_better=prices.sum() > 0)
+    merits = np.nan_to_num(sign * trace.values, nan=-np.inf)
+    best = int(np.where(rivals, merits, -np.inf).argmax())
+    is_clear = _deviance(path, goal.metric, best, np.abs(prices)) > _DEVIANCE * z * z
+    return np.asarray((merits < merits[best]) & is_clear)
+
+
+def _beyond(steps: Array, rivals: Array, looser_is_better: bool) -> Array:
+    return np.asarray(steps < steps[rivals].max() if looser_is_better else steps > steps[rivals].min())
+
+
+def _deviance(path: Path, metric: ThresholdMetric, best: int, prices: Array) -> Array:
+    """How far the rows between each threshold and the best are from a mix that breaks even."""
+    flagged = path.cells[[FP, TP]][:, [COST, COST_SQUARE] if metric.priced else [WEIGHT, SQUARE]]
+    mass, square = np.abs(flagged - flagged[..., [best]]).swapaxes(0, 1)
+    of_class = path.problem.margins.unit_mass(metric.priced)[:, None]
+    units = np.maximum(square / np.where(mass > 0, mass, np.inf), np.where(of_class > 0, of_class, 1))
+    rows, worth = mass / units, prices[:, None] * units
+    expected = rows.sum(axis=0) * worth[::-1] / worth.sum(axis=0)
+    return np.asarray(
+        2 * (rows * np.log(np.where(rows > 0, rows, 1) / np.where(rows > 0, expected, 1))).sum(axis=0)
+    )

@@ -1,0 +1,75 @@
+"""Intervals for one rate at a level of another, which allow for the threshold being estimated too.
+
+The doubt about two rates at one threshold is an ellipse. Both rates are moved to each of a few points on its
+edge, at every threshold at once, and the metric's own definition is applied to the curves that result.
+"""
+
+import math
+from collections.abc import Sequence
+from dataclasses import replace
+
+import numpy as np
+
+from cutline._inference.estimate import Influence, Interval, normal_quantile
+from cutline._inference.path import Path
+from cutline._inference.ranks import RankingMeasurement
+from cutline._measures.levels import RATES, AtLevel, TradeOff
+from cutline._tally.batch import Array
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.block import distinct
+
+# Points on the ellipse, from where only the goal has moved all the way to where only the held rate has.
+_POINTS = np.linspace(0, 1, 9)[:, None]
+
+
+class TradeOffMeasurement(RankingMeasurement):
+    metric: TradeOff
+
+    def __init__(self, metric: TradeOff, problem: BinaryProblem) -> None:
+        super().__init__(metric, problem)
+        if isinstance(metric, AtLevel) and not np.isnan(self.value):
+            self.note = _caveat(metric, self.value, problem.margins.sizes())
+
+    def interval(self, level: float, seed: int) -> Interval:
+        low, high = trade_off_ends(self._problem, [self.metric], level)[:, 0].tolist()
+        return low, high, "envelope"
+
+    def influence(self) -> Influence:
+        """A lopsided interval shows that the point rests on a few rows, which a variance cannot."""
+        found, (low, high, _) = super().influence(), self.interval(0.95, 0)
+        lean = abs(high + low - 2 * self.value) / (2 * normal_quantile(0.95))
+        return replace(found, step=math.hypot(found.step, lean))
+
+
+def trade_off_ends(problem: BinaryProblem, metrics: Sequence[TradeOff], level: float) -> Array:
+    """The (low or high, metric) ends for metrics that are points on one curve."""
+    # A threshold that adds only negatives is never the best.
+    keys = distinct(np.append(problem.ranking.tally().edges, problem.stops(8)))[::-1]
+    path, z, first = Path.through(problem, keys), normal_quantile(level), metrics[0]
+    goal, held = path.trace(first.goal), path.trace(first.held)
+    apart, ends = np.arccos(path.correlation(goal, held)), []
+    for side in (-z, z):
+        goals, helds = (
+            goal.shifted(side * np.cos(_POINTS * apart)),
+            held.shifted(side * np.cos((1 - _POINTS) * apart)),
+        )
+        if first.held is RATES["recall"]:
+            helds[:, -1] = 1  # Flagging every row misses nothing, in the population too.
+        if side > 0:
+            helds = np.nan_to_num(helds, nan=1)  # Unseen positives may lie above every row.
+        found = np.array(
+            [[each.read(*curve) for each in metrics] for curve in zip(goals, helds, strict=True)]
+        )
+        ends.append(found.max(axis=0) if (side > 0) == first.higher_is_better else found.min(axis=0))
+    return np.array(ends if first.higher_is_better else ends[::-1])
+
+
+def _caveat(metric: AtLevel, value: float, sizes: Array) -> str | None:
+    if metric.held is RATES["precision"]:
+        return None if value else f"No threshold has a precision of {metric.level:g}."
+    label = int(metric.held is RATES["recall"])
+    allowed = 1 - metric.level if metric.held.higher_is_better else metric.level
+    if sizes[label] * allowed > 1 + 1e-9:
+        return None
+    rows = ("negatives", "positives")[label]
+    return f"There are too few {rows} to place that threshold, so the interval is wide. Collect more {rows}."

@@ -1,0 +1,114 @@
+"""A threshold metric at many thresholds at once, with how far it could be off at each."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+
+from cutline._measures.threshold import ThresholdMetric
+from cutline._tally.batch import COST, COST_SQUARE, SQUARE, WEIGHT, Array
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.table import CLASS_OF_CELL, cells_of_bands
+
+# With clusters, the variance is worked out at this many thresholds, and interpolated between them.
+_ANCHORS = 32
+
+
+@dataclass(frozen=True)
+class Trace:
+    """One metric along a path. `slopes` is its derivative, as (cell, threshold).
+
+    `down` and `up` are the most that one unseen row would move it each way.
+    """
+
+    metric: ThresholdMetric
+    values: Array
+    slopes: Array
+    variance: Array
+    down: Array
+    up: Array
+
+    def shifted(self, z: Array | float) -> Array:
+        """The end of the score interval, z standard errors to the better side, or if negative the worse."""
+        metric, values = self.metric, self.values
+        rises = (np.asarray(z) > 0) == metric.higher_is_better
+        jump, room = (
+            np.where(rises, self.up, self.down),
+            np.where(rises, metric.high - values, values - metric.low),
+        )
+        with np.errstate(all="ignore"):
+            a, b = 1 + z * z * jump / room, z * z * (jump - self.variance / room)
+            distance = np.where(room > 0, (b + np.sqrt(b * b + 4 * a * z * z * self.variance)) / (2 * a), 0)
+        return np.asarray(values + np.where(rises, distance, -distance))
+
+
+@dataclass(frozen=True)
+class Path:
+    """The tables as the threshold falls: flagging nothing, and then from each of the descending `keys`.
+
+    `cells` is (cell, channel, threshold). With clusters, `products` has `CellSums.products` at the
+    thresholds whose positions are `anchors`.
+    """
+
+    problem: BinaryProblem
+    keys: Array
+    cells: Array
+    anchors: Array | None = None
+    products: Array | None = None
+
+    @classmethod
+    def through(cls, problem: BinaryProblem, keys: Array) -> "Path":
+        path = cls(problem, keys, cells_of_bands(problem.bands(keys)))
+        if not problem.design.clustered:
+            return path
+        few = problem.stops(_ANCHORS)
+        anchors = np.unique(len(keys) - keys[::-1].searchsorted(few))
+        anchors = anchors[anchors > 0]
+        products = np.array([each.products for each in problem.tables(keys[anchors - 1])])
+        return replace(path, anchors=np.concatenate([[0], anchors]), products=products)
+
+    def trace(self, metric: ThresholdMetric) -> Trace:
+        factors = metric.factors(self.problem.design)[:, None]
+        mass = self.cells[:, COST if metric.priced else WEIGHT]
+        # A tiny imaginary step gives a derivative to full precision, since nothing is subtracted.
+        step = 1e-30 * mass.max()
+        nudged = (mass[:, None] + 1j * step * np.eye(4)[..., None]) * factors[:, None]
+        slopes = self._centred(np.nan_to_num(metric.value(nudged).imag / step, posinf=0, neginf=0), mass)
+        moves = slopes * self.problem.margins.unit_mass(metric.priced)[CLASS_OF_CELL, None]
+        variance = self._between_rows(slopes, slopes, metric.priced)
+        if self.anchors is not None:
+            effects = _ratio(self._between_clusters(slopes, slopes, metric.priced), variance[self.anchors])
+            variance = variance * self._interpolated(np.maximum(effects, 1))
+        down, up = (np.maximum(each.max(axis=0), 0) for each in (-moves, moves))
+        return Trace(metric, metric.value(mass * factors), slopes, variance, down, up)
+
+    def correlation(self, first: Trace, second: Trace) -> Array:
+        """How two rates stray together at each threshold, +1 if they get better together."""
+        between = self._between_rows if self.anchors is None else self._between_clusters
+        a, b = first.slopes, second.slopes
+        found = _ratio(between(a, b, False), np.sqrt(between(a, a, False) * between(b, b, False))).clip(-1, 1)
+        found = found if self.anchors is None else self._interpolated(found)
+        return found if first.metric.higher_is_better == second.metric.higher_is_better else -found
+
+    def _centred(self, slopes: Array, mass: Array) -> Array:
+        """The slopes when the total weight is fixed, or where the prevalence is known, each class's."""
+        groups = 1 if self.problem.design.prevalence is None else 2
+        slopes, mass = slopes.reshape(groups, 4 // groups, -1), mass.reshape(groups, 4 // groups, -1)
+        return np.asarray(slopes - _ratio((slopes * mass).sum(axis=1), mass.sum(axis=1))[:, None]).reshape(
+            4, -1
+        )
+
+    def _between_rows(self, first: Array, second: Array, priced: bool) -> Array:
+        return np.asarray((first * second * self.cells[:, COST_SQUARE if priced else SQUARE]).sum(axis=0))
+
+    def _between_clusters(self, first: Array, second: Array, priced: bool) -> Array:
+        assert self.products is not None
+        first, second = first[:, self.anchors], second[:, self.anchors]
+        return np.asarray(np.einsum("it,jt,tij->t", first, second, self.products[:, int(priced)]))
+
+    def _interpolated(self, at_anchors: Array) -> Array:
+        assert self.anchors is not None
+        return np.asarray(np.interp(np.arange(self.cells.shape[-1]), self.anchors, at_anchors))
+
+
+def _ratio(numerator: Array, denominator: Array) -> Array:
+    return np.asarray(numerator / np.where(denominator > 0, denominator, np.inf))
