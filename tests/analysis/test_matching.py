@@ -118,7 +118,7 @@ def test_a_gate_says_when_it_passed_on_more_alerts(schema):
 
 def test_the_command_matches_a_gate(examples, capsys):
     gate = ["check", str(examples / "fraud.parquet"), *FRAUD, "--no-worse=recall=0.05", "--json"]
-    assert main([*gate, "--against=champion", "--threshold=champion=0.99"]) == 0
+    assert main([*gate, "--against=champion", "--threshold=challenger=0.05"]) == 0
     advice = json.loads(capsys.readouterr().out)["findings"][0]["message"]
     assert main([*gate, "--against=champion", *advice[advice.index("(") + 1 : -2].split()]) in (1, 3)
     assert json.loads(capsys.readouterr().out)["findings"] == []
