@@ -35,8 +35,9 @@ def copied(given: Mapping[str, Any]) -> RawBatch:
         if column.ndim > 2:
             message = f"{_FIELDS[key]} has the shape {column.shape}. It needs (rows,) or (rows, columns)."
             raise InputError("bad-shape", message)
-        batch[key] = column.reshape(-1) if column.shape[1:] in ((), (1,)) else column
-    if len(set(map(len, batch.values()))) > 1 or any(hasattr(each, "index") for each in given.values()):
+        if column.ndim == 0 or column.shape[1:] == (1,):
+            batch[key] = column.reshape(-1)
+    if len(set(map(len, batch.values()))) > 1 or any(hasattr(each, "iloc") for each in given.values()):
         containers, columns = ({key: [each] for key, each in found.items()} for found in (given, batch))
         count_rows(containers, columns, {key: _FIELDS[key] for key in batch})
     return batch
@@ -45,7 +46,10 @@ def copied(given: Mapping[str, Any]) -> RawBatch:
 def _copy(given: Any, field: Field) -> Array:
     """The caller may fill the same buffer again for its next batch."""
     if hasattr(given, "detach"):
-        return as_array(given.detach().cpu(), field, "").copy()
+        try:
+            return np.array(given.numpy(force=True))
+        except TypeError:  # NumPy lacks its type, as with bfloat16.
+            return as_array(given.detach().cpu(), field, "").copy()
     if type(given) is np.ndarray or np.isscalar(given):
         return np.array(given)
     if hasattr(given, "columns"):
