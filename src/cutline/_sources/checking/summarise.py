@@ -192,10 +192,11 @@ def _note_columns(batch: Batch, summary: Summary, layout: Layout, place: Place) 
         if not field.per_class or (columns := batch[key]).ndim == 1:
             continue
         if field.kind == "score":
-            if len(columns) == 2 or summary.is_one_hot("truth"):
-                with np.errstate(over="ignore", invalid="ignore"):
-                    totals = np.nan_to_num(columns.sum(axis=0, dtype=float))
-                summary.totals[key] = Span(*extremes(totals), frozenset())
+            span, ends = summary.spans[key], (-np.inf, np.inf)
+            may_be_percentages = len(columns) == 2 and span.high > 1
+            if (may_be_percentages or summary.is_one_hot("truth")) and 0 <= span.low <= span.high <= 105:
+                ends = extremes(columns.sum(axis=0, dtype=float))
+            summary.totals[key] = Span(*ends, frozenset())
         elif (others := columns.sum(axis=0, dtype=np.uint16) != 1).any():
             summary.not_one_hot[key] = Seen(int(others.sum()), place.of(key).at(int(others.argmax())))
         else:
