@@ -27,6 +27,7 @@ def test_a_models_answer_is_not_taken_for_the_truth(save, budget):
     [
         CHURN.replace("Label", "y_true"),
         "label,score\nno,0.1\nyes,0.9\n",
+        "label,score\n0,0.1\n0,0.5\n1,0.9\n",
         "label,pred\ncat,cat\ndog,dog\nfox,fox\n",
         "label,p_0,p_1,p_2\n0,.8,.1,.1\n1,.1,.8,.1\n2,.1,.1,.8\n",
     ],

@@ -168,14 +168,19 @@ def _note_answers(batch: Batch, values: Meanings, summary: Summary, layout: Layo
         return
     # Nearly always the first rows show a mistake, and that settles it.
     for rows in (slice(1024), slice(None)):
+        truth = batch["truth"][rows]
         if scores is None:
             answers = batch[pred][..., rows]
+        elif scores.ndim == 2:
+            answers = scores[:, rows].argmax(axis=0)
         else:
             cut = 0 if layout.score_types[score_column(0)] == "logit" else 0.5
-            answers = scores[:, rows].argmax(axis=0) if scores.ndim == 2 else scores[rows] >= cut
+            # Models differ on which way a score at the very cut goes.
+            decided = scores[rows] != cut
+            truth, answers = truth[decided], scores[rows][decided] > cut
         if answers.ndim > 1:
             return
-        pairs = np.unique(batch["truth"][rows].astype(np.int64) << 32 | answers).tolist()
+        pairs = np.unique(truth.astype(np.int64) << 32 | answers).tolist()
         for label, answer in (divmod(pair, 1 << 32) for pair in pairs):
             meant = answer if scores is not None else fold(values[pred][answer])
             summary.answers.add((fold(values["truth"][label]), meant))
