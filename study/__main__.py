@@ -8,8 +8,6 @@ from itertools import count, repeat
 from study import classes, guarantees, intervals, validation
 from study.worlds import CELLS, DESIGNS, GRID
 
-_SOUND = DESIGNS[:-1]
-
 
 def _over(simulate, worlds, design, replicates):
     """Each figure in every cell, by name."""
@@ -56,7 +54,7 @@ def show_differences(replicates):
     _show(
         {
             design: _worst(_over(intervals.differences, _worlds(design), design, replicates))
-            for design in _SOUND
+            for design in DESIGNS
         }
     )
 

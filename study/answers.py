@@ -29,6 +29,9 @@ def from_cells(tn, fp, fn, tp):
             "lift": precision * rows / (tp + fn),
             "lr_positive": recall / (1 - specificity),
             "lr_negative": (1 - recall) / specificity,
+            # The study's amounts are independent of all else.
+            "amount_recall": recall,
+            "amount_precision": precision,
             "alerts": tp + fp,
             "cost": COSTS["fp_cost"] * fp + COSTS["fn_cost"] * fn,
         }

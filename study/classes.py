@@ -72,11 +72,11 @@ GRID = [
 ]
 
 
-def coverage(world, design, replicates, seed=0):
+def coverage(world, design, replicates, seed=0, names=None):
     rng, covered = np.random.default_rng(seed), defaultdict(list)
     for _ in range(replicates):
         found = world._draw(world.rows, design, rng)
         for name, truth in world.truth.items():
-            if (estimate := found.metric(name)).low is not None:
+            if (names is None or name in names) and (estimate := found.metric(name)).low is not None:
                 covered[name].append(estimate.low <= truth <= estimate.high)
     return {name: float(np.mean(values)) for name, values in covered.items()}

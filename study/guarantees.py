@@ -8,6 +8,7 @@ from cutline._inference.guarantees import GuaranteeTests
 from cutline._inference.search import Bound, Goal, search
 from cutline._measures.registry import lookup
 from study import answers
+from study.worlds import amounts
 
 CONFIDENCE = 0.95
 
@@ -22,6 +23,7 @@ def _requests(world):
         "precision": ({"precision": 0.8 * best["precision"]}, "recall"),
         "npv": ({"npv": 1 - world.share / 2}, None),
         "f1": ({"f1": 0.7 * best["f1"]}, "recall"),
+        "amount_recall": ({"amount_recall": 0.8}, None),
         "recall and specificity": ({"recall": 0.6, "specificity": 0.6}, None),
     }
 
@@ -33,7 +35,9 @@ def misses(world, design, replicates, seed=0):
     for replicate in range(replicates):
         truth, scores, _, options = world.draw(design, rng)
         # The search is called as `choose` calls it, which spares working out the advice for each refusal.
-        problem = cl.evaluate(truth, scores, **options)._analysis.problem
+        problem = cl.evaluate(
+            truth, scores, amount=amounts(len(truth), replicate), **options
+        )._analysis.problem
         tests = GuaranteeTests.for_problem(problem, replicate)
         for name, (at_least, goal) in requests.items():
             bounds = [Bound(lookup(metric), True, value) for metric, value in at_least.items()]

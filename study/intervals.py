@@ -6,6 +6,7 @@ import numpy as np
 
 import cutline as cl
 from study import answers
+from study.worlds import amounts
 
 _RESAMPLES = 400
 # Rounding, and the population being a finite list of quantiles.
@@ -16,13 +17,14 @@ def _holds(estimate, truth):
     return estimate.low - _SLACK <= truth <= estimate.high + _SLACK
 
 
-def _asked(world, evaluation, options):
+def _asked(world, evaluation, options, names=None):
     """Each metric's name in cutline, and the factor that turns the population's totals into these rows'."""
     scale = sum(vars(evaluation.confusion).values()) / world.rows if "prevalence" in options else 1
     top = max(round(world.top * scale), 1)
     return {
         name: (name.replace("@k", f"@{top}"), scale if name in ("alerts", "cost") else 1)
         for name in world.truth
+        if names is None or name in names
     }
 
 
@@ -30,17 +32,18 @@ def _means(found):
     return {name: float(np.mean(values)) for name, values in found.items()}
 
 
-def coverage(world, design, replicates, seed=0):
-    """Each metric's coverage, among the draws in which it is defined."""
+def coverage(world, design, replicates, seed=0, names=None):
+    """The coverage of these metrics, or of all, among the draws in which each is defined."""
     rng, covered = np.random.default_rng(seed), defaultdict(list)
     for replicate in range(replicates):
         truth, scores, _, options = world.draw(design, rng)
-        found = cl.evaluate(
-            truth, scores, threshold=world.threshold, seed=replicate, **answers.COSTS, **options
-        )
-        for name, (asked, scale) in _asked(world, found, options).items():
+        options |= answers.COSTS | {"amount": amounts(len(truth), replicate)}
+        found = cl.evaluate(truth, scores, threshold=world.threshold, seed=replicate, **options)
+        for name, (asked, scale) in _asked(world, found, options, names).items():
             if (estimate := found.metric(asked)).low is not None:
                 covered[name].append(_holds(estimate, world.truth[name] * scale))
+        if names is not None and "f1 at its best" not in names:
+            continue
         best = found.choose(maximize="f1")
         covered["f1 at its best"].append(
             _holds(best.metric("f1"), answers.from_cells(*world.cells(best.threshold))["f1"])
@@ -48,14 +51,15 @@ def coverage(world, design, replicates, seed=0):
     return _means(covered)
 
 
-def differences(world, design, replicates, seed=0):
+def differences(world, design, replicates, seed=0, names=None):
     """The coverage of each paired difference."""
     rng, covered = np.random.default_rng(seed), defaultdict(list)
     thresholds = [world.rival.threshold, world.threshold]
-    for _ in range(replicates):
+    for replicate in range(replicates):
         truth, scores, rival, options = world.draw(design, rng)
-        found = cl.compare(truth, [rival, scores], threshold=thresholds, **answers.COSTS, **options)
-        for name, (asked, scale) in _asked(world, found.models["model 1"], options).items():
+        options |= answers.COSTS | {"amount": amounts(len(truth), replicate)}
+        found = cl.compare(truth, [rival, scores], threshold=thresholds, **options)
+        for name, (asked, scale) in _asked(world, found.models["model 1"], options, names).items():
             if (estimate := found.difference(asked)).low is not None:
                 covered[name].append(_holds(estimate, (world.truth[name] - world.rival.truth[name]) * scale))
     return _means(covered)
@@ -70,6 +74,8 @@ def bootstrap(world, design, replicates, seed=0):
         resampled = answers.from_rows(truth, scores, weights, world.threshold, world.top)
         found = cl.evaluate(truth, scores, threshold=world.threshold, **answers.COSTS)
         for name, (asked, _) in _asked(world, found, options).items():
+            if name.startswith("amount"):
+                continue
             values, estimate = resampled[name][~np.isnan(resampled[name])], found.metric(asked)
             if len(values) and estimate.low is not None:
                 low, high = np.quantile(values, [0.025, 0.975], method="inverted_cdf")

@@ -1,5 +1,6 @@
 """Synthetic populations whose metrics are known, and the ways that rows are drawn from them."""
 
+import math
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import product
@@ -20,7 +21,9 @@ CELLS = (
     (5000, 0.05, 0.97),
     (1000, 0.5, 0.9),
 )
-DESIGNS = ("plain", "weighted", "clustered", "prevalence", "score-weighted")
+DESIGNS = ("plain", "weighted", "clustered", "prevalence", "score-weighted", "1% audit", "5% audit")
+# An audit starts from this many times the rows, since it labels few of them.
+_AUDITED = 4
 _POPULATION = 100_000
 
 
@@ -89,6 +92,8 @@ class World:
 
     def draw(self, design, rng):
         """The truth, the scores of this model and of its rival, and the arguments that the design takes."""
+        if design.endswith("audit"):
+            return self._audit(float(design.partition("%")[0]) / 100, rng)
         size, options = self.rows, {}
         # A case-control sample has about a fifth of the negatives that its positives come with.
         share = self.share / (self.share + (1 - self.share) / 5) if design == "prevalence" else self.share
@@ -110,6 +115,25 @@ class World:
             options["prevalence"] = self.share
         rival = self.rival.scores(truth, 0.8 * noise + 0.6 * other, chance)
         return truth, self.scores(truth, noise, chance), rival, options
+
+    def _audit(self, share, rng):
+        """Every flagged row and a random share of the rest, weighted back."""
+        truth = rng.random(_AUDITED * self.rows) < self.share
+        (noise, other), chance = rng.normal(size=(2, len(truth))), rng.random(len(truth))
+        scores = self.scores(truth, noise, chance)
+        flagged, passed = np.flatnonzero(scores >= self.threshold), np.flatnonzero(scores < self.threshold)
+        audited = rng.choice(passed, math.ceil(share * len(passed)), replace=False)
+        rows = np.concatenate([flagged, audited])
+        if min(truth[rows].sum(), (~truth[rows]).sum()) < 2:
+            return self._audit(share, rng)
+        weights = np.repeat([1, len(passed) / len(audited)], [len(flagged), len(audited)]) / _AUDITED
+        rival = self.rival.scores(truth[rows], 0.8 * noise[rows] + 0.6 * other[rows], chance[rows])
+        return truth[rows], scores[rows], rival, {"sample_weight": weights}
+
+
+def amounts(rows, replicate):
+    """Lognormal amounts, from a random stream of their own."""
+    return np.random.default_rng([1, replicate]).lognormal(0, 1.2, rows)
 
 
 GRID = [World(shape, *cell) for shape, cell in product(SHAPES, CELLS)]

@@ -18,7 +18,8 @@ REQUEST = "at_least=None at_most=None maximize=None minimize=None confidence=Non
 INTERVALS = "interval_level=0.95 interval_method=None seed=0"
 OPTIONS = f"""
     pos_label=None classes=None class_names=None threshold=None sample_weight=None frequency=None
-    prevalence=None cluster=None by=None fp_cost=None fn_cost=None drop_missing=False {INTERVALS} missing=()
+    prevalence=None cluster=None by=None fp_cost=None fn_cost=None tp_cost=None amount=None
+    drop_missing=False {INTERVALS} missing=()
     sheet=None encoding=None truth_file=None key=None memory_budget=None
     time=None task=None score_type=None
 """
@@ -89,11 +90,13 @@ METRICS = """
     accuracy balanced_accuracy precision recall specificity npv fpr fnr f1 mcc kappa youden lift lr_positive
     lr_negative alerts alert_rate cost f2 roc_auc average_precision ks partial_auc@0.1 precision@200
     recall@200 brier log_loss ece top2_accuracy precision_macro precision_micro precision_weighted
+    amount_recall amount_precision
     recall_macro recall_micro recall_weighted f1_macro f1_micro f1_weighted roc_auc_macro roc_auc_micro
     roc_auc_weighted roc_auc_ovo average_precision_macro average_precision_micro average_precision_weighted
     dor gini eer calibration_slope calibration_intercept observed_expected kappa_linear kappa_quadratic
     precision@1% recall@1% recall@specificity0.9 recall@fpr0.01 recall@precision0.9 specificity@recall0.9
     precision@recall0.8 net_benefit@0.1
+    amount_recall amount_precision
 """
 ALIASES = "sensitivity=recall tpr=recall ppv=precision tnr=specificity auc=roc_auc ap=average_precision"
 ALIASES += " auroc=roc_auc c_statistic=roc_auc auprc=average_precision"
@@ -101,7 +104,7 @@ FINDINGS = """
     accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
     budget-overflow empty-periods
     prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
-    weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only
+    weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only thin-audit
     absent-classes never-predicted small-classes dropped-rows merged-labels similar-labels
 """
 ERRORS = """
@@ -113,7 +116,7 @@ ERRORS = """
     needs-positive unknown-positive unknown-label third-label fractional-labels scores-as-truth
     scores-as-predictions labels-differ bad-multilabel bad-weight bad-frequency bad-cost too-many-classes
     needs-time bad-time ambiguous-time too-many-windows
-    too-many-slices too-many-columns line-too-long too-large
+    too-many-slices too-many-columns line-too-long too-large bad-amount needs-amount
 """
 SHARED_FLAGS = """
     --class-names --prevalence --fp-cost --fn-cost --interval-level --interval-method --seed --metric --json
@@ -122,7 +125,7 @@ SHARED_FLAGS = """
 FILE_FLAGS = """
     --truth --score --pred --weight --frequency --time --cluster --by --positive --classes --lower-is-positive
     --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget
-    --task --score-type --drop-missing-cells
+    --task --score-type --drop-missing-cells --amount --tp-cost
 """
 FLAGS = {
     "evaluate": f"{FILE_FLAGS} --threshold --sweep",
@@ -148,7 +151,7 @@ KEYS = [
     (
         "binary",
         "costs",
-        "fp_cost fn_cost flag_nothing flag_everything saving_over_nothing saving_over_everything",
+        "fp_cost fn_cost tp_cost flag_nothing flag_everything saving_over_nothing saving_over_everything",
     ),
     ("binary", "calibration 0", "low high rows mean_score observed"),
     ("binary", "findings 0", "code message"),

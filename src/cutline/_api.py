@@ -58,6 +58,8 @@ def evaluate(
         time: Each row's date or time, for a bound such as {"alerts": "200/day"}.
         fp_cost: What a false alarm costs: a number or a column.
         fn_cost: What a miss costs: a number or a column.
+        tp_cost: What a caught positive still costs, such as its review: a number or a column.
+        amount: A column: the money at stake on each row. It weighs `amount_recall` and `amount_precision`.
         drop_missing: Drop the rows with a missing value and report how many, instead of refusing. With
             "cells", a multilabel row that lacks some labels still counts for the others.
         interval_level: The level of the intervals, or None for none.

@@ -6,6 +6,7 @@ CODES = {
     "accuracy-trap": "Accuracy barely beats always answering the commonest class.",
     "rare-positives": "Positives are under 5% by weight, so ROC AUC and accuracy flatter the model.",
     "few-positives": "There are under 100 positives, so every number is uncertain.",
+    "thin-audit": "Too few of the passed rows were labelled to know recall. It says how many more to label.",
     "one-class": "Only one class occurs, so most metrics are undefined.",
     "hard-labels": "The scores hold only 0 and 1, so there is no ranking to speak of.",
     "worse-than-chance": "The scores rank negatives above positives. They are never flipped for you.",

@@ -28,6 +28,8 @@ class Options(TypedDict, total=False):
     time: Any
     fp_cost: Any
     fn_cost: Any
+    tp_cost: Any
+    amount: Any
     drop_missing: bool | Literal["cells"]
     interval_level: float | None
     interval_method: Mapping[str, str] | str | None

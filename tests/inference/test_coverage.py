@@ -1,52 +1,94 @@
 """A quick, seeded cut of the study, on the cells where textbook intervals do worst."""
 
+import math
+from collections import Counter
+from functools import partial
+from itertools import count
+
 import numpy as np
 import pytest
 from scipy.special import expit, logit
+from scipy.stats import binom
 
 import cutline as cl
-from cutline._inference import cells, ranks
+from cutline._inference import ranks
 from cutline._inference.estimate import normal_quantile
 from study import classes, guarantees, intervals
 from study.worlds import World
 
 NEAR_PERFECT = World("hidden", 143, 0.37, 0.99)
 RARE = World("binormal", 200, 0.1, 0.95)
+AUDITED = World("binormal", 1000, 0.02, 0.95)
 DRAWS = 120
-# A method that covers 93% falls under this about one time in a thousand.
-FLOOR = 0.85
+# Wald's sequential test tells these two coverages apart, and is wrong about either one time in a hundred.
+SOUND, SHORT, ODDS = 0.94, 0.88, 99
+ROUND = 40
 
 
-def under_the_floor(coverage):
-    return {name for name, share in coverage.items() if share < FLOOR}
+def falling_short(simulate, *arguments, names=None):
+    """The metrics that cover 88% rather than 94%. Draws go on for those that are not yet clear."""
+    evidence, short, seeds = Counter(), set(), count()
+    while names != []:
+        for name, share in simulate(*arguments, ROUND, next(seeds), names).items():
+            evidence[name] += ROUND * (
+                share * math.log(SOUND / SHORT) + (1 - share) * math.log((1 - SOUND) / (1 - SHORT))
+            )
+        short |= {name for name, each in evidence.items() if each <= -math.log(ODDS)}
+        names = [name for name, each in evidence.items() if abs(each) < math.log(ODDS)]
+    assert evidence
+    return short
 
 
 @pytest.mark.parametrize(
     ("world", "design"),
-    [(NEAR_PERFECT, "plain"), (RARE, "weighted"), (NEAR_PERFECT, "clustered"), (RARE, "prevalence")],
+    [
+        (NEAR_PERFECT, "plain"),
+        (RARE, "weighted"),
+        (NEAR_PERFECT, "clustered"),
+        (RARE, "prevalence"),
+        (AUDITED, "1% audit"),
+    ],
 )
 def test_intervals_cover(world, design):
-    coverage = intervals.coverage(world, design, DRAWS)
-    assert len(coverage) == len(world.truth) + 1
-    assert under_the_floor(coverage) == set()
+    assert len(intervals.coverage(world, design, 10)) == len(world.truth) + 1
+    assert falling_short(intervals.coverage, world, design) == set()
+
+
+@pytest.mark.parametrize(("coverage", "fails"), [(0.88, range(97, 101)), (0.95, range(2))])
+def test_the_check_fails_88_percent_and_passes_95(coverage, fails):
+    def coins(draws, seed, names):
+        return {name: np.random.default_rng([seed, name]).binomial(draws, coverage) / draws for name in names}
+
+    assert len(falling_short(coins, names=range(100))) in fails
+
+
+def test_intervals_at_a_level_of_88_percent_fail_the_check(monkeypatch):
+    monkeypatch.setattr(cl, "evaluate", partial(cl.evaluate, interval_level=0.88))
+    names, world = {"recall", "accuracy"}, World("binormal", 1000, 0.5, 0.9)
+    assert falling_short(intervals.coverage, world, "plain", names=names) == names
 
 
 def test_wald_intervals_fail_the_same_check(monkeypatch):
-    def wald(value, variance, level):
+    def wald(metric, value, sizes, variance, loss, level):
         return value + np.array([-1, 1]) * normal_quantile(level) * np.sqrt(variance)
 
-    monkeypatch.setattr(cells, "modified_wilson", lambda x, size, level: wald(x, x * (1 - x) / size, level))
-    monkeypatch.setattr(
-        ranks, "score_interval", lambda metric, x, size, spread, loss, level: wald(x, spread, level)
-    )
-    assert under_the_floor(intervals.coverage(NEAR_PERFECT, "plain", DRAWS)) >= {
-        "roc_auc",
-        "average_precision",
-    }
+    monkeypatch.setattr(ranks, "score_interval", wald)
+    names = {"roc_auc", "average_precision"}
+    assert falling_short(intervals.coverage, NEAR_PERFECT, "plain", names=names) == names
 
 
 def test_differences_cover():
-    assert under_the_floor(intervals.differences(NEAR_PERFECT, "plain", DRAWS)) == set()
+    assert falling_short(intervals.differences, NEAR_PERFECT, "plain") == set()
+
+
+def test_a_difference_in_auc_allows_for_positives_that_one_model_puts_last():
+    """Both models are perfect, but that one puts 2.1% of positives under every negative."""
+    truth, share, covered = np.arange(300) < 100, 0.021, 0
+    for sunk in range(15):
+        rival = np.where(np.arange(300) < sunk, -1, truth)
+        found = cl.compare(truth, [rival, 1.0 * truth]).difference("roc_auc")
+        covered += binom.pmf(sunk, 100, share) * (found.low <= share <= found.high)
+    assert covered > 0.94
 
 
 def test_guarantees_hold_where_the_plain_rule_misses():
@@ -60,7 +102,7 @@ def test_guarantees_hold_where_the_plain_rule_misses():
 
 def test_averages_over_classes_cover(monkeypatch):
     monkeypatch.setattr(classes, "_POPULATION_CELLS", 400_000)
-    assert under_the_floor(classes.coverage(classes.Classes(200, 3, 5, 2.0), "plain", DRAWS)) == set()
+    assert falling_short(classes.coverage, classes.Classes(200, 3, 5, 2.0), "plain") == set()
 
 
 def test_calibrated_scores_are_seldom_called_miscalibrated():

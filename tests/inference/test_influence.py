@@ -23,7 +23,11 @@ SMOOTH = [each.name for each in catalogue() if not each.name.endswith("@200") an
 
 
 def evaluated(task, weights, **options):
-    costs = {"fp_cost": 2, "fn_cost": AMOUNTS} if task == "binary" else {}
+    costs = (
+        {"fp_cost": 2, "fn_cost": AMOUNTS, "tp_cost": AMOUNTS[::-1], "amount": AMOUNTS}
+        if task == "binary"
+        else {}
+    )
     return cl.evaluate(*TASKS[task], sample_weight=weights, **costs, **options)
 
 
@@ -56,4 +60,5 @@ def test_variance_is_that_of_the_numerical_derivatives(task, options):
         for name, each in zip(names, influence.T, strict=True):
             slope = found._analysis.measure(lookup(name)).influence()
             ours = variance(found._analysis.rows, found._analysis.design, slope.per_row, slope.classes)
+            ours *= slope.scale**2
             assert ours == pytest.approx(np.square(np.bincount(units, each)).sum(), rel=1e-4), name

@@ -18,7 +18,9 @@ def drawn(seed):
     truth = rng.random(ROWS) < [0.5, 0.1, 0.9, 0][seed % 4]
     scores = rng.normal([1.5, -1, 0][seed % 3] * truth).round([9, 1][seed % 2])
     weights = rng.lognormal(size=ROWS) if seed % 5 < 2 else None
-    return cl.evaluate(truth, scores, sample_weight=weights, fp_cost=1, fn_cost=rng.random(ROWS))
+    misses, catches, amounts = rng.random((3, ROWS))
+    money = {"fp_cost": 1, "fn_cost": misses, "tp_cost": [None, 0.5, catches][seed // 4], "amount": amounts}
+    return cl.evaluate(truth, scores, sample_weight=weights, **money)
 
 
 @pytest.mark.parametrize("seed", range(12))

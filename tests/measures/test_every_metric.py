@@ -13,7 +13,7 @@ from cutline._measures.registry import catalogue, lookup
 # fmt: off
 # At 0.5 these give tp 3, fp 2, fn 1 and tn 4. Each row occurs 100 times.
 TWO = {"y_true": [1, 1, 0, 1, 0, 0, 1, 0, 0, 0], "y_score": [.9, .8, .8, .6, .5, .4, .3, .3, .2, .1],
-       "fp_cost": 1, "fn_cost": 5}
+       "fp_cost": 1, "fn_cost": 5, "amount": [1, 2, 3, 4, 5, 6, 7, 8, 9, 10]}
 THREE = {"y_true": [0, 0, 0, 1, 1, 2],
          "y_score": [[.7, .2, .1], [.5, .1, .4], [.3, .6, .1], [.1, .8, .1], [.2, .3, .5], [.4, .35, .25]]}
 REFERENCE = {
@@ -21,7 +21,7 @@ REFERENCE = {
     "specificity": 4 / 6, "npv": 4 / 5, "fpr": 2 / 6, "fnr": 1 / 4, "f1": 6 / 9, "f2": 15 / 21,
     "mcc": 10 / math.sqrt(5 * 4 * 6 * 5), "kappa": (.7 - .5) / .5, "youden": 3 / 4 - 2 / 6, "lift": .6 / .4,
     "lr_positive": (3 / 4) / (2 / 6), "lr_negative": (1 / 4) / (4 / 6), "alerts": 500, "alert_rate": 1 / 2,
-    "cost": 200 + 5 * 100,
+    "cost": 200 + 5 * 100, "amount_recall": 7 / 14, "amount_precision": 7 / 15,
     "roc_auc": (6 + 5.5 + 5 + 2.5) / 24, "average_precision": (1 + 2 / 3 + 3 / 4 + 4 / 8) / 4,
     "ks": 3 / 4 - 1 / 6, "partial_auc@0.1": (1 + (.1 * (.25 + .4) / 2 - .005) / .095) / 2,
     "precision@200": 150 / 200, "recall@200": 150 / 400,
@@ -73,7 +73,9 @@ def evaluation(several, variant):
     rows, labels = options.pop("rows", slice(None)), np.array(options.pop("labels", [0, 1, 2]))
     if several:
         return cl.evaluate(labels[y][rows], scores[rows], classes=labels.tolist(), **options)
-    return cl.evaluate(labels[y][rows], scores[rows, 1], fp_cost=1, fn_cost=5, **options)
+    return cl.evaluate(
+        labels[y][rows], scores[rows, 1], fp_cost=1, fn_cost=5, amount=WEIGHTS[rows], **options
+    )
 
 
 def estimates(metric, variant):
@@ -148,7 +150,7 @@ def test_the_smallest_inputs_give_a_value_in_range_or_a_reason(metric, y, scores
     if metric.family == "classes":
         ev = cl.evaluate(y, [[1 - score, score, 0] for score in scores], classes=[0, 1, 2])
     else:
-        ev = cl.evaluate(y, scores, fp_cost=1, fn_cost=2)
+        ev = cl.evaluate(y, scores, fp_cost=1, fn_cost=2, amount=np.ones(len(y)))
     found = ev.metric(metric.name)
     if math.isnan(found.value):
         assert found.note.startswith("Undefined, since ")

@@ -20,7 +20,7 @@ MODELS = {"weak": WEAK, "strong": STRONG}
 
 @pytest.mark.parametrize("metric", [each.name for each in catalogue() if each.family != "classes"])
 def test_a_difference_is_the_model_less_the_reference(metric):
-    options = {"fp_cost": 1, "fn_cost": 2}
+    options = {"fp_cost": 1, "fn_cost": 2, "amount": np.arange(len(Y))}
     found = cl.compare(Y, MODELS, **options).difference(metric)
     turned = cl.compare(Y, dict(reversed(MODELS.items())), **options).difference(metric)
     ours, theirs = (cl.metric_value(metric, Y, scores, **options) for scores in (STRONG, WEAK))

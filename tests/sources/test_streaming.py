@@ -1,5 +1,6 @@
 import errno
 import gc
+import io
 import pickle
 import tempfile
 
@@ -151,13 +152,15 @@ def test_a_file_that_grows_while_it_is_read_is_refused(save, more):
 
 @pytest.mark.parametrize("room", [0, 1000, 2500])
 def test_a_full_disk(path, monkeypatch, room):
-    class Full(tempfile.SpooledTemporaryFile):
+    class Full(io.FileIO):
         def write(self, data):
             if self.tell() + len(data) > room:
                 raise OSError(errno.ENOSPC, "No space left on device")
             return super().write(data)
 
-    monkeypatch.setattr(tempfile, "TemporaryFile", lambda **_: Full())
+    monkeypatch.setattr(
+        tempfile, "TemporaryFile", lambda **_: Full(tempfile.mkstemp(dir=path.parent)[0], "r+")
+    )
     with pytest.raises(cl.InputError, match="No space left") as caught:
         cl.evaluate("y", "p", data=path, memory_budget=2000).metric("roc_auc")
     assert caught.value.code == "disk-full"

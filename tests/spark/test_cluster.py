@@ -258,3 +258,19 @@ def test_the_manual_runs(spark, root):
         exec(block, names)
     assert names["ev"].rows == 20_000
     assert names["safe"].metric("recall").value > 0.9
+
+
+def test_money_where_persisting_is_refused(both, spark, monkeypatch):
+    def refuse(frame):
+        raise RuntimeError(
+            "[NOT_SUPPORTED_WITH_SERVERLESS] PERSIST TABLE is not supported on serverless compute."
+        )
+
+    monkeypatch.setattr(type(spark.range(1)), "persist", refuse)
+    columns = scored(ROWS, 0.1) | dict(
+        zip("ar", np.random.default_rng(4).lognormal(size=(2, ROWS)), strict=True)
+    )
+    found = both(columns, "y", "s", amount="a", fp_cost=1, fn_cost="a", tp_cost="r", interval_level=None)
+    ours, theirs = (each.choose(at_least={"amount_recall": 0.5}) for each in found)
+    assert ours.threshold == theirs.threshold
+    assert ours.metric("cost").value == pytest.approx(theirs.metric("cost").value)

@@ -134,7 +134,18 @@ def test_a_comparison_leads_with_its_conclusion(examples):
     text = said(comparison)
     assert comparison.to_dict()["differences"][0]["conclusion"] in text
     assert re.search(r"average_precision 0\.833 \(0\.7\d+ to 0\.8\d+\) 0\.715 \(.+?\) 0\.0017 ", text)
-    assert "challenger minus champion: difference 95% interval p average_precision -0.118" in text
+    assert "challenger minus champion: difference 95% interval average_precision -0.118" in text
+
+
+def test_a_difference_gets_one_answer(examples):
+    columns, data = ("is_fraud", ["champion", "challenger"]), examples / "fraud.parquet"
+    ours = cl.compare(*columns, data=data)
+    auc = ours.difference("roc_auc")
+    assert (auc.low < 0 < auc.high, auc.p_value, auc.note) == (True, pytest.approx(0.00064, abs=1e-5), None)
+    for shown in (said(ours), ours.to_markdown()):
+        assert "0.00064" not in shown
+        assert "DeLong" not in shown
+    assert "0.00064" in said(cl.compare(*columns, data=data, interval_method="delong"))
 
 
 def test_textbook_methods_and_turned_scores_are_stated(cancer):

@@ -25,6 +25,7 @@ from cutline._measures.metric import ROUNDING, Metric
 from cutline._measures.probability import Loss, NetBenefit
 from cutline._measures.ranking import RankingMetric
 from cutline._measures.registry import FIXED, lookup
+from cutline._measures.threshold import METRICS as THRESHOLD_METRICS
 from cutline._policy.choice import Choice, Optimism, bounds_and_goal, choose
 from cutline._policy.thresholds import complement, shortest_decimal
 from cutline._sources.request import Scores
@@ -32,7 +33,7 @@ from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, Key
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OperatingPoint, Rule
-from cutline._tally.table import FN, FP, TN, TP, CellSums
+from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP, CellSums
 from cutline._tally.view import View
 
 _RARE = 0.05
@@ -55,6 +56,8 @@ class Costs:
     flag_everything: float
     saving_over_nothing: float
     saving_over_everything: float
+    # What a caught positive still costs, if that was given.
+    tp_cost: float | str | None = None
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -98,9 +101,12 @@ class BinaryAnalysis(Analysis):
     def costs(self) -> Costs | None:
         if self.context.costs is None or not (cost := as_threshold_metric(lookup("cost"), self.design)):
             return None
-        cells, ours = self.margins.mass(priced=True) * cost.factors(self.design), self.value("cost")
-        nothing, everything = float(cells[[FN, TP]].sum()), float(cells[[TN, FP]].sum())
-        return Costs(*self.context.costs, nothing, everything, nothing - ours, everything - ours)
+        # Each cell's channel, summed over the cell's whole class.
+        classes = self.margins.sums.reshape(-1, 2, 2).sum(axis=2)[cost.basis.channels, CLASS_OF_CELL]
+        cells, ours = classes * cost.factors(self.design), self.value("cost")
+        nothing, everything = float(cells[[TN, FN]].sum()), float(cells[[FP, TP]].sum())
+        caught = self.context.right_costs[1] if self.context.right_costs else None
+        return Costs(*self.context.costs, nothing, everything, nothing - ours, everything - ours, caught)
 
     @property
     def is_rare(self) -> bool:
@@ -162,8 +168,8 @@ class BinaryAnalysis(Analysis):
             "ranking": self.problem.has_scores,
             "probability": self.context.has_probabilities,
         }
-        unpriced = "cost" if self.design.prices is None else None
-        return [metric.name for metric in FIXED if has.get(metric.family) and metric.name != unpriced]
+        lacked = [each for each in THRESHOLD_METRICS if not each.is_possible(self.design)]
+        return [metric.name for metric in FIXED if has.get(metric.family) and metric not in lacked]
 
     def at_key(self, key: Any, table: CellSums | None = None) -> "BinaryAnalysis":
         """The same data, flagged from a key of its ranking up. `table` is the table there, if it is known."""
@@ -252,7 +258,7 @@ class BinaryAnalysis(Analysis):
 
         def value(metric: str, cells: Array) -> float:
             formula = as_threshold_metric(lookup(metric), self.design)
-            return math.nan if formula is None else float(formula.value(cells))
+            return math.nan if formula is None else float(formula.value(cells) + formula.basis)
 
         alike = (
             each for each in (name, *self.usual) if math.isclose(value(each, cells[::-1]), value(name, cells))

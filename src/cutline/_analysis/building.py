@@ -1,5 +1,6 @@
 """Checked rows and the user's settings become one analysis for each model."""
 
+import math
 from dataclasses import replace
 from functools import partial
 
@@ -15,7 +16,7 @@ from cutline._analysis.settings import Settings, display_names
 from cutline._errors import InputError
 from cutline._sources.request import Dataset
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import channel
+from cutline._tally.batch import channel, filled
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.classes import with_best_column
 from cutline._tally.rows import Rows
@@ -45,6 +46,7 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
         rows = rows.owned()
     if design.prevalence is not None:
         rows = _at_prevalence(rows, design.prevalence)
+    _check_total_cost(rows, design)
     for index, model in enumerate(dataset.models):
         if dataset.task == "multiclass" and not model.has_predictions:
             rows = rows.derive(
@@ -61,6 +63,7 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             intervals=settings.intervals,
             columns={**dataset.columns, **model.columns, **({"by": list(dataset.by)} if dataset.by else {})},
             costs=dataset.costs,
+            right_costs=None if dataset.tp_cost is None else (0.0, dataset.tp_cost),
             slices=slices,
             folds=folds,
             dropped_rows=dataset.dropped_rows,
@@ -118,12 +121,30 @@ def _design(dataset: Dataset, settings: Settings) -> Design:
             "A textbook interval would ignore the weights, the prevalence or the clusters. Leave out "
             "interval_method (--interval-method) for one that follows them.",
         )
+    design = replace(design, has_amounts=dataset.has_amounts)
     if dataset.costs is None:
         return design
+    if isinstance(dataset.tp_cost, str):
+        design = replace(design, right_prices=(0.0, 1.0), row_right_costs=True)
+    else:
+        design = replace(design, right_prices=(0.0, dataset.tp_cost or 0.0))
     fp_cost, fn_cost = dataset.costs
     if isinstance(fp_cost, str) or isinstance(fn_cost, str):
         return replace(design, prices=(1.0, 1.0), row_costs=True)
     return replace(design, prices=(fp_cost, fn_cost))
+
+
+def _check_total_cost(rows: Rows, design: Design) -> None:
+    """Refuse weights and costs whose products leave float64, since every threshold would then cost alike."""
+    prices = [price * design.unit for price in (*(design.prices or ()), *design.right_prices) if price]
+    if not prices or 1e-150 < min(prices) <= max(prices) < 1e150:
+        return
+    names = ("weight", "cost", "right_cost")
+    totals = rows.add_up(lambda batch: np.array([filled(batch, name).sum() for name in names]))
+    if min(prices) < 1e-305 or math.isinf(2 * max(prices) * float(totals.max())):
+        raise InputError(
+            "bad-weight", "The weights times the costs are out of float64's range. Rescale either."
+        )
 
 
 def _at_prevalence(rows: Rows, share: float) -> Rows:

@@ -32,6 +32,8 @@ class Context:
     intervals: Intervals
     columns: Mapping[str, str | list[str]] = field(default_factory=dict)
     costs: tuple[float | str, float | str] | None = None
+    # What a rightly passed negative and a caught positive still cost, if either does.
+    right_costs: tuple[float | str, float | str] | None = None
     slices: Partition = WHOLE
     # Set if the answers were made out of fold.
     folds: Partition = WHOLE
@@ -59,8 +61,10 @@ class Context:
         return replace(self, slices=WHOLE, folds=WHOLE, dropped_rows=0, findings=())
 
     def for_other_class(self) -> "Context":
-        costs = self.costs and self.costs[::-1]
-        return replace(self, classes=self.classes[::-1], names=self.names[::-1], costs=costs)
+        costs, right = (each and each[::-1] for each in (self.costs, self.right_costs))
+        return replace(
+            self, classes=self.classes[::-1], names=self.names[::-1], costs=costs, right_costs=right
+        )
 
     def for_class(self, index: int) -> "Context":
         """One of several classes against the rest."""

@@ -9,6 +9,7 @@ from cutline._inference.cells import UNSEEN_ROWS
 from cutline._inference.estimate import Influence, Interval, Measurement, normal_quantile, undefined
 from cutline._inference.formulas import modified_wilson
 from cutline._inference.ranks import RankingMeasurement, score_interval
+from cutline._inference.unseen import factors_by_answer
 from cutline._inference.variance import variance
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
@@ -87,7 +88,10 @@ class ThresholdAverage(AverageMeasurement):
     def _step(self) -> float:
         """The most that one effective row could change the value by getting another answer."""
         slope = self._summed.gradient(self._classes.cells)
-        false_alarm, miss = (np.abs(slope[1::2] - slope[::2]) * self._classes.units).max(axis=1)
+        units = self._classes.units
+        if self._classes.design.weighted:
+            units = units * np.transpose([factors_by_answer(table) for table in self._classes.tables])
+        false_alarm, miss = (np.abs(slope[1::2] - slope[::2]) * units).max(axis=1)
         step = float(max(false_alarm, miss) if self._classes.multilabel else false_alarm + miss)
         return step or 1 / self._rows()
 
@@ -161,15 +165,16 @@ class RankingAverage(AverageMeasurement):
 
         return per_row
 
-    def _size(self) -> float:
-        size = min(part.size / share for share, part in self._counted())
-        return min(size, self._rows()) if self._average.kind == "micro" else size
+    def _sizes(self) -> tuple[float, float]:
+        sizes = np.min([np.divide(part.sizes, share) for share, part in self._counted()], axis=0)
+        lower, upper = np.minimum(sizes, self._rows() if self._average.kind == "micro" else np.inf).tolist()
+        return lower, upper
 
     def interval(self, level: float, seed: int) -> Interval:
         spread = variance(self._classes.rows, self._classes.design, self._derivatives(), self._fixed_shares)
         loss = max(share * part.unseen_loss() for share, part in self._counted())
-        low, high = score_interval(self._base, self.value, self._size(), spread, loss, level)
+        low, high = score_interval(self._base, self.value, self._sizes(), spread, loss, level)
         return low - self._bias() * self._base.small_class_bias, high + self._bias(), "score"
 
     def influence(self) -> Influence:
-        return Influence(self._derivatives(), 1 / self._size(), classes=self._fixed_shares)
+        return Influence(self._derivatives(), 1 / self._sizes()[0], classes=self._fixed_shares)

@@ -10,10 +10,10 @@ from cutline._inference.estimate import Estimate, normal_quantile
 from cutline._inference.path import Path
 from cutline._inference.search import Bound, Goal
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, COST_SQUARE, SQUARE, WEIGHT, Array
+from cutline._tally.batch import COST, Array
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
-from cutline._tally.table import FP, TP
+from cutline._tally.table import CLASS_OF_CELL, FP, TP
 
 _STOPS = 1 << 16
 # A threshold is ruled out when its deviance from the best passes this many times z². Set by simulation.
@@ -69,7 +69,13 @@ def _beaten(path: Path, goal: Goal, own: int, rivals: Array, z: float) -> Array:
         return _beyond(steps, rivals, looser_is_better=not goal.highest)
     trace = path.trace(goal.metric)
     # What flagging one more unit of each class does to the goal.
-    prices = sign * (trace.slopes[1::2, own] - trace.slopes[::2, own])
+    slopes = trace.slopes[:, own]
+    if goal.metric.priced:
+        # The unit is what a mistake costs, and a right answer's cost is held in another channel.
+        total, channels = path.problem.ranking.total, goal.metric.basis.channels
+        wrong = np.where(total[:, COST] > 0, total[:, COST], 1)[CLASS_OF_CELL]
+        slopes = goal.metric.factors(path.problem.design) * total[CLASS_OF_CELL, channels] / wrong
+    prices = sign * (slopes[1::2] - slopes[::2])
     prices[np.abs(prices) < 1e-9 * np.abs(prices).max()] = 0
     if not prices.any():
         return np.zeros(len(steps), bool)
@@ -87,9 +93,9 @@ def _beyond(steps: Array, rivals: Array, looser_is_better: bool) -> Array:
 
 def _deviance(path: Path, metric: ThresholdMetric, best: int, prices: Array) -> Array:
     """How far the rows between each threshold and the best are from a mix that breaks even."""
-    flagged = path.cells[[FP, TP]][:, [COST, COST_SQUARE] if metric.priced else [WEIGHT, SQUARE]]
+    flagged = path.cells[[FP, TP]][:, metric.basis.channels[FP] + np.arange(2)]
     mass, square = np.abs(flagged - flagged[..., [best]]).swapaxes(0, 1)
-    of_class = path.problem.margins.unit_mass(metric.priced)[:, None]
+    of_class = path.problem.margins.unit_mass(metric.basis)[:, None]
     units = np.maximum(square / np.where(mass > 0, mass, np.inf), np.where(of_class > 0, of_class, 1))
     rows, worth = mass / units, prices[:, None] * units
     expected = rows.sum(axis=0) * worth[::-1] / worth.sum(axis=0)

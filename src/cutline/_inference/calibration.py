@@ -13,7 +13,7 @@ from cutline._measures.probability import BIN_EDGES, ECE
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot
+from cutline._tally.batch import CHANNELS, COUNT, SQUARE, WEIGHT, Array, Batch, channel, dot, widen
 from cutline._tally.binary import BinaryProblem, all_rows, cached
 from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.point import OperatingPoint, Rule
@@ -155,7 +155,7 @@ def _bin_sums(view: View, edges: Array, sides: Sides) -> Array:
     sums = np.zeros((2, _SECOND + 1, len(edges) + 1))
     for own, side in zip(sums, sides, strict=True):
         cuts = cuts_at(side, edges)
-        own[:_MEAN] = sum_between(side, cuts)
+        own[:_MEAN] = widen(sum_between(side, cuts))
         probability = view.probability(side["score"])
         mean, cross = (
             probability if (mass := channel(side, name)) is None else mass * probability

@@ -1,17 +1,17 @@
 """Thresholds with the table that each gives, and a coarse grid of them that tells a search where to look."""
 
 from collections.abc import Callable, Iterable, Sequence
-from dataclasses import dataclass
-from functools import cached_property
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
 from typing import TypeVar
 
 import numpy as np
 
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, COUNT, WEIGHT, Array
+from cutline._tally.batch import COST, COUNT, MONEY, RIGHT_COST, WEIGHT, Array
 from cutline._tally.binary import BinaryProblem, Design, cached
 from cutline._tally.block import Block
-from cutline._tally.table import FP, TP, cells_of_bands
+from cutline._tally.table import FN, FP, TN, TP, cells_of_bands
 
 T = TypeVar("T")
 
@@ -27,29 +27,35 @@ class Candidates:
     count: Array
     weight: Array
     cost: Array
+    money: Array
+
+    @classmethod
+    def from_channels(cls, design: Design, keys: Array, cells: Callable[[int], Array]) -> "Candidates":
+        """From a function that gives one channel's sums. It is asked only for those that the rows have."""
+        count = cells(COUNT)
+        cost = weight = cells(WEIGHT) if design.is_weighted else count
+        if design.row_costs or design.row_right_costs:
+            wrong = cells(COST) if design.row_costs else weight
+            right = cells(RIGHT_COST) if design.row_right_costs else weight
+            cost = np.array([right[TN], wrong[FP], wrong[FN], right[TP]])
+        return cls(design, keys, count, weight, cost, cells(MONEY) if design.has_amounts else weight)
 
     @classmethod
     def from_block(cls, block: Block, design: Design, keys: Array | None = None) -> "Candidates":
         """Every distinct score of a block, or these descending ones."""
         keys, starts = block.every_start() if keys is None else (keys, block.starts(keys))
-        count = _cells(block.reached(starts, COUNT), block.total[:, COUNT])
-
-        def summed(which: int) -> Array:
-            # An empty cell is exactly 0, however the running sums were rounded.
-            return np.where(count > 0, _cells(block.reached(starts, which), block.total[:, which]), 0)
-
-        weight = summed(WEIGHT) if design.is_weighted else count
-        return cls(design, keys, count, weight, summed(COST) if design.row_costs else weight)
+        return cls.from_channels(design, keys, partial(block.cells_at, starts))
 
     @classmethod
     def from_keys(cls, problem: BinaryProblem, keys: Array) -> "Candidates":
         """Flagging nothing, under a key that means nothing, and then these descending keys."""
-        bands = problem.bands(keys)
-        return cls.from_bands(problem.design, keys, *(bands[:, which] for which in (COUNT, WEIGHT, COST)))
+        return cls.from_bands(problem.design, keys, problem.bands(keys))
 
     @classmethod
-    def from_bands(cls, design: Design, keys: Array, *bands: Array) -> "Candidates":
-        return cls(design, np.concatenate([np.zeros(1, keys.dtype), keys]), *map(cells_of_bands, bands))
+    def from_bands(cls, design: Design, keys: Array, bands: Array) -> "Candidates":
+        """From the (class, channel, band) sums down to each key, and under the last."""
+        keys = np.concatenate([np.zeros(1, keys.dtype), keys])
+        return cls.from_channels(design, keys, lambda which: cells_of_bands(bands[:, which]))
 
     @property
     def flagged(self) -> Array:
@@ -57,7 +63,7 @@ class Candidates:
         return np.asarray(self.count[FP] + self.count[TP])
 
     def values(self, metric: ThresholdMetric) -> Array:
-        cells = self.cost if metric.priced else self.weight
+        cells = (self.weight, self.cost, self.money)[metric.basis]
         return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells)
 
     def take(self, which: Array | list[int]) -> "Candidates":
@@ -74,7 +80,7 @@ class Candidates:
         return Candidates(self.design, keys[positives], *cells)
 
     def _arrays(self) -> tuple[Array, ...]:
-        return self.keys, self.count, self.weight, self.cost
+        return self.keys, self.count, self.weight, self.cost, self.money
 
 
 @dataclass(frozen=True)
@@ -91,7 +97,12 @@ class Grid:
     @cached_property
     def _corners(self) -> list[Candidates]:
         strict, loose = slice(-1), slice(1, None)
-        return [self.points.crossed(strict, loose), self.points.crossed(loose, strict)]
+        corners = [self.points.crossed(strict, loose), self.points.crossed(loose, strict)]
+        if not any(self.points.design.right_prices):
+            return corners
+        # Catching a positive may cost more than missing it, or less, so cost is monotone only in each cell.
+        ends = self.points.cost[:, strict], self.points.cost[:, loose]
+        return [replace(corners[0], cost=np.minimum(*ends)), replace(corners[1], cost=np.maximum(*ends))]
 
     def extremes(self, measure: Callable[[Candidates], Array]) -> tuple[Array, Array]:
         """The least and the most that a measure can be in each stretch, or NaN where that is not known."""
@@ -126,12 +137,5 @@ def grid_of(problem: BinaryProblem) -> Grid:
 
 def flagging_nothing(problem: BinaryProblem) -> Candidates:
     """The one candidate that lies above every score."""
-    bands = (problem.ranking.total[:, [which]] for which in (COUNT, WEIGHT, COST))
-    return Candidates.from_bands(problem.design, np.empty(0, problem.view.dtype), *bands)
-
-
-def _cells(reached: Array, total: Array) -> Array:
-    cells = np.empty((4, reached.shape[1]))
-    cells[1::2] = reached
-    np.maximum(np.subtract(total[:, None], reached, out=cells[::2]), 0, out=cells[::2])
-    return cells
+    keys = np.empty(0, problem.view.dtype)
+    return Candidates.from_bands(problem.design, keys, problem.ranking.total[..., None])

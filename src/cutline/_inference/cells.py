@@ -9,10 +9,11 @@ from cutline._errors import InputError
 from cutline._inference.draws import gamma_draws_interval
 from cutline._inference.estimate import Influence, Interval, Measurement, undefined
 from cutline._inference.formulas import modified_wilson, wilson
+from cutline._inference.unseen import unseen_factors
 from cutline._measures.classes import Average
 from cutline._measures.metric import Metric
 from cutline._measures.threshold import Rate, ThresholdMetric
-from cutline._tally.batch import Array, Batch, filled
+from cutline._tally.batch import CHANNELS, WEIGHT, Array, Batch, filled
 from cutline._tally.binary import Design
 from cutline._tally.point import OperatingPoint
 from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP
@@ -27,9 +28,13 @@ def as_threshold_metric(metric: Metric, design: Design) -> ThresholdMetric | Non
         return metric.for_two_classes()
     if not isinstance(metric, ThresholdMetric):
         return None
-    if metric.priced and design.prices is None:
+    if metric.is_possible(design):
+        return metric
+    if metric.priced:
         raise InputError("needs-costs", "cost needs fp_cost (--fp-cost) and fn_cost (--fn-cost).")
-    return metric
+    raise InputError(
+        "needs-amount", f"{metric.name} needs amount (--amount), the money at stake on each row."
+    )
 
 
 class ThresholdMeasurement(Measurement):
@@ -41,7 +46,7 @@ class ThresholdMeasurement(Measurement):
         self.metric, self._point, self._optimism = metric, point, optimism
         self._table, self._design = point.table, point.problem.design
         self._factors = metric.factors(self._design)
-        self._cells = self._table.mass(metric.priced) * self._factors
+        self._cells = self._table.mass(metric.basis) * self._factors
         self.value = min(max(float(metric.value(self._cells)), metric.low), metric.high)
         if math.isnan(self.value):
             self.note = undefined(metric.why_undefined(self._cells))
@@ -53,8 +58,9 @@ class ThresholdMeasurement(Measurement):
         return low - max(self._optimism, 0), high - min(self._optimism, 0), f"{method}+optimism"
 
     def _plain_interval(self, level: float, seed: int) -> Interval:
-        table, rate = self._table, self.metric.rate
-        if rate is not None:
+        table, rate, unseen = self._table, self.metric.rate, unseen_factors(self._point)
+        # A formula knows only the rows that were seen.
+        if rate is not None and unseen[CLASS_OF_CELL[rate.successes + rate.failures]].max() == 1:
             cells = rate.successes + rate.failures
             labels = set(CLASS_OF_CELL[cells])
             # Whole classes must weigh the same: with no false alarm yet, the first may still be a heavy one.
@@ -65,7 +71,7 @@ class ThresholdMeasurement(Measurement):
                 slope = self.metric.gradient(self._cells)
                 spread = max(float((np.outer(slope, slope) * table.gram()).sum()), 0)
                 return *modified_wilson(self.value, table.sizes()[label], level, spread), "score"
-        return *gamma_draws_interval(self.metric, table, self._design, level, seed), "gamma-draws"
+        return *gamma_draws_interval(self.metric, table, self._design, unseen, level, seed), "gamma-draws"
 
     def textbook(self, level: float, method: str) -> Interval:
         assert self.metric.rate is not None
@@ -75,18 +81,25 @@ class ThresholdMeasurement(Measurement):
     def influence(self) -> Influence | None:
         if not math.isfinite(self.value):
             return None
-        metric, row_cells = self.metric, self._point.row_cells()
-        slope = metric.gradient(self._cells) * self._factors
-        by_cost = metric.priced and self._design.row_costs
+        metric, row_cells, channels = self.metric, self._point.row_cells(), self.metric.basis.channels
+        # A total is in the user's units, whose squares may be out of range.
+        scale = float(self._factors.max()) or 1.0
+        factors = self._factors / scale
+        slope = metric.gradient(self._table.mass(metric.basis) * factors) * factors
 
         def per_row(batch: Batch) -> Array:
-            each = slope.take(row_cells(batch))
-            return np.asarray(each * batch["cost"] / filled(batch, "weight") if by_cost else each)
+            cells = row_cells(batch)
+            each = slope.take(cells)
+            for which in set(channels.tolist()) - {WEIGHT}:
+                if (mass := batch.get(CHANNELS[which])) is not None:
+                    each *= np.where(channels[cells] == which, mass / filled(batch, "weight"), 1)
+            return np.asarray(each)
 
-        unit = self._table.unit_mass(metric.priced)
-        step = UNSEEN_ROWS * float((np.abs(slope[1::2] - slope[::2]) * unit).max())
+        unit = self._table.unit_mass(metric.basis) * unseen_factors(self._point)
+        change = slope[[FP, FN]] if metric.priced else slope[1::2] - slope[::2]
+        step = UNSEEN_ROWS * float((np.abs(change) * unit).max())
         if metric.rate is None or not _is_fixed(metric.rate):
-            return Influence(per_row, step)
+            return Influence(per_row, step, scale=scale if metric.is_total else 1.0)
         is_success = np.isin(range(4), metric.rate.successes)
         return Influence(per_row, step, lambda batch: is_success.take(row_cells(batch)))
 

@@ -8,23 +8,22 @@ import numpy as np
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
-from cutline._tally.table import CLASS_OF_CELL, CellSums
+from cutline._tally.table import CLASS_OF_CELL, TN, TP, Basis, CellSums
 
 _DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 10
 RESAMPLES = 100
 
 
 def gamma_draws_interval(
-    metric: ThresholdMetric, table: CellSums, design: Design, level: float, seed: int
+    metric: ThresholdMetric, table: CellSums, design: Design, unseen: Array, level: float, seed: int
 ) -> tuple[float, float]:
     """Draw each cell from Gamma(count), with one more row in the cells that move the metric to each end."""
     tail = (1 - level) / 2
     size = min(_DRAWS * math.ceil(_IN_A_TAIL / tail / _DRAWS - 1e-9), _MOST_DRAWS)
     draw = _gamma if size == _DRAWS else _gamma.__wrapped__
-    mass, factors = table.mass(metric.priced), metric.factors(design)
-    unit = table.gram(metric.priced).diagonal() / np.where(mass > 0, mass, 1)
-    of_class = table.unit_mass(metric.priced)
-    extra = np.maximum(np.where(of_class > 0, of_class, of_class.max())[CLASS_OF_CELL], unit)
+    mass, factors = table.mass(metric.basis), metric.factors(design)
+    unit = table.gram(metric.basis).diagonal() / np.where(mass > 0, mass, 1)
+    extra = np.maximum(unseen_rows(metric, table, design, unseen), unit)
     if table.products is not None:
         unit = unit * _design_effect(metric, table, factors)
     if np.any((table.count > 0) & (mass > 0) & (unit <= 0)):
@@ -36,9 +35,9 @@ def gamma_draws_interval(
     def end(raised: bool) -> float:
         moved = cells.copy()
         for cell in range(4):
-            if (cell in metric.rising_cells()) == raised:
+            if (cell in metric.rising_cells(design)) == raised:
                 moved[cell] += extra[cell] * draw(seed, 4 + cell, 1.0, size)
-        if not (metric.priced and design.row_costs):
+        if not _varies_by_row(metric, design):
             _hold_totals(moved, mass, metric.is_total, design.prevalence is not None)
         values = metric.value(moved * factors[:, None])
         rank = max(int(tail * size + 1e-9) - 1, 0)
@@ -48,6 +47,21 @@ def gamma_draws_interval(
     return end(False), end(True)
 
 
+def unseen_rows(metric: ThresholdMetric, table: CellSums, design: Design, unseen: Array) -> Array:
+    """What one more row would add to each cell: what its class's do, times `unseen` if it is a mistake."""
+    by_class = table.unit_mass(metric.basis)
+    rows: Array = np.where(by_class > 0, by_class, by_class.max())[CLASS_OF_CELL] * [1, *unseen, 1]
+    if metric.priced and _varies_by_row(metric, design):
+        # A right answer has a cost of its own, which is not that of a wrong one.
+        rows[[TN, TP]] = table.unit_mass() * (not design.row_right_costs)
+    return rows
+
+
+def _varies_by_row(metric: ThresholdMetric, design: Design) -> bool:
+    """Whether it adds up a column of costs or amounts, whose total is as uncertain as its parts."""
+    return metric.basis == Basis.MONEY or (metric.priced and (design.row_costs or design.row_right_costs))
+
+
 @lru_cache(maxsize=256)
 def _gamma(seed: int, stream: int, shape: float, size: int) -> Array:
     return np.random.default_rng([seed, stream]).standard_gamma(shape, size)
@@ -55,9 +69,10 @@ def _gamma(seed: int, stream: int, shape: float, size: int) -> Array:
 
 def _design_effect(metric: ThresholdMetric, table: CellSums, factors: Array) -> float:
     """The cells are drawn apart, but a cluster's rows fall in several. This is the factor on the variance."""
-    gram = table.gram(metric.priced)
+    gram = table.gram(metric.basis)
     with np.errstate(all="ignore"):
-        slope = metric.gradient(table.mass(metric.priced) * factors) * factors
+        factors = factors / factors.max()
+        slope = metric.gradient(table.mass(metric.basis) * factors) * factors
         effect = float((np.outer(slope, slope) * gram).sum() / (slope**2 * gram.diagonal()).sum())
     return max(effect, 1e-6) if math.isfinite(effect) else 1.0
 

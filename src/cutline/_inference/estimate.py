@@ -52,6 +52,8 @@ class Influence:
     classes: int = 0
     # Where DeLong's test applies: its factor on each row's derivative, which is the same for every model.
     delong: RowValues | None = None
+    # What turns the derivatives and the step into the value's units.
+    scale: float = 1.0
 
 
 Interval = tuple[float, float, str]

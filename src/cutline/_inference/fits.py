@@ -8,9 +8,9 @@ import numpy as np
 
 from cutline._inference import logistic
 from cutline._measures.probability import EPSILON
-from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, channel, dot, filled
+from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, channel, dot, filled, widen
 from cutline._tally.binary import BinaryProblem, cached
-from cutline._tally.block import cuts_at, sum_between, widen
+from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.quantiles import band_keys
 from cutline._tally.ranking import MemoryRanking, Ranking
 from cutline._tally.sorting import Sides

@@ -11,6 +11,7 @@ import numpy as np
 from cutline._inference.candidates import Candidates, grid_of
 from cutline._inference.draws import gamma_draws_interval
 from cutline._inference.search import Bound, Condition, Windows
+from cutline._inference.unseen import factors_by_score
 from cutline._tally.batch import COUNT, Array, Batch
 from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.table import CLASS_OF_CELL, FP, TP, CellSums
@@ -79,26 +80,28 @@ class GuaranteeTests:
             share = _passing_share(self.size(rate), rate.share, risk)
             return replace(bound, value=share if bound.at_least else 1 - share)
         if rate is not None and len(rate.successes) == 1:
-            units = tuple((self.units[CLASS_OF_CELL] / self.scale).tolist())
+            factors = [1, *factors_by_score(self.problem), 1]
+            units = tuple((self.units[CLASS_OF_CELL] * factors / self.scale).tolist())
             return _sequences(self.problem, (*rate.successes, *rate.failures), units, rate.share, risk)
         return self._grid(bound, risk)
 
     def size(self, rate: Proportion) -> float:
         """The effective rows of a monotone rate. Weighted, each counts as if it were the heaviest."""
         problem, margins = self.problem, self.problem.margins
-        units = np.maximum(self.units, _heaviest(problem)) if problem.design.weighted else self.units
+        units = self.units * factors_by_score(problem)
+        units = np.maximum(units, _heaviest(problem)) if problem.design.weighted else units
         unit = units[rate.labels].max()
         if len(rate.labels) == 2:
             unit = max(unit, margins.gram().sum() / margins.mass().sum())
         return round(float(self.scale * margins.mass()[::2][rate.labels].sum() / unit), 6)
 
     def _grid(self, bound: Bound, risk: float) -> Condition:
-        problem, passing = self.problem, []
+        problem, unseen, passing = self.problem, factors_by_score(self.problem), []
         keys = problem.stops(_GRID - 1)
         tables, level = problem.tables(keys), 1 - 2 * risk / (len(keys) + 1)
         for table in compress(tables, bound(Candidates.from_keys(problem, keys))):
             more = CellSums(*(each * self.scale for each in (table.sums, table.products) if each is not None))
-            low, high = gamma_draws_interval(bound.metric, more, problem.design, level, self.seed)
+            low, high = gamma_draws_interval(bound.metric, more, problem.design, unseen, level, self.seed)
             if low >= bound.value if bound.at_least else high <= bound.value:
                 passing.append(table.sums[COUNT, [FP, TP]].sum())
         flagged = np.array(passing)

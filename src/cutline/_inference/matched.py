@@ -6,9 +6,9 @@ import numpy as np
 
 from cutline._inference.estimate import Influence, Measurement
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, COUNT, WEIGHT, Array
+from cutline._tally.batch import COUNT, Array
 from cutline._tally.point import OperatingPoint
-from cutline._tally.table import TP
+from cutline._tally.table import CLASS_OF_CELL, TP
 
 
 class Matched(Measurement):
@@ -24,15 +24,20 @@ class Matched(Measurement):
             return own
         exchange = self._change(self._measured, near) / moved
         step = max(own.step, abs(exchange) * held.step)
-        return Influence(lambda batch: own.per_row(batch) - exchange * held.per_row(batch), step)
+        return Influence(
+            lambda batch: own.per_row(batch) - exchange * held.per_row(batch), step, scale=own.scale
+        )
 
     def _change(self, measurement: Measurement, rows: Array) -> float:
         """How far a metric would move, to first order, if these rows went from passed to flagged."""
         metric = measurement.metric
         assert isinstance(metric, ThresholdMetric)
+        # In the units of its influence.
         factors = metric.factors(self._point.problem.design)
-        slope = metric.gradient(self._point.table.mass(metric.priced) * factors) * factors
-        return float(((slope[1::2] - slope[::2]) * rows[:, COST if metric.priced else WEIGHT]).sum())
+        factors = factors / (factors.max() or 1)
+        slope = metric.gradient(self._point.table.mass(metric.basis) * factors) * factors
+        moved = slope * rows[CLASS_OF_CELL, metric.basis.channels]
+        return float((moved[1::2] - moved[::2]).sum())
 
 
 def _rows_near(point: OperatingPoint) -> Array:

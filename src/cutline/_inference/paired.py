@@ -34,21 +34,18 @@ def difference(
         spread, delong = _with_delong(rows, gaps, ours.delong)
     else:
         spread = variance(rows, design, gaps, ours.classes)
-    error, name = math.sqrt(spread + max(ours.step, theirs.step) ** 2), "paired"
-    p_value, test = _two_sided(value, error), None
+    error, name = math.hypot(math.sqrt(spread), max(ours.step, theirs.step)) * ours.scale, "paired"
+    p_value = _two_sided(value, error)
     if design.is_plain and ours.successes is not None and theirs.successes is not None:
-        p_value, test = _mcnemar(rows, ours.successes, theirs.successes), "McNemar's"
+        p_value = _mcnemar(rows, ours.successes, theirs.successes)
     elif delong is not None:
-        p_value, test = _two_sided(value, delong), "DeLong's"
+        p_value = _two_sided(value, delong)
         error, name = (delong, method) if method == "delong" else (error, name)
     if not math.isfinite(error):
         return Difference(value, note="This difference has no sound interval.")
     half, widest = normal_quantile(level) * error, model.metric.high - model.metric.low
-    note = None
-    if test and (p_value < 1 - level) != (abs(value) > half):
-        note = f"The interval and {test} p-value disagree about zero. Verdicts follow the interval."
     low, high = max(value - half, -widest), min(value + half, widest)
-    return Difference(value, low, high, level, name, note, p_value)
+    return Difference(value, low, high, level, name, None, p_value)
 
 
 def _less(ours: RowValues, theirs: RowValues) -> RowValues:

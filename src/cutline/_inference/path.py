@@ -4,10 +4,12 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from cutline._inference.draws import unseen_rows
+from cutline._inference.unseen import factors_by_score
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, COST_SQUARE, SQUARE, WEIGHT, Array
+from cutline._tally.batch import Array
 from cutline._tally.binary import BinaryProblem
-from cutline._tally.table import CLASS_OF_CELL, cells_of_bands
+from cutline._tally.table import Basis, cells_of_bands
 
 # With clusters, the variance is worked out at this many thresholds, and interpolated between them.
 _ANCHORS = 32
@@ -67,16 +69,16 @@ class Path:
         return replace(path, anchors=np.concatenate([[0], anchors]), products=products)
 
     def trace(self, metric: ThresholdMetric) -> Trace:
-        factors = metric.factors(self.problem.design)[:, None]
-        mass = self.cells[:, COST if metric.priced else WEIGHT]
+        factors, unseen = metric.factors(self.problem.design)[:, None], factors_by_score(self.problem)
+        mass = self.cells[range(4), metric.basis.channels]
         # A tiny imaginary step gives a derivative to full precision, since nothing is subtracted.
         step = 1e-30 * mass.max()
         nudged = (mass[:, None] + 1j * step * np.eye(4)[..., None]) * factors[:, None]
         slopes = self._centred(np.nan_to_num(metric.value(nudged).imag / step, posinf=0, neginf=0), mass)
-        moves = slopes * self.problem.margins.unit_mass(metric.priced)[CLASS_OF_CELL, None]
-        variance = self._between_rows(slopes, slopes, metric.priced)
+        moves = slopes * unseen_rows(metric, self.problem.margins, self.problem.design, unseen)[:, None]
+        variance = self._between_rows(slopes, slopes, metric.basis)
         if self.anchors is not None:
-            effects = _ratio(self._between_clusters(slopes, slopes, metric.priced), variance[self.anchors])
+            effects = _ratio(self._between_clusters(slopes, slopes, metric.basis), variance[self.anchors])
             variance = variance * self._interpolated(np.maximum(effects, 1))
         down, up = (np.maximum(each.max(axis=0), 0) for each in (-moves, moves))
         return Trace(metric, metric.value(mass * factors), slopes, variance, down, up)
@@ -85,7 +87,9 @@ class Path:
         """How two rates stray together at each threshold, +1 if they get better together."""
         between = self._between_rows if self.anchors is None else self._between_clusters
         a, b = first.slopes, second.slopes
-        found = _ratio(between(a, b, False), np.sqrt(between(a, a, False) * between(b, b, False))).clip(-1, 1)
+        found = _ratio(
+            between(a, b, Basis.WEIGHT), np.sqrt(between(a, a, Basis.WEIGHT) * between(b, b, Basis.WEIGHT))
+        ).clip(-1, 1)
         found = found if self.anchors is None else self._interpolated(found)
         return found if first.metric.higher_is_better == second.metric.higher_is_better else -found
 
@@ -97,13 +101,13 @@ class Path:
             4, -1
         )
 
-    def _between_rows(self, first: Array, second: Array, priced: bool) -> Array:
-        return np.asarray((first * second * self.cells[:, COST_SQUARE if priced else SQUARE]).sum(axis=0))
+    def _between_rows(self, first: Array, second: Array, basis: Basis) -> Array:
+        return np.asarray((first * second * self.cells[range(4), basis.channels + 1]).sum(axis=0))
 
-    def _between_clusters(self, first: Array, second: Array, priced: bool) -> Array:
+    def _between_clusters(self, first: Array, second: Array, basis: Basis) -> Array:
         assert self.products is not None
         first, second = first[:, self.anchors], second[:, self.anchors]
-        return np.asarray(np.einsum("it,jt,tij->t", first, second, self.products[:, int(priced)]))
+        return np.asarray(np.einsum("it,jt,tij->t", first, second, self.products[:, basis]))
 
     def _interpolated(self, at_anchors: Array) -> Array:
         assert self.anchors is not None

@@ -29,7 +29,8 @@ def for_auc(expected: float, margin: float, prevalence: float, level: float) -> 
     def interval(rows: int) -> tuple[float, float]:
         positives, negatives = rows * prevalence, rows * (1 - prevalence)
         variance = spread * (1 / positives + 1 / negatives)
-        return score_interval(ROC_AUC, expected, min(positives, negatives), variance, 0, level)
+        size = min(positives, negatives)
+        return score_interval(ROC_AUC, expected, (size, size), variance, 0, level)
 
     return _fewest(interval, margin)
 

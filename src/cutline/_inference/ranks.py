@@ -8,7 +8,8 @@ import numpy as np
 
 from cutline._inference.draws import resampled
 from cutline._inference.estimate import Influence, Interval, Measurement, normal_quantile, undefined
-from cutline._inference.formulas import modified_wilson, score_margin
+from cutline._inference.formulas import gamma_interval, modified_wilson, score_margin
+from cutline._inference.unseen import factors_by_score
 from cutline._inference.variance import cell_moments, centred, variance
 from cutline._measures.ranking import HEADLINE, RankingMetric
 from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array, Batch, RowValues
@@ -17,6 +18,8 @@ from cutline._tally.curve import Curve
 from cutline._tally.ranking import Tally
 
 _BOUNDLESS = 1e9
+# One model may put a few positives under every negative. Allowing for only one such row covers 88%.
+_UNSEEN_AT_THE_BOTTOM = 1.3
 # The same weights, added in two orders, differ by about this share at most.
 _ORDER_ERROR = 1e-14
 
@@ -36,9 +39,9 @@ class RankingMeasurement(Measurement):
         parts = _parts(problem, HEADLINE if metric in HEADLINE else (metric,))[metric]
         self.value = min(max(self.metric.whole(parts, negatives, positives), metric.low), metric.high)
         self.note = self.metric.caveat(negatives + positives)
-        # A perfect ranking gives exactly 1. What is found by subtraction has rounding near 0 too.
-        near_zero = metric.counts_pairs and self.value < _ORDER_ERROR
-        if problem.design.is_weighted and (near_zero or 1 - self.value < _ORDER_ERROR):
+        # A perfect ranking gives exactly 1. What is found by subtraction has rounding at its low end too.
+        near_low = metric.counts_pairs and self.value - metric.low < _ORDER_ERROR
+        if problem.design.is_weighted and (near_low or 1 - self.value < _ORDER_ERROR):
             self.value = float(round(self.value))
 
     @cached_property
@@ -50,10 +53,12 @@ class RankingMeasurement(Measurement):
         return Curve.from_cells(self._tally.sums[:, WEIGHT])
 
     @property
-    def size(self) -> float:
-        """The effective number of rows that the value rests on."""
+    def sizes(self) -> tuple[float, float]:
+        """The effective rows that the lower and the upper end rest on. Unseen mistakes bear on the lower."""
         margins = self._problem.margins
-        return self.metric.size(margins.sizes(), margins.mass()[::2])
+        sizes, weights = margins.sizes(), margins.mass()[::2]
+        lower = self.metric.size(sizes / factors_by_score(self._problem), weights)
+        return lower, self.metric.size(sizes, weights)
 
     def derivatives(self, scale: Array | float = 1.0) -> RowValues:
         """The value's derivative by each row's weight, times `scale`."""
@@ -95,7 +100,7 @@ class RankingMeasurement(Measurement):
 
     def interval(self, level: float, seed: int) -> Interval:
         spread, loss = _variance_and_loss(self._problem, self._asked, seed)
-        return *score_interval(self.metric, self.value, self.size, spread, loss, level), "score"
+        return *score_interval(self.metric, self.value, self.sizes, spread, loss, level), "score"
 
     def _delong_scale(self) -> Array | None:
         """DeLong divides each class's squares by n - 1. None where a class has one row."""
@@ -111,7 +116,8 @@ class RankingMeasurement(Measurement):
         return self.value - half, self.value + half, method
 
     def influence(self) -> Influence:
-        step = math.hypot((1 - self.metric.low) / self.size, self.unseen_loss() / 2)
+        rows = _UNSEEN_AT_THE_BOTTOM if self.metric.counts_pairs else 1
+        step = math.hypot(rows * (1 - self.metric.low) / self.sizes[0], self.unseen_loss() / 2)
         scale, view = self._delong_scale(), self._problem.view
         delong = None if scale is None else lambda batch: scale.take(view(batch)["truth"])
         return Influence(self.derivatives(), step, delong=delong)
@@ -136,18 +142,21 @@ def _variance_and_loss(problem: BinaryProblem, metric: RankingMetric, seed: int)
 
 
 def score_interval(
-    metric: RankingMetric, value: float, size: float, spread: float, loss: float, level: float
+    metric: RankingMetric, value: float, sizes: tuple[float, float], spread: float, loss: float, level: float
 ) -> tuple[float, float]:
     """Wilson's interval with the variance `spread`. The lower end starts `loss` further down."""
     width, z = 1 - metric.low, normal_quantile(level)
     share, spread = (value - metric.low) / width, spread / width**2
     start = max(share - loss / width, 0)
     # A row that is ranked at random is on the wrong side of half of the other class.
-    low = start - score_margin(z, spread, start / size / (2 if metric.counts_pairs else 1), start)
-    high = share + score_margin(z, spread, (1 - share) / size, 1 - share)
+    low = start - score_margin(z, spread, start / sizes[0] / (2 if metric.counts_pairs else 1), start)
+    high = share + score_margin(z, spread, (1 - share) / sizes[1], 1 - share)
+    if sizes[0] < sizes[1]:
+        # What is short of 1 may then be a few heavy mistakes, which makes it as skewed as a small count.
+        high = max(high, 1 - gamma_interval(1 - share, spread, 0, level)[0])
     if not metric.is_smooth:
-        exact = modified_wilson(share, size, level, spread)
-        low, high = min(low, exact[0]), max(high, exact[1])
+        low = min(low, modified_wilson(share, sizes[0], level, spread)[0])
+        high = max(high, modified_wilson(share, sizes[1], level, spread)[1])
     if not metric.settles_at_one:
-        high = max(high, share + score_margin(z, spread, (1 - share) / size, _BOUNDLESS))
+        high = max(high, share + score_margin(z, spread, (1 - share) / sizes[1], _BOUNDLESS))
     return metric.low + width * low, metric.low + width * high

@@ -9,7 +9,7 @@ from cutline._inference.candidates import Candidates, Grid, flagging_nothing, gr
 from cutline._inference.draws import RESAMPLES, resampled
 from cutline._measures.metric import ROUNDING
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, WEIGHT, Array, Key
+from cutline._tally.batch import COUNT, WEIGHT, Array, Key
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
 from cutline._tally.table import FP, cells_of_bands
@@ -125,10 +125,14 @@ def optimism(
         has_both = drawn.any(axis=2).all(axis=0)
         drawn[:, has_both] *= (weight.sum(axis=2) / drawn[:, has_both].sum(axis=2))[..., None]
     # Every resample's candidates, end to end.
-    cells = costs = cells_of_bands(drawn).reshape(4, -1)
-    if goal.metric.priced or any(bound.metric.priced for bound in bounds):
-        costs = cells_of_bands(drawn * bands[:, [COST]] / np.where(weight > 0, weight, 1)).reshape(4, -1)
-    again = Candidates(problem.design, np.tile(actual.keys, RESAMPLES), cells, cells, costs)
+    cells = cells_of_bands(drawn).reshape(4, -1)
+
+    def resampled_cells(which: int) -> Array:
+        if which in (COUNT, WEIGHT):
+            return cells
+        return cells_of_bands(drawn * bands[:, [which]] / np.where(weight > 0, weight, 1)).reshape(4, -1)
+
+    again = Candidates.from_channels(problem.design, np.tile(actual.keys, RESAMPLES), resampled_cells)
     best = _best(again, windows & _allowed(again, bounds).reshape(RESAMPLES, -1), goal)
     truths = actual.values(goal.metric)[best % len(actual.keys)].tolist()
     pairs = zip(again.take(best).values(goal.metric).tolist(), truths, strict=True)

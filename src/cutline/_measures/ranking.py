@@ -97,8 +97,6 @@ class RocAuc(RankingMetric):
 
 
 class Gini(RocAuc):
-    counts_pairs = False
-
     def whole(self, parts: Sequence[float], negatives: float, positives: float) -> float:
         return 2 * ROC_AUC.whole(parts, negatives, positives) - 1
 

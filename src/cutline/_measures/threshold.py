@@ -10,7 +10,7 @@ import numpy as np
 from cutline._measures.metric import Metric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
-from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP
+from cutline._tally.table import FN, FP, TN, TP, Basis
 
 
 class Counts(NamedTuple):
@@ -77,8 +77,7 @@ class ThresholdMetric(Metric):
     _: KW_ONLY
     # The cells that raise it, if not the right answers or, where lower is better, the wrong ones.
     rises_with: tuple[int, int] | None = None
-    # Whether it reads what the cells cost, and not what they weigh.
-    priced: bool = False
+    basis: Basis = Basis.WEIGHT
 
     @property
     def rate(self) -> Rate | None:
@@ -90,6 +89,15 @@ class ThresholdMetric(Metric):
         """Whether its terms are sums of cells, so that adding tables adds their terms."""
         once, twice = (np.array(self.terms(Counts(*np.full(4, size)))) for size in (1.0, 2.0))
         return bool(np.allclose(twice[1:], 2 * once[1:]))
+
+    @property
+    def priced(self) -> bool:
+        """Whether it needs costs."""
+        return self.basis == Basis.COST
+
+    def is_possible(self, design: Design) -> bool:
+        """Whether rows of this design have what it adds up."""
+        return (True, design.prices is not None, design.has_amounts)[self.basis]
 
     def value(self, cells: Array) -> Array:
         """NaN where it is undefined."""
@@ -107,10 +115,14 @@ class ThresholdMetric(Metric):
 
     def factors(self, design: Design) -> Array:
         """What turns each cell's stored sum into the user's units."""
-        prices = np.array(design.prices)[CLASS_OF_CELL] if self.priced else np.ones(4)
+        right, wrong = design.right_prices, design.prices or (0.0, 0.0)
+        prices = np.array([right[0], *wrong, right[1]]) if self.priced else np.ones(4)
         return np.asarray(prices * design.unit if self.is_total else prices)
 
-    def rising_cells(self) -> tuple[int, int]:
+    def rising_cells(self, design: Design) -> tuple[int, ...]:
+        """The cells in which one more row raises it."""
+        if self.priced:
+            return tuple(np.flatnonzero(self.factors(design)).tolist())
         return self.rises_with or ((TP, TN) if self.higher_is_better else (FP, FN))
 
     def why_undefined(self, cells: Array) -> str:
@@ -121,7 +133,8 @@ class ThresholdMetric(Metric):
             for reason in empty
             if np.isnan(self.value(np.where(np.isin(range(4), _EMPTY_MARGINS[reason]), 0.0, 1.0)))
         ]
-        return " and ".join(enough or empty) or "the weights span too wide a range"
+        reasons = " and ".join(enough or empty) or "the weights span too wide a range"
+        return f"{reasons} with an amount above 0" if self.basis == Basis.MONEY else reasons
 
 
 def quotient(
@@ -181,8 +194,13 @@ METRICS = (
          lambda c: (c.flagged, 1), high=math.inf, higher_is_better=False, is_total=True, rises_with=(TP, FP)),
     _Row("alert_rate", "Alert rate", "The share of rows that are flagged.",
          Rate([TP, FP], [TN, FN]), higher_is_better=False, rises_with=(TP, FP)),
-    _Row("cost", "Cost", "The cost of all the false alarms and all the misses.",
-         lambda c: (c.fp + c.fn, 1), high=math.inf, higher_is_better=False, is_total=True, priced=True),
+    _Row("cost", "Cost", "The cost of all the false alarms and misses, and with tp_cost of the catches.",
+         lambda c: (c.fp + c.fn + c.tp + c.tn, 1), high=math.inf, higher_is_better=False, is_total=True,
+         basis=Basis.COST),
+    _Row("amount_recall", "Recall by amount", "The share of the positives' money that is caught.",
+         lambda c: (c.tp, c.positives), basis=Basis.MONEY),
+    _Row("amount_precision", "Precision by amount", "The share of the flagged money that is on positives.",
+         lambda c: (c.tp, c.flagged), basis=Basis.MONEY),
 )
 # fmt: on
 

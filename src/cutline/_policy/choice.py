@@ -15,7 +15,7 @@ from cutline._measures.threshold import ThresholdMetric
 from cutline._policy import unreachable
 from cutline._tally.binary import BinaryProblem, Design
 
-_ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative"}
+_ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative", "amount_recall"}
 
 
 @dataclass(frozen=True)

@@ -86,8 +86,8 @@ class Batches:
         self._size += _OVERHEAD + sum(column.nbytes for column in batch.values())
 
     def __iter__(self) -> Iterator[RawBatch]:
-        for spill, stored in self._stored:
-            yield pickle.loads(spill.get(stored)["packed"].data)
+        for _, stored in self._stored:
+            yield pickle.loads(stored.read()["packed"].data)
         if self._held:
             yield self._joined()
 

@@ -4,6 +4,7 @@ import os
 from collections.abc import Generator, Iterator, Sequence
 from contextlib import ExitStack, closing, contextmanager
 from dataclasses import replace
+from functools import cache
 from itertools import chain
 from typing import Any
 
@@ -33,6 +34,8 @@ from cutline._tally.progress import track
 _SOURCES = ("data", "truth_file", "against_file")
 # The fields of the first model, which `against_file` holds, and of the second.
 _REFERENCE = {score_column(0): score_column(1), prediction_column(0): prediction_column(1)}
+# The id of the process that first called it, which a fork inherits.
+_first_reader = cache(os.getpid)
 
 
 def from_tables(request: Request) -> Dataset:
@@ -102,6 +105,8 @@ class Tables:
     def _open(self, source: Any, options: ReadOptions) -> Generator[Reader]:
         files = find(_paths(source), self.stack)
         self.files += files
+        if files or (library(source) == "polars" and hasattr(source, "collect")):
+            _refuse_after_fork()
 
         def readers() -> Generator[Reader]:
             if not files:
@@ -171,6 +176,16 @@ class Tables:
             own = next((join.converter for join in self.joins if key in join.columns), converter)
             chunk[key] = own.convert(columns, field, place.of(key))
         return chunk
+
+
+def _refuse_after_fork() -> None:
+    """Polars starts its threads at the first read. A fork copies none of them, and would wait for ever."""
+    if _first_reader() != os.getpid():
+        raise InputError(
+            "unsupported",
+            "A forked process cannot read a file once its parent has read one. Start the workers with spawn: "
+            'multiprocessing.get_context("spawn").',
+        )
 
 
 def _paths(data: Any) -> list[Any]:

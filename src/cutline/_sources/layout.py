@@ -129,6 +129,10 @@ def make_layout(
     classes = None if listed is None else [_label(label, "classes (--classes)") for label in listed]
     if (request.fp_cost is None) != (request.fn_cost is None):
         raise InputError("needs-costs", "Give both fp_cost (--fp-cost) and fn_cost (--fn-cost), or neither.")
+    if request.tp_cost is not None and request.fp_cost is None:
+        raise InputError(
+            "needs-costs", "tp_cost (--tp-cost) needs fp_cost (--fp-cost) and fn_cost (--fn-cost)."
+        )
     constants = {
         key: (in_data[key].names[0] if key in in_data else key) if key in fields else _cost(value, key)
         for key, role in ROLES.items()

@@ -30,6 +30,7 @@ class Request:
     by: Any = None
     fp_cost: Any = None
     fn_cost: Any = None
+    tp_cost: Any = None
     task: Task | None = None
     # One for all models, or by model.
     score_type: ScoreType | Mapping[str, ScoreType | None] | None = None
@@ -128,6 +129,10 @@ class Dataset:
     time_zone: str | None = None
     # (fp_cost, fn_cost): a number, or the name of a column. With a column, batches have `cost`.
     costs: tuple[float | str, float | str] | None = None
+    # A number, or the name of a column. With a column, batches have `right_cost`.
+    tp_cost: float | str | None = None
+    # Whether batches have `amount` and `money`.
+    has_amounts: bool = False
     dropped_rows: int = 0
     # Whether batches have `known`, which marks the cells of a multilabel truth that count.
     has_unknown: bool = False

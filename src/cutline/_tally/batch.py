@@ -8,6 +8,9 @@
 | `count` | float64: how many times the row occurred. Absent means once |
 | `weight` | float64 and above 0: count times sample weight. Absent means the count |
 | `cost` | float64: weight times the cost of getting this row wrong |
+| `amount` | float64: the money at stake on the row |
+| `money` | float64: weight times the amount |
+| `right_cost` | float64: weight times what the row still costs when it gets the right answer |
 | `cluster`, `slice` | integer codes from 0 |
 """
 
@@ -25,9 +28,12 @@ Key = np.float32 | np.float64 | np.int64 | np.uint64
 # A function that gives one value for each row of a batch.
 RowValues = Callable[[Batch], Array]
 
-# The columns that add up when rows are merged. The squares give variances.
-CHANNELS = ("count", "weight", "square", "cost", "cost_square")
-COUNT, WEIGHT, SQUARE, COST, COST_SQUARE = range(len(CHANNELS))
+# The columns that add up when rows are merged. Each after the first is followed by its square, for variances.
+CHANNELS = (
+    *("count", "weight", "square"),
+    *("cost", "cost_square", "money", "money_square", "right_cost", "right_cost_square"),
+)
+COUNT, WEIGHT, SQUARE, COST, COST_SQUARE, MONEY, _, RIGHT_COST, _ = range(len(CHANNELS))
 
 
 def score_column(model: int) -> str:
@@ -65,10 +71,10 @@ def masses(batch: Batch) -> Batch:
 
 
 def channel(batch: Batch, name: str) -> Array | None:
-    """One channel, derived if it is not stored. None stands for 1 in every row."""
+    """One channel. One that is not stored is the weight, or its square. None stands for 1 in every row."""
     if name in batch:
         return batch[name]
-    base = "cost" if name.startswith("cost") and "cost" in batch else "weight"
+    base = own if (own := name.removesuffix("_square")) in batch else "weight"
     if name == "count" or base not in batch:
         return batch.get("count")
     if not name.endswith("square"):
@@ -77,6 +83,19 @@ def channel(batch: Batch, name: str) -> Array | None:
         return batch["square"]
     square: Array = batch[base] ** 2
     return square / batch["count"] if "count" in batch else square
+
+
+def leading_channels(batch: Batch) -> tuple[str, ...]:
+    """The channels up to the last that this batch needs. `widen` gives their sums the rest."""
+    last = max((index for index, name in enumerate(CHANNELS) if name in batch), default=COUNT)
+    return CHANNELS[: last + last % 2 + 1]
+
+
+def widen(sums: Array) -> Array:
+    """Sums of (..., channel, cell) with every channel in its place, from those of the leading channels."""
+    if (known := sums.shape[-2]) == 1:
+        return np.broadcast_to(sums, (*sums.shape[:-2], len(CHANNELS), sums.shape[-1]))
+    return sums[..., [*range(known), *[WEIGHT, SQUARE] * ((len(CHANNELS) - known) // 2)], :]
 
 
 def filled(batch: Batch, name: str) -> Array:
@@ -95,8 +114,5 @@ def sum_by(batch: Batch, codes: Array, size: int) -> Array:
     if not masses(batch) and size <= 4 and codes.itemsize == 1:
         # For a two-by-two table, comparing bytes is several times as fast as `bincount`.
         return np.array([[np.count_nonzero(codes == code) for code in range(size)]] * len(CHANNELS), float)
-    if not masses(batch):
-        return np.tile(np.bincount(codes, minlength=size).astype(float), (len(CHANNELS), 1))
-    names, codes = CHANNELS if "cost" in batch else CHANNELS[:COST], codes.astype(np.intp, copy=False)
-    sums = np.array([np.bincount(codes, channel(batch, name), size) for name in names], dtype=float)
-    return sums if "cost" in batch else sums[[COUNT, WEIGHT, SQUARE, WEIGHT, SQUARE]]
+    names, codes = leading_channels(batch), codes.astype(np.intp, copy=False)
+    return widen(np.array([np.bincount(codes, channel(batch, name), size) for name in names], float))

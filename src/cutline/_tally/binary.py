@@ -9,8 +9,8 @@ from weakref import WeakKeyDictionary
 import numpy as np
 
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, Key, RowValues, length
-from cutline._tally.block import cuts_at, distinct, sum_between, widen
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, Key, RowValues, length, widen
+from cutline._tally.block import cuts_at, distinct, sum_between
 from cutline._tally.ranking import Mirror, Ranking
 from cutline._tally.rows import Rows
 from cutline._tally.sorting import Sides
@@ -36,6 +36,10 @@ class Design:
     row_costs: bool = False
     # Whether some cells of a multilabel truth are unknown, so that each label has rows of its own.
     has_unknown: bool = False
+    # The factors on the channel of right answers' costs, for a passed negative and a caught positive.
+    right_prices: tuple[float, float] = (0.0, 0.0)
+    row_right_costs: bool = False
+    has_amounts: bool = False
 
     @property
     def is_weighted(self) -> bool:
@@ -94,6 +98,7 @@ class BinaryProblem:
         view = replace(self.view, reverse=not self.view.reverse, swap=not self.view.swap)
         prices, share = self.design.prices, self.design.prevalence
         design = replace(self.design, prices=prices and prices[::-1], prevalence=share and 1 - share)
+        design = replace(design, right_prices=design.right_prices[::-1])
         return replace(self, view=view, design=design, original=self)
 
     def table_where(self, flag: RowValues) -> CellSums:

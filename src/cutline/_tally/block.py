@@ -5,20 +5,21 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, length, take
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, leading_channels, length, take, widen
 from cutline._tally.sorting import Sides
 from cutline._tally.threads import PIECE
 
 
 @dataclass(frozen=True)
 class Block:
-    """All the rows in one range of scores, with the sums of the rows `above` it and in `total`.
+    """All the rows in one range of scores, with the sums of the rows `above` it, `below` it and in `total`.
 
     Sums are (class, channel) arrays, the negatives first.
     """
 
     sides: Sides
     above: Array
+    below: Array
     total: Array
 
     def starts(self, keys: Array) -> list[Array]:
@@ -36,11 +37,18 @@ class Block:
         negatives_under = first + (first >= negatives) * (under + negatives - 2 * first)
         return merged[under], [negatives_under, under - negatives_under]
 
-    def reached(self, starts: Sequence[Array], which: int) -> Array:
-        """One channel summed over every row, in any block, from each of the `starts` up: (class, start)."""
-        sums = np.empty((2, len(starts[0])))
-        for row, side, own, above in zip(sums, self.sides, starts, self.above[:, which], strict=True):
-            np.add(sum_from(side, own, which), above, out=row)
+    def cells_at(self, starts: Sequence[Array], which: int) -> Array:
+        """One channel's (cell, start) sums over every block, flagging from each of the `starts` up.
+
+        Each cell is added up from its own end. The total less the flagged would lose small rows beside a
+        huge one.
+        """
+        sums = np.empty((4, len(starts[0])))
+        for label, (side, own) in enumerate(zip(self.sides, starts, strict=True)):
+            mass = channel(side, CHANNELS[which])
+            under = own if mass is None else np.concatenate([[0], mass.cumsum()])[own]
+            np.add(under, self.below[label, which], out=sums[2 * label])
+            np.add(sum_from(side, own, which), self.above[label, which], out=sums[2 * label + 1])
         return sums
 
     def distinct(self) -> Array:
@@ -73,8 +81,7 @@ class Block:
 
     def mirrored(self) -> "Block":
         """The same rows with the classes swapped and the ranking reversed."""
-        below = remainder(self.total, self.above + totals(self.sides))
-        return Block(mirror(self.sides), below[::-1], self.total[::-1])
+        return Block(mirror(self.sides), self.below[::-1], self.above[::-1], self.total[::-1])
 
 
 def flip(scores: Array) -> Array:
@@ -103,12 +110,6 @@ def run_starts(ordered: Array) -> Array:
     return np.flatnonzero(new)
 
 
-def remainder(whole: Array, part: Array) -> Array:
-    """Sums of (class, channel) less a part of them: exactly 0 where no row is left, whatever the rounding."""
-    left = np.maximum(whole - part, 0)
-    return np.where(left[:, [COUNT]] > 0, left, 0.0)
-
-
 def sum_from(side: Batch, starts: Array, which: int) -> Array:
     """One channel summed from each start to the top of the side."""
     mass = channel(side, CHANNELS[which])
@@ -128,13 +129,12 @@ def cuts_at(side: Batch, edges: Array) -> Array:
 def sum_between(side: Batch, cuts: Array) -> Array:
     """Channels summed between ascending cuts that run from 0 to the end: (channels, len(cuts) - 1).
 
-    Without weights or costs all the channels are equal, and one stands for them.
+    Only the leading channels are given.
     """
     sizes = cuts[1:] - cuts[:-1]
     if len(side) == 1:
         return sizes[None].astype(float)
-    names = CHANNELS if "weight" in side or "cost" in side else CHANNELS[:1]
-    filled = np.flatnonzero(sizes)
+    names, filled = leading_channels(side), np.flatnonzero(sizes)
     sums = np.zeros((len(names), len(sizes)))
     for row, name in zip(sums, names, strict=True):
         mass = channel(side, name)
@@ -142,16 +142,12 @@ def sum_between(side: Batch, cuts: Array) -> Array:
     return sums
 
 
-def widen(sums: Array) -> Array:
-    """Sums of (class, channel, cell) with every channel in its place."""
-    return np.broadcast_to(sums, (2, len(CHANNELS), sums.shape[-1]))
-
-
 def totals(sides: Sides) -> Array:
     """The sums of (class, channel) over all rows."""
     sums = np.empty((2, len(CHANNELS)))
     for row, side in zip(sums, sides, strict=True):
-        row[:] = length(side) if len(side) == 1 else sum_between(side, np.array([0, length(side)]))[:, 0]
+        rows = length(side)
+        row[:] = rows if len(side) == 1 else widen(sum_between(side, np.array([0, rows])))[:, 0]
     return sums
 
 

@@ -15,7 +15,7 @@ from cutline._tally.batch import (
     sum_by,
 )
 from cutline._tally.rows import Rows
-from cutline._tally.table import FN, FP, TN, TP
+from cutline._tally.table import FN, FP, TN, TP, Basis
 from cutline._tally.threads import pieces, spread
 
 
@@ -65,7 +65,10 @@ def against_rest(pairs: Batch, model: int, classes: int) -> Array:
     sums[..., FN] = sum_by(pairs, np.where(right, classes, truth), classes + 1)[:, :-1]
     sums[..., FP] = sum_by(pairs, np.where(right, classes, predicted), classes + 1)[:, :-1]
     rest = sums[..., [TP, FN]].sum(axis=(1, 2))[:, None] - sums.sum(axis=2)
-    sums[..., TN] = np.where(rest[COUNT] > 0, np.maximum(rest, 0), 0)
+    sums[..., TN] = rest
+    # Where a class touches nearly all the weight, subtraction loses the little that is left.
+    for label in np.flatnonzero((rest < 1e-3 * sums[..., [TP, FN]].sum(axis=(1, 2))[:, None]).any(axis=0)):
+        sums[:, label, TN] = sum_by(pairs, (truth == label) | (predicted == label), 2)[:, 0]
     return sums.swapaxes(0, 1)
 
 
@@ -83,4 +86,4 @@ def products_against_rest(batch: Batch, model: int, classes: int) -> Array:
     state[:, TN] = np.maximum(own_total - state.sum(axis=1), 0)
     products = np.array([[np.bincount(label, a * b, classes) for a in state.T] for b in state.T])
     products[TN, TN] += np.maximum(np.square(totals).sum() - np.bincount(label, own_total**2, classes), 0)
-    return np.broadcast_to(np.moveaxis(products, 2, 0)[:, None], (classes, 2, 4, 4))
+    return np.broadcast_to(np.moveaxis(products, 2, 0)[:, None], (classes, len(Basis) + 1, 4, 4))

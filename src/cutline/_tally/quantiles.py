@@ -26,5 +26,5 @@ def band_keys(ranking: Ranking, bands: int) -> Array:
 def _reaching(targets: Array, block: Block) -> tuple[Array, Array]:
     """The keys at which the targets are reached in this block, and its lowest key."""
     (keys, starts), above = block.every_start(), block.above[:, WEIGHT].sum()
-    found = block.reached(starts, WEIGHT).sum(axis=0).searchsorted(targets[targets > above])
+    found = block.cells_at(starts, WEIGHT)[1::2].sum(axis=0).searchsorted(targets[targets > above])
     return keys[found[found < len(keys)]], keys[-1:]

@@ -8,14 +8,16 @@ from typing import TypeVar
 
 import numpy as np
 
-from cutline._tally.batch import COUNT, Array
-from cutline._tally.block import Block, cells, cut_into_ranges, distinct, flip, mirror, totals, widen
+from cutline._tally.batch import COUNT, Array, widen
+from cutline._tally.block import Block, cells, cut_into_ranges, distinct, flip, mirror, totals
 from cutline._tally.buckets import Locator
 from cutline._tally.curve import Curve
 from cutline._tally.sorting import Sides
 from cutline._tally.threads import spread
 
 T = TypeVar("T")
+# The sums above a block, below it and in all.
+Place = tuple[Array, Array, Array]
 
 # A tally has a cell for each positive score up to this many positives, and merges cells beyond it.
 KNOTS = 1 << 16
@@ -106,8 +108,8 @@ class MemoryRanking(Ranking):
     def __init__(self, sides: Sides) -> None:
         ranges = cut_into_ranges(sides)
         sums = spread(totals, ranges) if len(sides[0]) > 1 else [totals(each) for each in ranges]
-        above, self.total = offsets(sums)
-        self._blocks = [Block(*each, self.total) for each in zip(ranges, above, strict=True)]
+        places, self.total = offsets(sums)
+        self._blocks = [Block(own, *place) for own, place in zip(ranges, places, strict=True)]
 
     def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
         return spread(work, self._blocks)
@@ -132,7 +134,7 @@ class Mirror(Ranking):
         return Tally(edges, self._original.count(flip(edges[::-1])).sums[::-1, :, ::-1])
 
 
-def offsets(sums: Sequence[Array]) -> tuple[Array, Array]:
-    """What lies above each block, and the total, from the blocks' own sums, highest first."""
-    running = np.cumsum([np.zeros_like(sums[0]), *sums], axis=0)
-    return running[:-1], running[-1]
+def offsets(sums: Sequence[Array]) -> tuple[list[Place], Array]:
+    """The place of each block, and the total, from the blocks' own sums, highest first."""
+    above, below = (np.cumsum([np.zeros_like(sums[0]), *each], axis=0) for each in (sums, sums[::-1]))
+    return [(above[index], below[-2 - index], above[-1]) for index in range(len(sums))], above[-1]

@@ -2,14 +2,40 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from enum import IntEnum
 
 import numpy as np
 
-from cutline._tally.batch import COST, COST_SQUARE, COUNT, SQUARE, WEIGHT, Array, Batch, filled, sum_by
+from cutline._tally.batch import (
+    CHANNELS,
+    COST,
+    COUNT,
+    MONEY,
+    RIGHT_COST,
+    WEIGHT,
+    Array,
+    Batch,
+    filled,
+    sum_by,
+)
 
 # A row's cell is 2 * truth + flagged.
 TN, FP, FN, TP = range(4)
 CLASS_OF_CELL = np.array([0, 0, 1, 1])
+
+
+class Basis(IntEnum):
+    """What a metric adds up in each cell: the rows' weight, what their answer costs, or their amounts."""
+
+    WEIGHT, COST, MONEY = range(3)
+
+    @property
+    def channels(self) -> Array:
+        """The channel that holds it, for each cell."""
+        return np.array([[WEIGHT] * 4, [RIGHT_COST, COST, COST, RIGHT_COST], [MONEY] * 4][self])
+
+
+_IF_WRONG = len(Basis)
 
 
 @dataclass(frozen=True)
@@ -17,7 +43,8 @@ class CellSums:
     """A confusion table: `sums` has each channel's total in each of the four cells, as (channel, cell).
 
     With clusters, `products` is for variances. For each pair of cells it has the product of a cluster's
-    totals in them, summed over the clusters. It is (2, cell, cell): first for weight, then for cost.
+    totals in them, summed over the clusters. It is (basis, cell, cell), and after the bases comes
+    what the rows would cost if all were got wrong.
     """
 
     sums: Array
@@ -28,20 +55,23 @@ class CellSums:
         """The observations in each cell."""
         return np.asarray(self.sums[COUNT])
 
-    def mass(self, priced: bool = False) -> Array:
-        """The weight in each cell, or what it would cost to get its rows wrong."""
-        return np.asarray(self.sums[COST if priced else WEIGHT])
+    def mass(self, basis: Basis = Basis.WEIGHT) -> Array:
+        """Each cell's total."""
+        return np.asarray(self.sums[basis.channels, range(4)])
 
-    def gram(self, priced: bool = False) -> Array:
+    def gram(self, basis: Basis = Basis.WEIGHT) -> Array:
         """The products of cells' masses summed over independent units: clusters, or else rows."""
         if self.products is not None:
-            return np.asarray(self.products[int(priced)])
-        return np.diag(self.sums[COST_SQUARE if priced else SQUARE])
+            return np.asarray(self.products[basis])
+        return np.diag(self.sums[basis.channels + 1, range(4)])
 
-    def unit_mass(self, priced: bool = False) -> Array:
-        """What one effective row of each class weighs, or costs: Σw² / Σw. It is 0 for an absent class."""
-        squares = self.gram(priced).reshape(2, 2, 2, 2).sum(axis=(1, 3)).diagonal()
-        mass = self.mass(priced).reshape(2, 2).sum(axis=1)
+    def unit_mass(self, basis: Basis = Basis.WEIGHT) -> Array:
+        """What one effective row of each class adds if it is got wrong: Σw² / Σw. 0 for an absent class."""
+        which = basis.channels[FN]
+        mass, squares = self.sums[which : which + 2].reshape(2, 2, 2).sum(axis=2)
+        if self.products is not None:
+            squares = self.products[_IF_WRONG if basis == Basis.COST else basis]
+            squares = squares.reshape(2, 2, 2, 2).sum(axis=(1, 3)).diagonal()
         return np.asarray(squares / np.where(mass > 0, mass, 1))
 
     def sizes(self) -> Array:
@@ -75,9 +105,19 @@ def cells_of_bands(bands: Array) -> Array:
 def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:
     """The products of a table at each step, as rows become flagged at their step of `entry`."""
     cluster, cell = seen["cluster"].astype(np.intp, copy=False), 2 * seen["truth"].view(np.uint8)
-    mass = [filled(seen, name) for name in ("weight", "cost")[: 1 + ("cost" in seen)]]
+    stored = [WEIGHT, *(which for which in (COST, MONEY, RIGHT_COST) if CHANNELS[which] in seen)]
+    mass = [filled(seen, CHANNELS[which]) for which in stored]
+    # For each basis, the mass that each cell reads. A channel that is not stored is the weight.
+    read = [*(basis.channels.tolist() for basis in Basis), [COST] * 4]
+    kinds = [tuple(stored.index(which) if which in stored else 0 for which in each) for each in read]
+
+    def multiplied(state: Array) -> Array:
+        own = {kind: state[kind, range(4)] if any(kind) else state[0] for kind in set(kinds)}
+        found = {kind: np.einsum("ic,jc->ij", sums, sums) for kind, sums in own.items()}
+        return np.array([found[kind] for kind in kinds])
+
     state = _by_cluster(cluster, cell + (entry == 0), mass)
-    products = _products(state)
+    products = multiplied(state)
     yield products
     order = np.argsort(entry.astype(np.min_scalar_type(steps)), kind="stable")
     ends = np.bincount(entry, minlength=steps).cumsum()
@@ -86,7 +126,7 @@ def cluster_products(seen: Batch, entry: Array, steps: int) -> Iterator[Array]:
         touched, slot = np.unique(cluster[rows], return_inverse=True)
         moved, before = _by_cluster(slot, cell[rows], [each[rows] for each in mass]), state[..., touched]
         state[..., touched] = after = before - moved + np.roll(moved, 1, axis=1)
-        products = np.maximum(products + _products(after) - _products(before), 0)
+        products = np.maximum(products + multiplied(after) - multiplied(before), 0)
         yield products
 
 
@@ -97,8 +137,3 @@ def _by_cluster(cluster: Array, cell: Array, mass: list[Array]) -> Array:
     places += cluster
     sums = [np.bincount(places, each, 4 * size).reshape(1, 4, size) for each in mass]
     return sums[0] if len(sums) == 1 else np.concatenate(sums)
-
-
-def _products(state: Array) -> Array:
-    """Without a cost of its own, a row costs what it weighs."""
-    return np.broadcast_to(np.einsum("mic,mjc->mij", state, state), (2, 4, 4))

@@ -116,10 +116,9 @@ def _logit(probabilities: Array) -> Array:
 
 
 def reweigh(factors: tuple[float, ...], batch: Batch) -> Batch:
-    """The batch with each row's weight and cost multiplied by the factor of its true class."""
+    """The batch with each row's weight, costs and money multiplied by the factor of its true class."""
     factor = np.asarray(factors)[batch["truth"].astype(np.intp)]
     weight = channel(batch, "weight")
     changed = {"weight": factor if weight is None else weight * factor}
-    if "cost" in batch:
-        changed["cost"] = batch["cost"] * factor
+    changed |= {name: batch[name] * factor for name in ("cost", "money", "right_cost") if name in batch}
     return batch | changed

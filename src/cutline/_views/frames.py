@@ -108,7 +108,7 @@ def _every_score(problem: BinaryProblem) -> pl.DataFrame:
 
 
 def _columns(found: Candidates) -> dict[str, Array]:
-    metrics = [each for each in METRICS if found.design.prices or not each.priced]
+    metrics = [each for each in METRICS if each.is_possible(found.design)]
     # One allocation is large enough for huge pages, which take a fraction of the time to fault in.
     values = np.empty((len(metrics), len(found.keys)))
     for row, metric in zip(values, metrics, strict=True):

@@ -11,8 +11,8 @@ from cutline._measures.registry import lookup
 Analysed = Analysis | ComparisonAnalysis
 
 _MAIN = {
-    "binary": "cost recall precision specificity f1 accuracy roc_auc average_precision brier",
-    "rare": "cost average_precision recall precision f1 alerts accuracy roc_auc brier",
+    "binary": "cost amount_recall recall precision specificity f1 accuracy roc_auc average_precision brier",
+    "rare": "cost amount_recall average_precision recall precision f1 alerts accuracy roc_auc brier",
     "multiclass": "accuracy balanced_accuracy f1_macro mcc roc_auc_macro average_precision_macro log_loss",
     "multilabel": "accuracy f1_macro f1_micro roc_auc_macro average_precision_macro",
 }

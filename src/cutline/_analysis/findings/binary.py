@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.budget import alert_workload
+from cutline._analysis.findings.audit import thin_audit
 from cutline._analysis.findings.calibration import miscalibration
 from cutline._analysis.findings.sampling import weight_is_cost, weighted_budget
 from cutline._analysis.findings.shared import (
@@ -182,6 +183,7 @@ RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "accuracy-trap": accuracy_trap,
     "rare-positives": _rare_positives,
     "few-positives": _few_positives,
+    "thin-audit": thin_audit,
     "chosen-in-sample": _chosen_in_sample,
     "budget-overflow": _budget_overflow,
     "empty-periods": _empty_periods,

@@ -55,10 +55,14 @@ def encode(plan: Plan, meanings: Meanings, chunk: Batch) -> Batch:
         np.maximum(weight, np.finfo(float).tiny, out=weight)
         if "count" in batch:
             weight *= batch["count"]
+    weights = batch.get("weight", batch.get("count", 1.0))
     if "fp_cost" in batch or "fn_cost" in batch:
         fp_cost, fn_cost = (batch.pop(key, plan.constants[key]) for key in ("fp_cost", "fn_cost"))
-        weights = batch.get("weight", batch.get("count", 1.0))
         batch["cost"] = np.where(batch["truth"], fn_cost, fp_cost) * weights
+    if "tp_cost" in batch:
+        batch["right_cost"] = np.where(batch["truth"], batch.pop("tp_cost"), 0) * weights
+    if "amount" in batch:
+        batch["money"] = batch["amount"] * weights
     return batch
 
 

@@ -49,6 +49,10 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
     if costs and not binary:
         message = f"{ROLES['fp_cost']} and {ROLES['fn_cost']} need two classes"
         raise InputError("unsupported", f"{message}, and this task is {classes.task}.")
+    if "amount" in layout.fields and not binary:
+        raise InputError(
+            "unsupported", f"{ROLES['amount']} needs two classes, and this task is {classes.task}."
+        )
     index = {label: code for code, label in enumerate(classes.labels)}
     weights = summary.spans.get("weight")
     exponent = _weight_exponent(weights, labels, layout.fields["weight"]) if weights else 0
@@ -88,6 +92,8 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         time_zone=summary.times.zone,
         costs=(costs["fp_cost"], costs["fn_cost"]) if costs else None,
         has_unknown=plan.has_unknown,
+        tp_cost=costs.get("tp_cost"),
+        has_amounts="amount" in layout.fields,
         dropped_rows=summary.incomplete,
         columns={key: layout.names[key] for key in ROLES if ROLES[key].listed and key in layout.names},
         findings=tuple(findings),

@@ -51,6 +51,7 @@ _WEIGHTS = Limits(float(np.finfo(float).max), "bad-weight", "Weights must be fin
 _WHOLE = "Frequencies are whole numbers from 0 to 2^53. Other weights go in sample_weight (--weight)."
 # Past 1e100, the squares of costs could overflow.
 COSTS = Limits(1e100, "bad-cost", "Costs must lie between 0 and 1e100.")
+AMOUNTS = Limits(1e100, "bad-amount", "Amounts must lie between 0 and 1e100. Give a refund's size, or 0.")
 
 # fmt: off
 ROLES = {
@@ -72,6 +73,11 @@ ROLES = {
                     "what a false alarm costs: a number or a column", COSTS, False, may_be_constant=True),
     "fn_cost": Role("fn_cost", "--fn-cost", "cost", "number",
                     "what a miss costs: a number or a column", COSTS, False, may_be_constant=True),
+    "tp_cost": Role("tp_cost", "--tp-cost", "cost", "number",
+                    "what a caught positive still costs, such as its review: a number or a column", COSTS,
+                    False, may_be_constant=True),
+    "amount": Role("amount", "--amount", "amount", "number",
+                   "the money at stake on each row, for amount_recall and amount_precision", AMOUNTS),
     "fold": Role("fold", None, "fold", "number", listed=False, dtype=np.int32),
     "by": Role("by", "--by", "slice", "slice",
                "also evaluate each value of this column; repeat it to cross columns", listed=False),

@@ -37,7 +37,7 @@ class DiskRows(Rows):
     def batches(self, label: str) -> Iterator[Batch]:
         """Each finished batch in turn, shown as progress under this label."""
         for stored, finish in track(self._pieces, label, len(self._pieces)):
-            yield finish(self.spill.get(stored))
+            yield finish(stored.read())
 
     def map(self, work: Callable[[Batch], T]) -> Iterable[T]:
         return (result for batch in self.batches("Counting") for result in MemoryRows(batch).map(work))
@@ -79,12 +79,12 @@ class DiskRanking(Ranking):
             for block in cut_into_ranges(sides):
                 self._stored.append([rows.spill.put(side) for side in block])
                 sums.append(totals(block))
-        self._above, self.total = offsets(sums)
+        self._places, self.total = offsets(sums)
 
     def ranges(self, work: Callable[[Block], T]) -> Iterable[T]:
         def one(index: int) -> T:
-            negatives, positives = map(self._rows.spill.get, self._stored[index])
-            return work(Block((negatives, positives), self._above[index], self.total))
+            negatives, positives = map(Stored.read, self._stored[index])
+            return work(Block((negatives, positives), *self._places[index]))
 
         blocks, step = range(len(self._stored)), 16 * cores()
         for start in track(blocks[::step], "Counting", len(blocks[::step])):

@@ -6,8 +6,19 @@ from typing import TypeVar
 
 import numpy as np
 
-from cutline._tally.batch import WEIGHT, Array, Batch, join, length, masses, sum_by, take
-from cutline._tally.block import Block, cells, run_starts, widen
+from cutline._tally.batch import (
+    WEIGHT,
+    Array,
+    Batch,
+    join,
+    leading_channels,
+    length,
+    masses,
+    sum_by,
+    take,
+    widen,
+)
+from cutline._tally.block import Block, cells, run_starts
 from cutline._tally.buckets import Buckets
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import KNOTS, MemoryRanking, Ranking, Tally
@@ -40,7 +51,7 @@ class KnotRanking(Ranking):
         edges = positives["score"][run_starts(positives["score"])]
         gaps, near = _between(negatives, edges)
         sums = cells((sort_side(near), positives), edges)
-        sums[0, :, ::2] += gaps[: sums.shape[1]]
+        sums[0, :, ::2] += gaps
         self._held: Sides | MemoryRanking = sides
         self._tally = Tally(edges, widen(sums[..., ::-1]))
         self.total = widen(sums[..., ::-1].cumsum(axis=2)[..., -1:])[..., 0]
@@ -65,7 +76,7 @@ def _between(side: Batch, edges: Array) -> tuple[Array, Batch]:
         rows = take(side, part)
         gap = gap_of.take(buckets.numbers(rows["score"]), mode="clip")
         sums = sum_by(rows, gap, near + 1) if masses(rows) else np.bincount(gap, minlength=near + 1)[None]
-        return sums[:, :near], take(rows, np.flatnonzero(gap == near))
+        return sums[: len(leading_channels(side)), :near], take(rows, np.flatnonzero(gap == near))
 
     sums, rows = zip(*spread(count, pieces(length(side))), strict=True)
     return np.asarray(sum(sums)), join(rows)

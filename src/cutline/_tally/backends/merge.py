@@ -25,11 +25,11 @@ class _Run:
     marks: Array
     stride: int
 
-    def between(self, spill: Spill, low: Key | None, high: Key | None) -> Batch:
+    def between(self, low: Key | None, high: Key | None) -> Batch:
         """The rows that score from `low` up to, but not including, `high`. None is no limit."""
         first = 0 if low is None else max(int(np.searchsorted(self.marks, low)) - 1, 0)
         last = len(self.marks) if high is None else int(np.searchsorted(self.marks, high))
-        side = spill.get(self.stored.part(first * self.stride, last * self.stride))
+        side = self.stored.part(first * self.stride, last * self.stride).read()
         ends = (None if end is None else side["score"].searchsorted(end) for end in (low, high))
         return take(side, slice(*ends))
 
@@ -48,7 +48,7 @@ def sorted_ranges(batches: Iterator[Batch], budget: int) -> Iterator[Sides]:
         step = max(len(marks) // len(runs), 1)
         cuts = [None, *distinct(marks[step::step])[::-1], None]
         for high, low in track(pairwise(cuts), "Merging", len(cuts) - 1):
-            yield sort_sides(join_sides([run.between(scratch, low, high) for pair in runs for run in pair]))
+            yield sort_sides(join_sides([run.between(low, high) for pair in runs for run in pair]))
 
 
 def _gathered(batches: Iterator[Batch], size: int) -> Iterator[tuple[Batch, bool]]:

@@ -1,7 +1,9 @@
 """A temporary file that batches are written to, and read back from."""
 
 import errno
+import io
 import math
+import os
 import tempfile
 import threading
 import weakref
@@ -13,10 +15,43 @@ from cutline._errors import InputError
 from cutline._tally.batch import Batch, DType, length
 
 
+class _File:
+    """A file without a name, which the system removes however the process ends. Only its maker writes."""
+
+    def __init__(self) -> None:
+        self._file: io.FileIO = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives with the result
+        self._lock, self._size, self.maker = threading.Lock(), 0, os.getpid()
+        self.close = weakref.finalize(self, self._file.close)
+
+    def append(self, data: memoryview) -> int:
+        """Write the bytes, and give their offset."""
+        with self._lock:
+            offset = self._file.seek(self._size)
+            self._size += len(data)
+            while data:
+                data = data[self._file.write(data) :]
+        return offset
+
+    def fill(self, data: memoryview, offset: int) -> None:
+        """Read the bytes from an offset."""
+        while data:
+            # Forked processes share a file's position. Windows, which lacks `preadv`, does not fork.
+            if hasattr(os, "preadv"):
+                read = os.preadv(self._file.fileno(), [data], offset)
+            else:
+                with self._lock:
+                    self._file.seek(offset)
+                    read = self._file.readinto(data)
+            if not read:
+                raise OSError(errno.EIO, "a temporary file ended early")
+            data, offset = data[read:], offset + read
+
+
 @dataclass(frozen=True)
 class Stored:
-    """Where a batch lies in a spill: each column's offset, type and shape for one row."""
+    """Where a batch lies in a file: each column's offset, type and shape for one row."""
 
+    file: _File
     columns: dict[str, tuple[int, DType, tuple[int, ...]]]
     rows: int
 
@@ -26,49 +61,40 @@ class Stored:
             name: (offset + start * dtype.itemsize * math.prod(shape), dtype, shape)
             for name, (offset, dtype, shape) in self.columns.items()
         }
-        return Stored(columns, min(stop, self.rows) - start)
+        return Stored(self.file, columns, min(stop, self.rows) - start)
+
+    def read(self) -> Batch:
+        """The batch."""
+        batch = {}
+        for name, (offset, dtype, shape) in self.columns.items():
+            column = np.empty((self.rows, *shape), dtype)
+            self.file.fill(column.reshape(-1).view(np.uint8).data, offset)
+            batch[name] = column.T
+        return batch
 
 
 class Spill:
-    """A file without a name, which the system removes however the process ends."""
+    """Room on disk for batches. A forked process reads what its parent stored, and writes its own file."""
 
-    def __init__(self) -> None:
-        try:
-            self._file = tempfile.TemporaryFile(buffering=0)  # noqa: SIM115 - it lives as long as the result
-        except OSError as error:
-            raise no_room(error) from None
-        self._lock, self._size = threading.Lock(), 0
-        self.close = weakref.finalize(self, self._file.close)
+    _file: _File | None = None
 
     def put(self, batch: Batch) -> Stored:
-        """Append a batch."""
+        """Store a batch."""
         columns = {}
-        for name, column in batch.items():
-            data = np.ascontiguousarray(column.T).reshape(-1).view(np.uint8).data
-            with self._lock:
-                columns[name] = (self._file.seek(self._size), column.dtype, column.shape[:-1])
-                self._size += len(data)
-                try:
-                    while data:
-                        data = data[self._file.write(data) :]
-                except OSError as error:
-                    raise no_room(error) from None
-        return Stored(columns, length(batch))
+        try:
+            if (file := self._file) is None or file.maker != os.getpid():
+                self._file = file = _File()
+            for name, column in batch.items():
+                offset = file.append(np.ascontiguousarray(column.T).reshape(-1).view(np.uint8).data)
+                columns[name] = offset, column.dtype, column.shape[:-1]
+        except OSError as error:
+            raise no_room(error) from None
+        return Stored(file, columns, length(batch))
 
-    def get(self, stored: Stored) -> Batch:
-        """Read a batch back."""
-        batch = {}
-        for name, (offset, dtype, shape) in stored.columns.items():
-            column = np.empty((stored.rows, *shape), dtype)
-            data = column.reshape(-1).view(np.uint8).data
-            with self._lock:
-                self._file.seek(offset)
-                while data:
-                    if not (read := self._file.readinto(data)):
-                        raise OSError(errno.EIO, "a temporary file ended early")
-                    data = data[read:]
-            batch[name] = column.T
-        return batch
+    def close(self) -> None:
+        """Free the room now, and not when the last batch in it is collected."""
+        if self._file is not None:
+            self._file.close()
 
 
 def no_room(error: OSError) -> InputError:

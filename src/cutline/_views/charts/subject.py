@@ -10,7 +10,7 @@ from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._tally.batch import Array
-from cutline._tally.table import FN, FP, CellSums
+from cutline._tally.table import FN, FP, TN, TP, CellSums
 from cutline._views.charts.axes import Axis, Floats, score_axis
 from cutline._views.frames import sweep
 from cutline._views.selection import Analysed, worst_classes
@@ -57,9 +57,9 @@ class Subject:
             assert metric is not None
             if metric.priced:
                 mass = (
-                    np.array([table.mass(priced=True) for table in self.tables]) * metric.factors(design)
+                    np.array([table.mass(metric.basis) for table in self.tables]) * metric.factors(design)
                 ).T
-                curve |= {"fp_cost": mass[FP], "fn_cost": mass[FN]}
+                curve |= {"fp_cost": mass[FP], "fn_cost": mass[FN], "right_cost": mass[TN] + mass[TP]}
             curve[name] = metric.value(mass)
         return curve
 

@@ -41,18 +41,23 @@ def outcomes(show: Showing) -> Iterator[Section]:
 def costs(show: Showing) -> Iterator[Section]:
     if not show.binary or not (known := show.binary.costs):
         return
-    alarm, miss = (
-        f"its {show.name(cost)}" if isinstance(cost, str) else f"{cost:,.15g}"
-        for cost in (known.fp_cost, known.fn_cost)
+    outcomes = ("a false alarm", "a miss", "a rightly passed row", "a catch")
+    prices = (
+        known.fp_cost,
+        known.fn_cost,
+        *(cost or None for cost in show.binary.context.right_costs or (0, 0)),
     )
+    said = [
+        f"{outcome} costs " + (f"its {show.name(cost)}" if isinstance(cost, str) else f"{cost:,.15g}")
+        for outcome, cost in zip(outcomes, prices, strict=True)
+        if cost is not None
+    ]
     rows = [
         *([Row("this model", [total(show.binary.value("cost")), ""])] if "cost" in show.metrics else []),
         Row("flagging nothing", [total(known.flag_nothing), total(known.saving_over_nothing)]),
         Row("flagging everything", [total(known.flag_everything), total(known.saving_over_everything)]),
     ]
-    table = Table(
-        ["", "total cost", "model saves"], rows, f"A false alarm costs {alarm} and a miss costs {miss}."
-    )
+    table = Table(["", "total cost", "model saves"], rows, f"A{listed(said)[1:]}.")
     yield Section("costs", "", [table], "text")
 
 

@@ -58,9 +58,13 @@ def differences(show: Showing) -> Iterator[Section]:
         shared = set(show.held(show.first)) & set(show.held(show.models[model]))
         names = [comparison.headline(model), *show.metrics] if show.is_page else show.metrics
         found = {name: comparison.difference(name, model) for name in names if name in shared}
+        # A textbook test can disagree with our interval, so p stands only beside the test's own interval.
+        p_value = ["p-value" if show.is_page else "p"] * any(
+            each.method == "delong" for each in found.values()
+        )
         table = Table(
-            [show.corner, show.heading("difference"), "p-value" if show.is_page else "p"],
-            [_row(show, name, difference) for name, difference in found.items()],
+            [show.corner, show.heading("difference"), *p_value],
+            [_row(show, name, difference, bool(p_value)) for name, difference in found.items()],
             f"{show.name(model)} minus {show.name(comparison.reference)}"
             + (", on the same rows." if show.is_page else ":"),
             interval_title=interval_title(found.values()),
@@ -73,8 +77,8 @@ def differences(show: Showing) -> Iterator[Section]:
         yield Section("differences", "Is the difference real?", [aside, *tables], "body")
 
 
-def _row(show: Showing, metric: str, found: Difference) -> Row:
-    ends, worded, p = points(found), cell(metric, found), found.p_value
+def _row(show: Showing, metric: str, found: Difference, with_p: bool) -> Row:
+    ends, worded, p = points(found), cell(metric, found), found.p_value if found.method == "delong" else None
     reach = max(map(abs, ends), default=0) or 1
     text = ("+" if 0 < found.value < math.inf else "") + worded.text
     signed = replace(worded, text=text, bar=[(end / reach + 1) / 2 for end in ends], from_zero=True)
@@ -82,4 +86,4 @@ def _row(show: Showing, metric: str, found: Difference) -> Row:
     is_clear = bool(ends) and not metric.startswith("alert") and (ends[1] > 0 or ends[2] < 0)
     tag = ("better" if (ends[1] > 0) == lookup(metric).higher_is_better else "worse") if is_clear else ""
     p_value = "" if p is None or math.isnan(p) else f"<{_SMALLEST_P}" if p < _SMALLEST_P else number(p)
-    return Row(show.metric(metric), [signed, p_value], safe(found.note or ""), tag)
+    return Row(show.metric(metric), [signed, p_value] if with_p else [signed], safe(found.note or ""), tag)

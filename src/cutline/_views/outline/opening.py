@@ -58,7 +58,8 @@ def _two_classes(analysis: BinaryAnalysis) -> list[str]:
     said.append("It {} {}".format(*_accuracies(analysis)))
     if costs := analysis.costs:
         said.append(
-            f"Its mistakes cost {total(analysis.value('cost'))}, against {total(costs.flag_nothing)} for "
+            f"Its {'answers' if analysis.context.right_costs else 'mistakes'} cost "
+            f"{total(analysis.value('cost'))}, against {total(costs.flag_nothing)} for "
             f"flagging nothing and {total(costs.flag_everything)} for flagging everything."
         )
     return said + chosen_for(analysis.choice)

@@ -7,6 +7,7 @@ from functools import cached_property
 from typing import ClassVar
 
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._errors import InputError
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._views.charts.chart import Chart
@@ -48,6 +49,12 @@ class Explorer:
     @cached_property
     def subjects(self) -> list[Slider]:
         found = subjects_in(self.show.result)
+        if any(
+            math.isinf(4 * float(s.analysis.margins.mass().sum()) * s.analysis.design.unit) for s in found
+        ):
+            raise InputError(
+                "bad-weight", "A report counts rows, and these weigh over 1e307. Rescale the weights."
+            )
         limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(found), 1), _FEWEST_STOPS))
         return [Slider(each.name, each.call, each.analysis, limit) for each in found]
 
@@ -103,6 +110,7 @@ def _subject(slider: Slider, metrics: Sequence[str]) -> Document:
         ],
         "charts": {kind: plotted(CHARTS[kind]([slider])) for kind in ("scores", "threshold")},
         "mistakes": {cell: _mistakes(slider, cell) for cell in ("fp", "fn")},
+        "rightCosts": slider.curve["right_cost"].tolist() if slider.analysis.context.right_costs else None,
     }
 
 

@@ -12,8 +12,8 @@ import numpy as np
 from cutline._tally.backends.spark.groups import Groups, Prefetcher, only
 from cutline._tally.backends.spark.shipping import Payload
 from cutline._tally.backends.spark.shuffle import shuffled
-from cutline._tally.batch import COUNT, WEIGHT, Array, Batch
-from cutline._tally.block import Block, cells, distinct, totals, widen
+from cutline._tally.batch import COUNT, WEIGHT, Array, Batch, widen
+from cutline._tally.block import Block, cells, distinct, totals
 from cutline._tally.curve import Curve
 from cutline._tally.ranking import KNOTS, Ranking, Tally
 from cutline._tally.rows import Change

@@ -12,7 +12,7 @@ from cutline._tally.backends.spark.stages import Record, stage
 from cutline._tally.backends.spark.store import Store, changed
 from cutline._tally.batch import Array, take
 from cutline._tally.block import Block, cuts_at, totals
-from cutline._tally.ranking import offsets
+from cutline._tally.ranking import Place, offsets
 from cutline._tally.sorting import Sides, sort_sides
 
 
@@ -33,19 +33,19 @@ def shuffled(parts: Groups[Sides], cuts: Sequence[Array]) -> Groups[tuple[int, B
     fingerprints = store.fold(
         lambda key, sides: [(key, _fingerprint(sides))], operator.add, range(firsts[-1])
     )
-    places: dict[int, tuple[int, Array, Array]] = {}
+    places: dict[int, tuple[int, Place]] = {}
     sizes = []
     for group in range(len(cuts)):
         keys = [key for key in range(firsts[group], firsts[group + 1]) if key in fingerprints]
         sizes.append(len(keys))
-        above, total = offsets([fingerprints[key][0] for key in keys])
-        places |= {key: (group, each, total) for key, each in zip(keys, above, strict=True)}
+        own, _ = offsets([fingerprints[key][0] for key in keys])
+        places |= {key: (group, each) for key, each in zip(keys, own, strict=True)}
 
     def block(key: int, sides: Sides, wanted: range) -> Iterable[tuple[int, tuple[int, Block]]]:
         if key not in places or not _is_same(fingerprints[key], _fingerprint(sides)):
             raise changed()
-        group, above, total = places[key]
-        return [(group, (key, Block(sides, above, total)))]
+        group, place = places[key]
+        return [(group, (key, Block(sides, *place)))]
 
     return Groups(store, len(cuts), block, lambda own: range(firsts[own.start], firsts[own.stop]), sizes)
 

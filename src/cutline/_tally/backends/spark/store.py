@@ -23,10 +23,10 @@ _SECONDS_TO_RELEASE = 5
 
 
 class Store:
-    """A frame of records, persisted for as long as this object lives."""
+    """A frame of records, persisted, where Spark allows it, for as long as this object lives."""
 
     def __init__(self, frame: DataFrame, partitions: int = 1, checksum: int | None = None) -> None:
-        self.frame, self.partitions, self.checksum = frame.persist(), partitions, checksum
+        self.frame, self.partitions, self.checksum = _persisted(frame), partitions, checksum
         self.release = weakref.finalize(self, _release, self.frame)
 
     def __reduce__(self) -> NoReturn:
@@ -96,6 +96,16 @@ def _combined(merge: Merge[T], fan: int, records: Iterator[Record]) -> Iterable[
         return _merged([*first.items(), *second.items()], merge)
 
     return _merged(((key // fan, results) for key, results in records), both).items()
+
+
+def _persisted(frame: DataFrame) -> DataFrame:
+    """Serverless Databricks keeps nothing. There every pass reads the source, held to the same checksum."""
+    try:
+        return frame.persist()
+    except Exception as error:  # Its class depends on the client.
+        if "NOT_SUPPORTED_WITH_SERVERLESS" not in str(error):
+            raise
+        return frame
 
 
 def _release(frame: DataFrame) -> None:

@@ -7,7 +7,7 @@ function totalCosts(subject, fields) {
     if (!field.validity.valid) return null;
     return field.value === "" ? costs : counts.map((count) => count * field.valueAsNumber);
   });
-  const totals = alarms && misses && alarms.map((cost, stop) => cost + misses[stop]);
+  const totals = alarms && misses && alarms.map((cost, stop) => cost + misses[stop] + (subject.rightCosts?.[stop] ?? 0));
   return totals?.every(Number.isFinite) ? totals : null;
 }
 

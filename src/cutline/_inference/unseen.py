@@ -1,0 +1,74 @@
+"""What a mistake that the sample happens not to hold would weigh, where weights depend on the score.
+
+An audit labels every flagged row and a small share of the rest. If that share holds no positive, every
+positive weighs 1, though a missed one would weigh 100. The negatives show what it would weigh.
+"""
+
+import math
+
+import numpy as np
+
+from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array
+from cutline._tally.binary import BinaryProblem, cached
+from cutline._tally.point import OperatingPoint
+from cutline._tally.table import CellSums
+
+# Weights that vary at random must not look like an audit: the sign has to be this many standard errors.
+_CLEAR = 2.0
+
+
+def unseen_factors(point: OperatingPoint) -> Array:
+    """How many times its class's usual weight an unseen false alarm, and an unseen miss, would weigh."""
+    if point.rule.predicted and point.problem.design.weighted:
+        return factors_by_answer(point.table)
+    return factors_by_score(point.problem)
+
+
+def factors_by_answer(table: CellSums) -> Array:
+    """The factors where a row's neighbours are those that got the same answer."""
+    return _factors(table.sums.reshape(-1, 2, 2).swapaxes(0, 1)[..., ::-1])
+
+
+@cached
+def factors_by_score(problem: BinaryProblem) -> Array:
+    """The factors where a row's neighbours are those of about its score. They hold at every threshold."""
+    if not problem.design.weighted:
+        return np.ones(2)
+    if problem.original is not None:
+        return factors_by_score(problem.original)[::-1]
+    return _factors(problem.ranking.tally().sums)
+
+
+def _factors(sums: Array) -> Array:
+    """From sums of (class, channel, cell), highest cell first."""
+    negatives, positives = sums[:, [COUNT, WEIGHT, SQUARE]]
+    with np.errstate(all="ignore"):
+        return np.array([_factor(positives[:, ::-1], negatives[:, ::-1]), _factor(negatives, positives)])
+
+
+def _factor(other: Array, own: Array) -> float:
+    """The factor for a row of the `own` class that lies among the last half of the `other` class.
+
+    It weighs what they weigh, times the ratio of the two classes' weights where they meet. That ratio keeps
+    weights that depend on the class alone from counting.
+    """
+    theirs, ours = np.flatnonzero(other[COUNT]), np.flatnonzero(own[COUNT])
+    if not len(theirs) or not len(ours):
+        return 1.0
+    other, own = other[:, theirs], own[:, ours]
+    # Each of our cells meets the nearest of theirs at or before it, or else their first.
+    nearest = np.maximum(theirs.searchsorted(ours, "right") - 1, 0)
+    ratios = own[WEIGHT] / own[COUNT] / (other[WEIGHT] / other[COUNT])[nearest]
+    ratio = np.quantile(ratios, 0.5, weights=own[COUNT], method="inverted_cdf")
+    far = other[:, other[WEIGHT].cumsum() > other[WEIGHT].sum() * (0.5 + 1e-9)].sum(axis=1)
+    total = own.sum(axis=1)
+    factor = float(ratio * far[SQUARE] / far[WEIGHT] * total[WEIGHT] / total[SQUARE])
+    # The rows that the ratio rests on are few if most of ours meet the same one of theirs.
+    shares = np.bincount(nearest, own[COUNT], len(theirs)) / total[COUNT]
+    noise = _log_variance(far) * (np.sum(shares**2 / other[COUNT]) + 1 / far[COUNT] + 1 / total[COUNT])
+    return factor if np.exp(_CLEAR * np.sqrt(noise)) * (1 + 1e-9) < factor < math.inf else 1.0
+
+
+def _log_variance(sums: Array) -> float:
+    """The variance of the weights' logarithm, were they lognormal."""
+    return max(float(np.log(sums[COUNT] * sums[SQUARE] / sums[WEIGHT] ** 2)), 0.0)
