@@ -19,6 +19,8 @@ __all__ = [
     "Finding",
     "InputError",
     "Plan",
+    "Policy",
+    "Triage",
     "UnreachableError",
     "Verdict",
     "check",
@@ -39,9 +41,10 @@ if _typing.TYPE_CHECKING:
     from cutline._findings import Finding
     from cutline._inference.estimate import Difference, Estimate
     from cutline._policy.choice import Choice
+    from cutline._policy.policy import Policy
     from cutline._results.calibrator import Calibrator
     from cutline._results.comparison import Comparison
-    from cutline._results.evaluation import Evaluation
+    from cutline._results.evaluation import Evaluation, Triage
     from cutline._results.plan import Plan, plan
     from cutline._results.verdict import Verdict, check
 else:

@@ -1,17 +1,21 @@
 """The entry points."""
 
+import os
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Any, Unpack
 
 from cutline import _arguments as arguments
+from cutline._analysis.adoption import as_policy, inherited, under_policy
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.building import analyses
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.labels import at_each
 from cutline._analysis.matching import matched
 from cutline._analysis.settings import Settings
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
 from cutline._options import Options, spelled_out
+from cutline._policy.policy import Policy
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
 from cutline._sources.load import load
@@ -28,8 +32,9 @@ def evaluate(
     *,
     y_pred: Any = None,
     data: Any = None,
-    threshold: float | None = None,
+    threshold: float | Mapping[Any, float | None] | None = None,
     lower_is_positive: bool = False,
+    policy: Policy | str | os.PathLike[str] | None = None,
     **options: Unpack[Options],
 ) -> Evaluation:
     """Evaluate a classifier from its scores, its predictions or both.
@@ -49,7 +54,9 @@ def evaluate(
         score_type: "probability"; "logit"; "raw" for a score that is no probability even from 0 to 1; or
             "confidence" for the probability of the class in `y_pred`.
         threshold: Flag the scores at or above this. By default 0.5 for probabilities, and 0 for logits.
+            Multilabel data also takes one for each label.
         lower_is_positive: Flag the scores at or below the threshold.
+        policy: A `Policy` or its file. It supplies the rule, the costs and the names of its columns.
         sample_weight: Sampling or importance weights. Intervals follow the rows, not the weights' scale.
         frequency: How many times each row occurred.
         prevalence: The positives' share in production. The negatives are reweighted to match.
@@ -80,9 +87,23 @@ def evaluate(
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).metric("roc_auc").value
         0.75
     """
-    return Evaluation(
-        analyse(y_score, y_pred, threshold, lower_is_positive, y_true=y_true, data=data, **options)
-    )
+    given: dict[str, Any] = {
+        "y_true": y_true,
+        "y_score": y_score,
+        "y_pred": y_pred,
+        "data": data,
+        "lower_is_positive": lower_is_positive,
+        **options,
+    }
+    if policy is not None:
+        policy = as_policy(policy)
+        return Evaluation(
+            under_policy(analyse(**inherited(policy, given | {"threshold": threshold})), policy)
+        )
+    if isinstance(threshold, Mapping):
+        # Any threshold tells that one-hot labels are meant as multilabel data.
+        return Evaluation(at_each(analyse(threshold=0, **given), threshold))
+    return Evaluation(analyse(threshold=threshold, **given))
 
 
 def from_counts(

@@ -16,6 +16,8 @@ CODES = {
     "cannot-write": "An output file cannot be written, or would replace an input.",
     "unreachable": "No threshold meets the bounds on these rows.",
     "cannot-guarantee": "These rows are too few to promise the bounds at that confidence.",
+    "bad-policy": "A file is not a policy, or is a damaged one.",
+    "newer-format": "A policy was saved in a later format than this release reads.",
     "no-such-file": "A path does not exist.",
     "unreadable-file": "A file or folder cannot be opened, as when permission is lacking.",
     "unknown-format": "A file or folder is in a format that is not read.",

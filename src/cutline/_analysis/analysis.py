@@ -18,6 +18,7 @@ from cutline._inference.estimate import Estimate, Measurement, Undefined
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
 from cutline._policy.choice import Choice
+from cutline._policy.fields import cut_text
 from cutline._policy.policy import Policy
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.point import Rule
@@ -69,19 +70,23 @@ class Analysis(ABC):
 
     @property
     def threshold_text(self) -> str | None:
-        return self.policy.threshold_text if self.policy else None
+        return cut_text(self.policy) if self.policy and self.threshold is not None else None
 
     @property
     def choice(self) -> Choice | None:
-        """The request that chose the threshold on these very rows."""
-        return self.policy.request if self.policy else None
+        """The request that chose the threshold on these very rows. A policy from others has a reference."""
+        request = self.policy.request if self.policy and self.policy.reference is None else None
+        return request if isinstance(request, Choice) else None
 
     @property
     def rule(self) -> Rule | None:
-        """The answers as the tally counts them, or None if there are none."""
-        if self.policy is None or not self.policy.cuts:
+        """The answers as the tally counts them, or None if there are none. Of several labels, the first's."""
+        if self.policy is None or self.task == "multiclass":
             return Rule(predicted=True) if self.policy or self.context.has_predictions else None
-        return Rule(None if self.threshold is None else self.problem.view.cutoff(self.threshold))
+        return self.rule_at(self.policy.cuts[0])
+
+    def rule_at(self, cut: float | None) -> Rule:
+        return Rule(None if cut is None else self.problem.view.cutoff(cut))
 
     @property
     @abstractmethod
@@ -152,7 +157,7 @@ class Analysis(ABC):
         return Policy(
             task=self.context.task,
             classes=self.classes,
-            cuts=cuts,
+            cuts=cuts * len(self.classes) if self.task == "multilabel" and len(cuts) == 1 else cuts,
             lower_is_positive=self.problem.view.reverse,
             columns=self.context.columns,
             score_names=scores.names if scores else (),
@@ -181,7 +186,7 @@ class Analysis(ABC):
             return {}
         context, policy = (
             replace(self.context.for_part(), is_part=True),
-            self.policy and replace(self.policy, request=None),
+            self.policy and replace(self.policy, request=None, reference=None, sampling=(), score_range=None),
         )
         view, design, has_scores = self.problem.view, self.design.for_slice(), self.problem.has_scores
         return {

@@ -221,6 +221,10 @@ class BinaryAnalysis(Analysis):
                 return lacking(metric, "threshold")
             optimism = self.optimism.amount if self.optimism and self.optimism.metric == metric.name else 0.0
             return ThresholdMeasurement(formula, self.point, optimism)
+        if metric.family == "triage":
+            raise InputError(
+                "unsupported", f"{metric.name} is for triage, and this result has one threshold."
+            )
         if not isinstance(metric, RankingMetric) and metric.family != "probability":
             instead = f" Use {metric.base.name}." if isinstance(metric, Average) else ""
             raise InputError("unsupported", f"{metric.name} is for three classes or more.{instead}")

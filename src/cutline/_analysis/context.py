@@ -80,6 +80,7 @@ class Context:
         if scores and scores.type == "logit" and self.task == "multiclass":
             # One class's logit gives no probability without the others'.
             scores = replace(scores, type="raw")
+        scores = scores and replace(scores, names=scores.names[index : index + 1])
         return replace(
             self,
             task="binary",

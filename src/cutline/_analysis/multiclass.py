@@ -19,6 +19,7 @@ from cutline._measures.metric import Metric
 from cutline._measures.probability import ECE, Loss
 from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import ThresholdMetric
+from cutline._policy.choice import Optimism
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import (
@@ -32,7 +33,7 @@ from cutline._tally.batch import (
     score_column,
 )
 from cutline._tally.binary import BinaryProblem
-from cutline._tally.point import OneVsRest
+from cutline._tally.point import LabelRules, OneVsRest
 from cutline._tally.rows import Rows
 from cutline._tally.table import FN, TP
 from cutline._tally.view import View
@@ -50,11 +51,15 @@ _ROUNDING = 0.05
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MulticlassAnalysis(Analysis):
-    """Several classes or labels, each set against the rest."""
+    """Several classes or labels, each set against the rest. `optimism` is each label's, after `choose`."""
+
+    optimism: tuple[Optimism | None, ...] = ()
 
     @cached_property
     def one_vs_rest(self) -> OneVsRest:
-        return OneVsRest.split(self.problem, len(self.classes), self.task == "multilabel", self.rule)
+        cuts = self.policy.cuts if self.policy and self.task == "multilabel" else ()
+        rule = LabelRules(tuple(map(self.rule_at, cuts))) if len(set(cuts)) > 1 else self.rule
+        return OneVsRest.split(self.problem, len(self.classes), self.task == "multilabel", rule)
 
     @property
     def rows(self) -> Rows:
@@ -105,11 +110,15 @@ class MulticlassAnalysis(Analysis):
             zip(self.one_vs_rest.problems, self.one_vs_rest.tables, strict=True)
         ):
             part = BinaryAnalysis(self.context.for_class(index), problem, counted=table)
-            found.append(
-                replace(part, policy=part.policy_at(self.threshold))
-                if self.policy and self.policy.cuts
-                else part
-            )
+            if self.policy and self.task == "multilabel":
+                own = slice(index, index + 1)
+                policy = replace(
+                    part.policy_at(*self.policy.cuts[own]),
+                    short_cuts=self.policy.short_cuts[own],
+                    request=self.choice,
+                )
+                part = replace(part, policy=policy, optimism=next(iter(self.optimism[own]), None))
+            found.append(part)
         return found
 
     @cached_property

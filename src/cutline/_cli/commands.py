@@ -8,6 +8,7 @@ import cutline
 from cutline._cli import flags
 from cutline._cli.models import one_model, several_models
 from cutline._cli.values import usage_error
+from cutline._policy.fields import reviews
 
 Arguments = dict[str, Any]
 
@@ -16,7 +17,7 @@ Arguments = dict[str, Any]
 class Outcome:
     """What a command found."""
 
-    result: cutline.Evaluation | cutline.Comparison
+    result: cutline.Evaluation | cutline.Comparison | cutline.Triage
     verdict: cutline.Verdict | None = None
 
 
@@ -50,11 +51,18 @@ def _choose(given: Arguments) -> Outcome:
     return Outcome(_evaluation(given).choose(**request))
 
 
+def _triage(given: Arguments) -> Outcome:
+    request = _take(given, "flag", "clear", "accept", "capacity", "review_cost", "confidence")
+    return Outcome(_evaluation(given).triage(**request))
+
+
 def _check(given: Arguments) -> Outcome:
     request = _take(given, "at_least", "at_most", "no_worse", "point_estimates")
-    if not request.keys() - {"point_estimates"}:
-        raise usage_error("There is nothing to check: give --at-least, --at-most or --no-worse.")
-    result: cutline.Evaluation | cutline.Comparison
+    if not request.keys() - {"point_estimates"} and "policy" not in given:
+        raise usage_error("There is nothing to check: give --at-least, --at-most, --no-worse or --policy.")
+    if "against" in given and "policy" in given:
+        raise usage_error("--policy is the rule of one model, so it cannot be given with --against.")
+    result: cutline.Evaluation | cutline.Comparison | cutline.Triage
     if "against" in given:
         result = _comparison(given)
     else:
@@ -63,6 +71,7 @@ def _check(given: Arguments) -> Outcome:
         if "no_worse" in request or "match" in given or thresholds.keys() - {None} or named:
             raise usage_error("Checking one model against another takes --against, to name the reference.")
         result = _evaluation(given | {"threshold": thresholds.get(None)})
+        result = result.triage() if reviews(result._analysis.policy) else result
     return Outcome(result, cutline.check(result, **request))
 
 
@@ -74,7 +83,7 @@ COMMANDS = {
     "evaluate": Command(
         lambda given: Outcome(_evaluation(given)),
         "Show how good a classifier is, with intervals and a baseline.",
-        (*flags.OF_FILES, *flags.THRESHOLD, *flags.SWEEP),
+        (*flags.OF_FILES, *flags.THRESHOLD, *flags.POLICY, *flags.SWEEP, *flags.SAVE),
         (
             "examples/breast_cancer.csv --truth diagnosis --score p_malignant --positive malignant",
             "examples/fraud.parquet --truth is_fraud --score champion --by country --cluster card_id",
@@ -83,11 +92,20 @@ COMMANDS = {
     "choose": Command(
         _choose,
         "Find the best threshold under your bounds or costs.",
-        (*flags.BOUNDS, *flags.GOAL, *flags.OF_FILES, *flags.SWEEP),
+        (*flags.BOUNDS, *flags.GOAL, *flags.OF_FILES, *flags.SWEEP, *flags.SAVE),
         (
             "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.8 --confidence 0.9",
             "examples/fraud.parquet --truth is_fraud --score champion --at-most alerts=200",
             "examples/fraud.parquet --truth is_fraud --score champion --fp-cost 5 --fn-cost amount",
+        ),
+    ),
+    "triage": Command(
+        _triage,
+        "Set two cuts: flag the sure rows, pass the clear ones and review the rest.",
+        (*flags.TRIAGE, *flags.OF_FILES, *flags.POLICY, *flags.SAVE),
+        (
+            "examples/fraud.parquet --truth is_fraud --score champion --flag precision=0.9 --capacity 300",
+            "examples/digits.csv --truth digit --accept accuracy=0.98 --confidence 0.95",
         ),
     ),
     "compare": Command(
@@ -102,7 +120,7 @@ COMMANDS = {
     "check": Command(
         _check,
         "Pass or fail a build on bounds that a whole interval must meet.",
-        (*flags.BOUNDS, *flags.GATE, *flags.MODELS, *flags.OF_FILES),
+        (*flags.BOUNDS, *flags.GATE, *flags.MODELS, *flags.OF_FILES, *flags.POLICY),
         (
             "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.6",
             "examples/fraud.parquet --truth is_fraud --score challenger --against champion "

@@ -120,6 +120,17 @@ GOAL = _under(
     ("--minimize", "M", "the metric to make lowest", {}),
     ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _SHARE),
 )
+TRIAGE = _under(
+    "request",
+    ("--flag", "M=V", "to flag unreviewed: a bound on precision, specificity, fpr or lr_positive", _BOUNDS),
+    ("--clear", "M=V", "to pass unreviewed: a bound on recall, fnr, npv or lr_negative", _BOUNDS),
+    ("--accept", "M=V", "for several classes, a bound on the accuracy of the answered rows", _BOUNDS),
+    ("--capacity", "N", "the most rows to review: 200, 5%% or 200/day", {"type": values.capacity}),
+    ("--review-cost", "COST", "what a review costs: find the cuts with the least total cost", _NUMBER),
+    ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _SHARE),
+)
+POLICY = _under("meaning", ("--policy", "FILE", "take the rule, costs and columns from a saved policy", {}))
+SAVE = _under("output", ("--save", "PATH", "also save the policy, for apply, check and monitor", {}))
 GATE = _under(
     "request",
     ("--against", "COLUMN", "the reference model: its column, or its --model name", {}),

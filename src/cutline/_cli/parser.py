@@ -18,6 +18,7 @@ _FAMILIES = {
     "ranking": "ranking",
     "probability": "probability",
     "classes": "several classes",
+    "triage": "triage",
 }
 _STATUSES = (
     "exit status:\n  0 done or passed, 1 check failed or threshold unreachable, 2 bad input or usage, "

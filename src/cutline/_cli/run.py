@@ -2,7 +2,7 @@
 
 import json
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cutline
@@ -13,7 +13,7 @@ from cutline._cli.values import usage_error
 from cutline._measures.registry import lookup
 from cutline._output import check_writable, write_whole
 from cutline._views.progress import progress_bar
-from cutline._words import safe
+from cutline._words import listed, safe
 
 _STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
 
@@ -25,8 +25,8 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
     as_markdown = given.pop("markdown", False)
     if as_json and as_markdown:
         raise usage_error("--json and --markdown both take the place of the summary, so give one.")
-    html, sweep = given.pop("html", None), given.pop("sweep", None)
-    outputs = [path for path in (html, sweep) if path is not None]
+    outputs = {f"--{name}": given.pop(name) for name in ("html", "sweep", "save") if name in given}
+    html, sweep, save = map(outputs.get, ("--html", "--sweep", "--save"))
     bounded = [name for bounds in ("at_least", "at_most", "no_worse") for name in given.get(bounds, ())]
     for name in (*metrics, *bounded):
         lookup(name)
@@ -38,11 +38,16 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         result = outcome.result
         written = _markdown if as_markdown else _text
         text = _json(outcome, metrics) if as_json else written(outcome, [*metrics, *bounded])
+        if save is not None and not isinstance(result, cutline.Comparison):
+            if result.policy is None:
+                raise usage_error("There is no rule to save: that takes scores, and a threshold for them.")
+            check_writable(save, result._paths)
+            result.policy.save(save)
         if sweep is not None and isinstance(result, cutline.Evaluation):
             write_whole(sweep, result.sweep().write_csv, result._analysis.paths)
         if html is not None:
             (result if outcome.verdict is None else outcome.verdict).to_html(html, [*metrics, *bounded])
-    for path in outputs:
+    for path in outputs.values():
         tell(f"Wrote {path}")
     return text, 0 if outcome.verdict is None else _STATUSES[outcome.verdict.verdict]
 
@@ -56,16 +61,16 @@ def strict_json(doc: object) -> str:
     return json.dumps(doc, indent=2, allow_nan=False)
 
 
-def _check_outputs(outputs: Sequence[str], given: Arguments) -> None:
-    inputs = [*given.get("data", ()), *filter(None, [given.get("truth_file")])]
+def _check_outputs(outputs: Mapping[str, str], given: Arguments) -> None:
+    inputs = [*given.get("data", ()), *filter(None, [given.get("truth_file"), given.get("policy")])]
     # Standard input may be a file that the shell opened.
     inputs = ["/dev/stdin" if path == "-" else path for path in inputs]
-    for path in outputs:
+    for flag, path in outputs.items():
         if path == "-":
-            raise usage_error("--html and --sweep write files, and not to standard output: give a path.")
+            raise usage_error(f"{flag} writes a file, and not to standard output: give a path.")
         check_writable(path, inputs)
-    if len({Path(path).resolve() for path in outputs}) < len(outputs):
-        raise usage_error("--html and --sweep name the same file.")
+    if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
+        raise usage_error(f"Two of {listed(list(outputs))} name the same file.")
 
 
 def _json(outcome: Outcome, metrics: Sequence[str]) -> str:

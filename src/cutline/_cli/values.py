@@ -78,6 +78,11 @@ def bound(text: str) -> tuple[str, float | str]:
     return name, share(value)
 
 
+def capacity(text: str) -> float | str:
+    """A count. A share or a rate stays text, which the library reads."""
+    return text if text.endswith("%") or "/" in text else number(text)
+
+
 def threshold(text: str) -> tuple[str | None, float]:
     """A threshold, with the model that it is for if one is named."""
     model, value = setting(text) if "=" in text else (None, text)

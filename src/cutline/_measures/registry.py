@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import lru_cache
 
 from cutline._errors import InputError
-from cutline._measures import classes, levels, probability, ranking, recalibration, threshold
+from cutline._measures import classes, levels, probability, ranking, recalibration, review, threshold
 from cutline._measures.metric import Metric
 
 _AVERAGED: list[threshold.ThresholdMetric | ranking.RankingMetric] = [
@@ -29,6 +29,7 @@ _OPTIONAL: tuple[Metric, ...] = (
     levels.EER,
     *recalibration.METRICS,
     *classes.KAPPAS,
+    review.REVIEW_RATE,
 )
 
 _NUMBER, _WHOLE = r"(\d{0,9}\.?\d{1,15}(?:e-\d\d?)?)", r"(\d{1,18})"

@@ -1,63 +1,127 @@
 """What to do with a score."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+import os
+import warnings
+from collections.abc import Callable, Mapping
 from typing import Any
 
 import numpy as np
 
-from cutline._policy.choice import Choice
-from cutline._policy.thresholds import flags
-from cutline._sources.new_scores import load_scores
-from cutline._sources.request import ScoreType, Signs, Task
+from cutline import _arguments as arguments
+from cutline._errors import InputError
+from cutline._output import write_whole
+from cutline._policy import file, sql, wording
+from cutline._policy.deciding import decide, misfit, read_scores
+from cutline._policy.fields import PolicyFields
 from cutline._tally.batch import Array
 
 
-@dataclass(frozen=True, kw_only=True)
-class Policy:
-    """A decision rule. Two are equal when they decide alike, whatever they were chosen for."""
+class Policy(PolicyFields):
+    """A decision rule that can be saved, applied and verified. A result's `policy` gives one.
 
-    task: Task
-    # With two classes, the negative and then the positive.
-    classes: tuple[Any, ...]
-    # The thresholds, None being one that flags nothing. Several classes have none: the best score wins.
-    cuts: tuple[float | None, ...] = ()
-    lower_is_positive: bool = False
-    # What the user said that the scores are, and how a column for each class became one score.
-    score_type: ScoreType | None = None
-    score_signs: Signs = ()
-    # For each cut, a shorter decimal that decided the rows it was chosen on alike, if there is one.
-    short_cuts: tuple[str | None, ...] = field(default=(), compare=False)
-    # The names of the columns that it was set on, by role.
-    columns: Mapping[str, str | list[str]] = field(default_factory=dict, compare=False)
-    # What its score columns were called, also where they did not come from `data`.
-    score_names: tuple[str, ...] = field(default=(), compare=False)
-    request: Choice | None = field(default=None, compare=False)
+    It is frozen and holds no rows. Two are equal when their rules are, whatever they were chosen for.
 
-    @property
-    def threshold(self) -> float | None:
-        """The score from which a row is flagged. None if nothing is, or if the best score wins."""
-        return self.cuts[0] if self.cuts else None
+    >>> import cutline as cl
+    >>> policy = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).choose(at_least={"recall": 1}).policy
+    >>> print(policy)
+    Flag score >= 0.4. The positive class is 1.
+    Chosen for the fewest false alarms with recall at least 1 on the rows that set it.
+    Set on 4 rows, with recall 1.000, precision 0.667, alert_rate 0.750 and roc_auc 0.750.
+    """
 
-    @property
-    def threshold_text(self) -> str | None:
-        """A chosen threshold as the shortest decimal that flags the same rows, and a given one as given."""
-        if self.threshold is None:
-            return None
-        return next(iter(self.short_cuts), None) or repr(self.threshold).removesuffix(".0")
+    def apply(
+        self, scores: Any = None, *, data: Any = None, y_pred: Any = None, drop_missing: bool = False
+    ) -> Array:
+        """Decide new rows. It warns if their scores seem to be on another scale than the policy's.
 
-    def apply(self, scores: Any) -> Array:
-        """Which of these scores are flagged, or with several classes each row's best class."""
-        classes = () if self.task == "binary" else self.classes
-        confidence_of = (None, self.classes[0], self.classes[1]) if self.score_type == "confidence" else None
-        found = load_scores(
-            scores,
-            names=self.score_names,
-            classes=classes,
-            signs=self.score_signs,
-            confidence_of=confidence_of,
-        ).values
-        if self.task != "multiclass":
-            return flags(found, self.threshold, self.lower_is_positive)
-        labels = np.array(self.classes, object if len(set(map(type, self.classes))) > 1 else None)
-        return np.asarray(labels[found.argmin(axis=1) if self.lower_is_positive else found.argmax(axis=1)])
+        Args:
+            scores: As `evaluate` takes them. With `data` they are the policy's own columns, unless named.
+            data: A path or a table. For Spark's, use `to_sql`.
+            y_pred: The predicted classes, for a policy whose scores are a confidence.
+            drop_missing: Give a masked array, masked where a score is missing, instead of refusing.
+
+        Returns:
+            Flags, with a column for each of several labels, or the best of several classes. Triage gives
+            "flag", "review" or "pass", and with several classes "accept" or "review".
+
+        Example:
+            >>> import cutline as cl
+            >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).at(0.4).policy.apply([0.4, 0.39])
+            array([ True, False])
+        """
+        if scores is None and data is None:
+            raise InputError("bad-argument", "There is nothing to decide: give scores, or a table as data=.")
+        drop_missing = arguments.switch("drop_missing", drop_missing)
+        values, missing = read_scores(self, scores, data=data, y_pred=y_pred, drop_missing=drop_missing)
+        if doubt := misfit(self, values):
+            warnings.warn(doubt, stacklevel=2)
+        decisions = decide(self, values)
+        if not drop_missing:
+            return decisions
+        # Each label has its own score, and so its own gaps.
+        return np.ma.array(
+            decisions,
+            mask=False if missing is None else np.isnan(values) if self.kind == "labels" else missing,
+        )
+
+    def to_sql(self, dialect: str = "ansi") -> str:
+        """An SQL expression that decides each row as `apply` does, and is NULL where a score is NULL or NaN.
+
+        `dialect` is "ansi", which DuckDB and SQLite take, "spark", "bigquery" or "mysql". Several labels give
+        a list of expressions, each named decision_<label>.
+
+        >>> import cutline as cl
+        >>> print(cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).policy.to_sql("mysql"))
+        CASE WHEN `score` IS NULL THEN NULL
+          WHEN `score` >= 0.5e0 THEN TRUE
+          ELSE FALSE END
+        """
+        return sql.to_sql(self, dialect)
+
+    def to_dict(self) -> dict[str, Any]:
+        """The JSON document that `save` writes.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).policy.to_dict()["cuts"]
+        {'threshold': 0.5}
+        """
+        return file.stored(self)
+
+    @classmethod
+    def from_dict(cls, document: Mapping[str, Any]) -> "Policy":
+        """The policy of a document from `to_dict`. One that is damaged or too new raises an `InputError`.
+
+        >>> import cutline as cl
+        >>> policy = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).policy
+        >>> cl.Policy.from_dict(policy.to_dict()) == policy
+        True
+        """
+        return cls(**file.restored(document))
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write the policy as JSON, whole or not at all.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).policy.save("policy.json")
+        """
+        write_whole(path, file.as_text(self))
+
+    @classmethod
+    def load(cls, path: str | os.PathLike[str]) -> "Policy":
+        """Read a policy that was saved. This runs no code, whatever the file holds.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).policy.save("policy.json")
+        >>> cl.Policy.load("policy.json").threshold
+        0.5
+        """
+        return cls(**file.restored(file.read(path), str(path)))
+
+    def __str__(self) -> str:
+        return "\n".join(wording.described(self))
+
+    def __repr__(self) -> str:
+        return f"<cutline.Policy: {' '.join(wording.rule(self)[:3])}{' ...' * (len(self.cuts) > 3)}>"
+
+    def __reduce__(self) -> tuple[Callable[..., "Policy"], tuple[dict[str, Any]]]:
+        return Policy.from_dict, (self.to_dict(),)

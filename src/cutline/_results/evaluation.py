@@ -11,13 +11,22 @@ from numpy.typing import ArrayLike
 
 from cutline._analysis.analysis import Analysis, refusal
 from cutline._analysis.confusion import ClassConfusion, Confusion
+from cutline._analysis.export import exported
 from cutline._analysis.findings import findings
+from cutline._analysis.labels import at_each, choose_each
+from cutline._analysis.multiclass import MulticlassAnalysis
+from cutline._analysis.triage import TriageAnalysis, as_decided
+from cutline._analysis.triage_cuts import triage
 from cutline._arguments import metric_names
 from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import FIXED
 from cutline._policy.choice import Choice
+from cutline._policy.deciding import decide, read_scores
+from cutline._policy.policy import Policy
+from cutline._policy.triage import TriageRequest
+from cutline._results.triage import TriageResult
 from cutline._results.validation import Validation
 from cutline._tally.batch import Array
 
@@ -44,6 +53,19 @@ class Evaluation(Validation):
         None where predictions decide, where nothing is flagged by choice, and where scores have no default.
         """
         return self._analysis.threshold
+
+    @property
+    def thresholds(self) -> Mapping[Any, float | None] | None:
+        """Each label's threshold, for multilabel data that has them. None flags nothing."""
+        policy = self._analysis.policy
+        if policy is None or self.task != "multilabel":
+            return None
+        return dict(zip(self.classes, policy.cuts, strict=True))
+
+    @property
+    def policy(self) -> Policy | None:
+        """The rule, to be saved and applied to new rows. None where predictions decide, or nothing does."""
+        return exported(self._analysis)
 
     @property
     def choice(self) -> Choice | None:
@@ -125,13 +147,15 @@ class Evaluation(Validation):
         """
         return self._analysis.estimate(name)
 
-    def at(self, threshold: float) -> "Evaluation":
-        """The same data at another threshold.
+    def at(self, threshold: float | Mapping[Any, float | None]) -> "Evaluation":
+        """The same data at another threshold. Multilabel data also takes a mapping with one for each label.
 
         >>> import cutline as cl
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).at(0.4).confusion
         Confusion(tp=2, fp=1, fn=0, tn=1)
         """
+        if isinstance(threshold, Mapping):
+            return Evaluation(at_each(self._analysis, threshold))
         return Evaluation((self._binary("at") if self.task == "multiclass" else self._analysis).at(threshold))
 
     def choose(
@@ -148,14 +172,55 @@ class Evaluation(Validation):
         With no objective it is the least cost if there are costs, the fewest false alarms under bounds on
         misses alone, the most recall under other bounds, and otherwise the best F1. With `confidence`, the
         bounds hold in the population with that probability, and not only on these rows. Given `time`, a
-        bound on alerts may be a rate such as "200/day", which bounds their mean over the days.
+        bound on alerts may be a rate such as "200/day", which bounds their mean over the days. Each label of
+        multilabel data gets its own threshold, and a guarantee is for all of them together.
 
         >>> import cutline as cl
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).choose(at_least={"recall": 1}).threshold
         0.4
         """
         least, most = (cast(Any, {} if bounds is None else bounds) for bounds in (at_least, at_most))
-        return Evaluation(self._binary("choose").choose(Choice(least, most, maximize, minimize, confidence)))
+        asked = Choice(least, most, maximize, minimize, confidence)
+        if isinstance(self._analysis, MulticlassAnalysis) and self.task == "multilabel":
+            return Evaluation(choose_each(self._analysis, asked))
+        return Evaluation(self._binary("choose").choose(asked))
+
+    def triage(
+        self,
+        *,
+        flag: Mapping[str, float] | None = None,
+        clear: Mapping[str, float] | None = None,
+        accept: Mapping[str, float] | None = None,
+        capacity: float | str | None = None,
+        review_cost: float | None = None,
+        confidence: float | None = None,
+    ) -> "Triage":
+        """Decide the clear rows and review the rest, or raise an `UnreachableError`.
+
+        A bound points its metric's good way. With no arguments, after `evaluate` with a policy of triage,
+        it is that policy on these rows.
+
+        Args:
+            flag: Bounds on precision, specificity, fpr or lr_positive, for the rows flagged with no review.
+            clear: Bounds on recall, fnr, npv or lr_negative, reviewed rows counting as flagged.
+            accept: For several classes, a bound on accuracy among the rows that are answered.
+            capacity: The most rows to review: a count, "5%", or given `time` "200/day".
+            review_cost: With `fp_cost` and `fn_cost`, find the cuts with the least total cost.
+            confidence: Guarantee the bounds together in the population, with this probability.
+
+        Example:
+            >>> import cutline as cl
+            >>> ev = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1])
+            >>> ev.triage(flag={"precision": 1}, clear={"recall": 1}).counts["review"]
+            {'positive': 1, 'negative': 1}
+        """
+        flag, clear, accept = ({} if bounds is None else bounds for bounds in (flag, clear, accept))
+        asked, saved = (
+            TriageRequest(flag, clear, accept, capacity, review_cost, confidence),
+            as_decided(self._analysis),
+        )
+        is_saved = asked == TriageRequest() and isinstance(saved, TriageAnalysis)
+        return Triage(cast(TriageAnalysis, saved) if is_saved else triage(self._analysis, asked))
 
     def predict(self, scores: ArrayLike) -> Array:
         """Which of these new scores the threshold flags, or with several classes each row's best one.
@@ -164,11 +229,11 @@ class Evaluation(Validation):
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).predict([0.7, 0.2])
         array([ True, False])
         """
-        policy = self._analysis.policy_at() if self.task == "multiclass" else self._analysis.policy
+        policy = self._analysis.policy or (self._analysis.policy_at() if self.task == "multiclass" else None)
         if policy is None:
             how = ".at or .choose" if self.task == "binary" else ".at"
             raise InputError("needs-threshold", f"There is no threshold to apply. Set one with {how}.")
-        return policy.apply(scores)
+        return decide(policy, read_scores(policy, scores).values)
 
     def sweep(self, thresholds: ArrayLike | None = None) -> "pl.DataFrame":
         """The counts and metrics at these thresholds, or at every distinct score, the strictest first.
@@ -205,3 +270,25 @@ class Evaluation(Validation):
             if any(name in (metric.name, *metric.aliases) for metric in FIXED):
                 raise AttributeError(f"An evaluation gives its metrics by name: .metric({name!r}).value")
             return object.__getattribute__(self, name)
+
+
+class Triage(TriageResult):
+    """Rows decided where their scores are clear, and reviewed elsewhere. `Evaluation.triage` makes one.
+
+    >>> import cutline as cl
+    >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).triage(flag={"precision": 1}, clear={"recall": 1})
+    <cutline.Triage: Flag score >= 0.9. Review other rows with score >= 0.4. Pass the rest.>
+    """
+
+    @property
+    def at_flag(self) -> Evaluation | None:
+        """The evaluation at the flag cut, where reviewed rows count as passed. None for several classes."""
+        return self._at("flag")
+
+    @property
+    def at_clear(self) -> Evaluation | None:
+        """The evaluation at the clear cut, where reviewed rows count as flagged. None for several classes."""
+        return self._at("clear")
+
+    def _at(self, side: str) -> Evaluation | None:
+        return Evaluation(self._analysis.cuts[side]) if side in self._analysis.cuts else None

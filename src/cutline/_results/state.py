@@ -16,10 +16,13 @@ from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.context import Context, Intervals
 from cutline._analysis.multiclass import MulticlassAnalysis, constant_answer
 from cutline._analysis.partition import Partition
+from cutline._analysis.triage import AbstentionAnalysis, ThreeWayAnalysis
 from cutline._errors import InputError
 from cutline._old_pickles import upgrade
 from cutline._policy.choice import Optimism
 from cutline._policy.policy import Policy
+from cutline._policy.reference import Reference, ScoreBands
+from cutline._policy.triage import TriageRequest
 from cutline._sources.builder import SourceRows, checksums, meaning
 from cutline._sources.load import load
 from cutline._sources.request import Request, Scores
@@ -41,6 +44,11 @@ _CLASSES: dict[str, type] = {
     "binary": BinaryAnalysis,
     "multiclass": MulticlassAnalysis,
     "comparison": ComparisonAnalysis,
+    "three-way": ThreeWayAnalysis,
+    "abstention": AbstentionAnalysis,
+    "triage-request": TriageRequest,
+    "reference": Reference,
+    "score-bands": ScoreBands,
     "context": Context,
     "design": Design,
     "intervals": Intervals,

@@ -5,12 +5,15 @@ from dataclasses import dataclass
 from typing import Any
 
 from cutline import _arguments as arguments
+from cutline._analysis.analysis import Analysis
 from cutline._analysis.findings.comparison import gate_findings
+from cutline._analysis.promise import check_promise
+from cutline._analysis.triage import as_decided
 from cutline._analysis.verdict import Check, judge, outcome
 from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._results.comparison import Comparison
-from cutline._results.evaluation import Evaluation
+from cutline._results.evaluation import Evaluation, Triage
 from cutline._results.presented import Presented
 from cutline._views.documents import verdict_document
 from cutline._views.outline.verdict import gate
@@ -87,7 +90,7 @@ class Verdict(Presented):
 
 
 def check(
-    result: Evaluation | Comparison,
+    result: Evaluation | Comparison | Triage,
     *,
     at_least: Mapping[str, float | str] | None = None,
     at_most: Mapping[str, float | str] | None = None,
@@ -97,20 +100,27 @@ def check(
     """Judge bounds on metrics: a check passes if its whole interval meets the bound, and fails if none does.
 
     In a comparison they apply to every model but the reference, and `no_worse` gives the most that each may
-    lose against it. With `point_estimates` the values alone are judged.
+    lose against it. With `point_estimates` the values alone are judged. With no bounds, it checks those on
+    rates that the result's policy was chosen under.
 
     >>> import cutline as cl
     >>> cl.check(cl.from_counts(tp=95, fp=20, fn=5, tn=880), at_least={"recall": 0.95}).verdict
     'inconclusive'
     """
-    if not isinstance(result, Evaluation | Comparison):
-        raise InputError("bad-argument", f"check takes an evaluation or a comparison, and not {result!r}.")
-    if no_worse and isinstance(result, Evaluation):
+    if not isinstance(result, Evaluation | Comparison | Triage):
+        message = f"check takes an evaluation, a comparison or a triage, and not {result!r}."
+        raise InputError("bad-argument", message)
+    if no_worse and not isinstance(result, Comparison):
         raise arguments.bad_argument("no_worse", "needs a comparison, whose first model is the reference.")
     request = {"at_least": at_least, "at_most": at_most, "no_worse": no_worse}
-    checks = tuple(judge(result._analysis, request, arguments.switch("point_estimates", point_estimates)))
+    by_value, subject = arguments.switch("point_estimates", point_estimates), result._analysis
+    notes: list[Finding] = []
+    subject = as_decided(subject) if isinstance(subject, Analysis) else subject
+    checks = tuple(judge(subject, request, by_value))
+    if not checks and isinstance(subject, Analysis):
+        checks, notes = check_promise(subject, by_value)
     if not checks:
         raise InputError("bad-argument", "There is nothing to check: give at_least, at_most or no_worse.")
-    verdict = Verdict(checks, tuple(gate_findings(result._analysis, checks)))
-    vars(verdict)["analysis"] = result._analysis
+    verdict = Verdict(checks, (*notes, *gate_findings(subject, checks)))
+    vars(verdict)["analysis"] = subject
     return verdict

@@ -28,6 +28,17 @@ class Rule:
         return np.zeros_like(seen["truth"]) if self.key is None else seen["score"] >= self.key
 
 
+@dataclass(frozen=True)
+class LabelRules:
+    """A rule for each label, applied to a view of (labels, rows)."""
+
+    rules: tuple[Rule, ...]
+
+    def __call__(self, seen: Batch) -> Array:
+        labels = zip(self.rules, seen["truth"], seen["score"], strict=True)
+        return np.array([rule({"truth": truth, "score": scores}) for rule, truth, scores in labels])
+
+
 @dataclass(frozen=True, eq=False)
 class OperatingPoint:
     """One yes-or-no problem under a rule. `counted` is its table, where that is known already."""
@@ -58,10 +69,12 @@ class OneVsRest:
     design: Design
     problems: tuple[BinaryProblem, ...]
     multilabel: bool
-    rule: Rule | None
+    rule: Rule | LabelRules | None
 
     @classmethod
-    def split(cls, whole: BinaryProblem, size: int, multilabel: bool, rule: Rule | None) -> "OneVsRest":
+    def split(
+        cls, whole: BinaryProblem, size: int, multilabel: bool, rule: Rule | LabelRules | None
+    ) -> "OneVsRest":
         """The classes of a problem whose view has no label yet."""
         assert whole.rows is not None
         problems = tuple(replace(whole, view=replace(whole.view, label=label)) for label in range(size))
@@ -83,7 +96,9 @@ class OneVsRest:
     def tables(self) -> list[CellSums]:
         """Each class's table against the rest."""
         if self.multilabel:
-            return [OperatingPoint(problem, self.rule or Rule()).table for problem in self.problems]
+            rule = self.rule or Rule()
+            rules = rule.rules if isinstance(rule, LabelRules) else [rule] * len(self.problems)
+            return [OperatingPoint(*each).table for each in zip(self.problems, rules, strict=True)]
         model, size = self.view.model, len(self.problems)
         sums = against_rest(self.pairs, model, size)
         if not self.design.clustered:

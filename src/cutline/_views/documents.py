@@ -7,10 +7,11 @@ from dataclasses import asdict
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
-from cutline._analysis.budget import alert_workload
+from cutline._analysis.budget import Workload, alert_workload
 from cutline._analysis.confusion import ClassConfusion, Confusion
 from cutline._analysis.findings import findings
 from cutline._analysis.findings.comparison import comparison_findings
+from cutline._analysis.triage import TriageAnalysis
 from cutline._analysis.verdict import Check, outcome
 from cutline._analysis.weak_slices import weak_slices
 from cutline._findings import Finding
@@ -28,6 +29,8 @@ _AVERAGES = [metric for metric in FIXED if isinstance(metric, Average)]
 
 def document(result: Analysed, asked: Sequence[str] = ()) -> Document:
     """The document of an evaluation or a comparison, with the `asked` metrics beside the usual ones."""
+    if isinstance(result, TriageAnalysis):
+        return _triage(result, asked)
     if isinstance(result, Analysis):
         return _evaluation(result, asked)
     held = {model: held_metrics(analysis, asked) for model, analysis in result.models.items()}
@@ -115,7 +118,7 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
         },
         "findings": list(map(fields, findings(analysis, asked))),
         "choice": analysis.choice and asdict(analysis.choice),
-        **_budget(analysis),
+        **_budget(alert_workload(analysis)),
         "slices": [
             _evaluation(part, asked)
             | {
@@ -125,6 +128,31 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
             for key, part in analysis.slices.items()
         ],
         "folds": {name: _folds(analysis, name) for name in names} if analysis.folds else None,
+    }
+
+
+def _triage(analysis: TriageAnalysis, asked: Sequence[str]) -> Document:
+    context, cuts = analysis.context, dict(zip(analysis.cuts, analysis.policy.cuts, strict=True))
+    return {
+        "format": FORMAT,
+        "task": analysis.task,
+        "rows": analysis.size,
+        "dropped_rows": context.dropped_rows,
+        "positive": analysis.positive,
+        "positives": analysis.positives,
+        "columns": deepcopy(dict(context.columns)),
+        "weighted": analysis.design.is_weighted,
+        "clustered": analysis.design.clustered,
+        "lower_is_positive": analysis.problem.view.reverse,
+        **{f"{side}_threshold": plain(cuts.get(side)) for side in ("flag", "clear", "accept")},
+        "counts": deepcopy(analysis.counts),
+        "metrics": _metrics(analysis, held_metrics(analysis, asked)),
+        "request": analysis.request and asdict(analysis.request),
+        **_budget(analysis.workload),
+        "findings": list(map(fields, findings(analysis))),
+        "slices": [
+            _triage(part, asked) | {"by": context.slices.values(key)} for key, part in analysis.slices.items()
+        ],
     }
 
 
@@ -152,6 +180,11 @@ def _more_classes(analysis: Analysis, names: Sequence[str]) -> Document:
         "classes": list(analysis.classes),
         "class_names": dict(zip(map(str, analysis.classes), analysis.context.names, strict=True)),
         "threshold": plain(analysis.threshold),
+        **(
+            {"thresholds": dict(zip(map(str, analysis.classes), map(plain, policy.cuts), strict=True))}
+            if (policy := analysis.policy) and policy.kind == "labels"
+            else {}
+        ),
         "flags_nothing": False,
         "averages": _metrics(analysis, [each.name for each in _AVERAGES if each.name in names]),
         "costs": None,
@@ -180,6 +213,5 @@ def _folds(analysis: Analysis, name: str) -> Document:
     return {"values": list(map(plain, values)), "mean": plain(sum(values) / len(values)), "std": plain(std)}
 
 
-def _budget(analysis: Analysis) -> Document:
-    found = alert_workload(analysis)
+def _budget(found: Workload | None) -> Document:
     return {"budget": fields(found) | {"busiest": found.busiest.isoformat()}} if found else {}

@@ -4,11 +4,13 @@ from dataclasses import replace
 from typing import Any
 
 from cutline._analysis.analysis import refusal
+from cutline._analysis.triage import TriageAnalysis
 from cutline._errors import InputError
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._views.charts.curves import CHARTS
 from cutline._views.charts.subject import subjects_in
+from cutline._views.charts.triage import triage_chart
 from cutline._views.drawing import Axes, draw_chart, draw_grid
 from cutline._views.outline.grids import grid
 from cutline._views.outline.showing import Showing
@@ -16,6 +18,12 @@ from cutline._views.selection import Analysed
 
 
 def plot(result: Analysed, kind: str, ax: Axes | None, **style: Any) -> Axes:
+    if isinstance(result, TriageAnalysis):
+        return (
+            draw_chart(triage_chart(result), ax, **style)
+            if kind == "triage"
+            else plot(result.plain, kind, ax, **style)
+        )
     if kind not in ("confusion", *CHARTS):
         raise InputError("bad-argument", f"There is no plot {kind!r}. Try confusion, {', '.join(CHARTS)}.")
     show = Showing(result)

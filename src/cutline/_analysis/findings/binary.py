@@ -11,6 +11,7 @@ from cutline._analysis.findings.calibration import miscalibration
 from cutline._analysis.findings.sampling import weight_is_cost, weighted_budget
 from cutline._analysis.findings.shared import (
     accuracy_trap,
+    chosen_in_sample,
     clipped,
     float32_threshold,
     no_threshold,
@@ -18,7 +19,6 @@ from cutline._analysis.findings.shared import (
 )
 from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON
-from cutline._measures.registry import lookup
 from cutline._tally.batch import COUNT, Array, Batch
 from cutline._words import counted, number, percent
 
@@ -127,18 +127,6 @@ def _prediction_disagrees(analysis: BinaryAnalysis) -> str | None:
     return "No threshold on the scores gives these predictions. Check that both come from one model."
 
 
-def _chosen_in_sample(analysis: BinaryAnalysis) -> str | None:
-    choice = analysis.choice
-    if choice is None or choice.confidence is not None:
-        return None
-    names = [*choice.at_least, *choice.at_most]
-    can_promise = names and not any(lookup(name).is_total for name in names)
-    advice = (
-        "For a guarantee, add confidence (--confidence 0.95)" if can_promise else "Confirm it on other rows"
-    )
-    return f"The threshold was chosen on these same rows, so new rows may fall short. {advice}."
-
-
 def _budget_overflow(analysis: BinaryAnalysis) -> str | None:
     workload = alert_workload(analysis)
     return workload.sentences() if workload and workload.over else None
@@ -184,7 +172,7 @@ RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "rare-positives": _rare_positives,
     "few-positives": _few_positives,
     "thin-audit": thin_audit,
-    "chosen-in-sample": _chosen_in_sample,
+    "chosen-in-sample": chosen_in_sample,
     "budget-overflow": _budget_overflow,
     "empty-periods": _empty_periods,
     "weak-slices": weak_slices_named,

@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline._analysis.findings.shared import (
     accuracy_trap,
+    chosen_in_sample,
     clipped,
     float32_threshold,
     no_threshold,
@@ -105,6 +106,7 @@ RULES: dict[str, Callable[[MulticlassAnalysis], str | None]] = {
     "absent-classes": _absent_classes,
     "never-predicted": _never_predicted,
     "small-classes": _small_classes,
+    "chosen-in-sample": chosen_in_sample,
     "weak-slices": weak_slices_named,
     "log-loss-clipped": _log_loss_clipped,
 }

@@ -8,6 +8,7 @@ import numpy as np
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.weak_slices import weak_slices
+from cutline._measures.registry import lookup
 from cutline._tally.batch import COUNT
 from cutline._tally.binary import BinaryProblem
 from cutline._words import counted, percent, safe, some
@@ -32,6 +33,22 @@ def accuracy_trap(analysis: Analysis) -> str | None:
         f"Accuracy of {percent(ours)} {verb} the {percent(theirs)} of always giving the commonest answer. "
         f"Read {instead} instead."
     )
+
+
+def chosen_in_sample(analysis: Analysis) -> str | None:
+    choice = analysis.choice
+    if choice is None or choice.confidence is not None:
+        return None
+    names = [*choice.at_least, *choice.at_most]
+    can_promise = bool(names) and not any(lookup(name).is_total for name in names)
+    return in_sample("The threshold was" if analysis.task == "binary" else "The thresholds were", can_promise)
+
+
+def in_sample(subject: str, can_promise: bool) -> str:
+    advice = (
+        "For a guarantee, add confidence (--confidence 0.95)" if can_promise else "Confirm it on other rows"
+    )
+    return f"{subject} chosen on these same rows, so new rows may fall short. {advice}."
 
 
 def no_threshold(analysis: Analysis) -> str | None:

@@ -12,6 +12,7 @@ _SECTIONS = (
     about.rows,
     opening.lead,
     binary.outcomes,
+    binary.thresholds,
     comparison.outcomes,
     comparison.swaps,
     binary.costs,

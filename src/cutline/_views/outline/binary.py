@@ -3,20 +3,13 @@
 from collections.abc import Iterator
 
 from cutline._analysis.analysis import Analysis
-from cutline._policy.choice import Choice
+from cutline._policy.wording import chosen_for, reach
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
-from cutline._views.wording import outcome, sides
-from cutline._words import listed, percent, total
+from cutline._views.wording import OUTCOMES, outcome, sides
+from cutline._words import listed, total
 
-_GOALS = {
-    ("highest", "threshold"): "the strictest threshold",
-    ("highest", "recall"): "the most recall",
-    ("highest", "specificity"): "the fewest false alarms",
-    ("lowest", "fpr"): "the fewest false alarms",
-    ("lowest", "cost"): "the least cost",
-    ("lowest", "alerts"): "the fewest alerts",
-}
+_MOST_LABELS = 20
 
 
 def outcomes(show: Showing) -> Iterator[Section]:
@@ -35,7 +28,32 @@ def outcomes(show: Showing) -> Iterator[Section]:
         for side, cells in zip(sides(show.binary), (("tp", "fn"), ("fp", "tn")), strict=True)
     ]
     flagging = Table([], rows, f"Flagging {rule(show, show.binary)}:", "<<<")
-    yield Section("outcomes", "", [*chosen_for(show.binary.choice), flagging], "text")
+    yield Section("outcomes", "", [*chosen_for(show.binary.policy), flagging], "text")
+
+
+def thresholds(show: Showing) -> Iterator[Section]:
+    """Each label's threshold, unless all have the one that was given."""
+    analysis, policy = show.first, show.first.policy
+    if (
+        show.comparison
+        or not policy
+        or policy.kind != "labels"
+        or not (policy.request or analysis.threshold is None)
+    ):
+        return
+    parts = list(enumerate(analysis.per_class))[: None if show.is_page else _MOST_LABELS]
+    rows = [
+        Row(
+            show.name(part.context.names[1]),
+            [reach(policy, at), *(total(getattr(part.confusion, cell)) for cell in OUTCOMES)],
+        )
+        for at, part in parts
+    ]
+    caption = (
+        f"The first {len(rows)}; the JSON (--json) has them all:" if len(rows) < len(policy.cuts) else ""
+    )
+    table = Table(list(map(show.heading, ["label", "flagging", *OUTCOMES.values()])), rows, caption, "<<")
+    yield Section("thresholds", "Each label's threshold", [*chosen_for(policy), table], "opening")
 
 
 def costs(show: Showing) -> Iterator[Section]:
@@ -79,26 +97,3 @@ def _score(show: Showing, analysis: Analysis) -> str:
         by_sign = {sign: name for (_, sign), name in zip(scores.signs, scores.names, strict=False)}
         return f"{show.name(by_sign[1])} - {show.name(by_sign[-1])}" if len(by_sign) == 2 else "score"
     return show.name(column) if isinstance(column, str) else "score"
-
-
-def chosen_for(choice: Choice | None) -> list[str]:
-    """A sentence on the request that a threshold meets, if there was one."""
-    if choice is None:
-        return []
-    limits = {"at least": choice.at_least, "at most": choice.at_most}
-    per = {"alerts": f" per {choice.per} on average"} if choice.per else {}
-    bounds = listed(
-        [
-            f"{name} {side} {at:,.15g}{per.get(name, '')}"
-            for side in limits
-            for name, at in limits[side].items()
-        ]
-    )
-    best, metric = "highest" if choice.maximize else "lowest", choice.maximize or choice.minimize or ""
-    goal = _GOALS.get((best, metric), f"the {best} {metric}")
-    if choice.confidence is None:
-        return [f"Chosen for {goal}" + (f" with {bounds} on these rows." if bounds else " on these rows.")]
-    return [
-        f"Chosen for {goal} under a guarantee ({choice.method}): with {percent(choice.confidence)} "
-        f"confidence, the population has {bounds}. Any one batch may still fall short."
-    ]

@@ -5,8 +5,8 @@ from collections.abc import Iterator
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._policy.wording import chosen_for
 from cutline._views.outline.about import direction
-from cutline._views.outline.binary import chosen_for
 from cutline._views.outline.classes import commonest_mistakes
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Point, Section
@@ -62,7 +62,7 @@ def _two_classes(analysis: BinaryAnalysis) -> list[str]:
             f"{total(analysis.value('cost'))}, against {total(costs.flag_nothing)} for "
             f"flagging nothing and {total(costs.flag_everything)} for flagging everything."
         )
-    return said + chosen_for(analysis.choice)
+    return said + chosen_for(analysis.policy)
 
 
 def _more_classes(analysis: Analysis) -> list[str]:

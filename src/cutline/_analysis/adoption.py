@@ -1,0 +1,119 @@
+"""New rows under a saved policy: the arguments that it supplies, and those that it refuses."""
+
+import os
+from collections.abc import Mapping
+from typing import Any
+
+from cutline import _arguments as arguments
+from cutline._analysis.analysis import Analysis, refusal
+from cutline._errors import InputError
+from cutline._policy.policy import Policy
+from cutline._sources.columns.roles import ROLES
+from cutline._sources.spelling import fold
+from cutline._words import safe, some
+
+# Weights, frequency, clusters and prevalence describe one sample, so they are never inherited.
+_INHERITED = ("truth", "amount", "time")
+
+
+def as_policy(given: object) -> Policy:
+    """A policy, or the one in a file."""
+    if isinstance(given, str | os.PathLike):
+        return Policy.load(given)
+    if not isinstance(given, Policy):
+        raise arguments.bad_argument("policy", f"takes a Policy or its file, and not {given!r:.80}.")
+    return given
+
+
+def inherited(policy: Policy, given: Mapping[str, Any]) -> dict[str, Any]:
+    """`evaluate`'s arguments, with those that were left out taken from the policy."""
+    # Of these arguments only the level has a None that says something.
+    given = {name: value for name, value in given.items() if value is not None or name == "interval_level"}
+    _refuse_conflicts(policy, given)
+    has_table, takes_one_column = "data" in given, 0 in (sign for _, sign in policy.score_signs)
+    supplied: dict[str, Any] = {
+        name: cost for name, cost in policy.costs.items() if has_table or not isinstance(cost, str)
+    }
+    if not ({"fp_cost", "fn_cost"} <= supplied.keys() | given.keys()):
+        supplied.clear()
+    supplied.pop("review_cost", None)
+    if has_table:
+        roles = [*_INHERITED, *(["pred"] if policy.score_type == "confidence" else [])]
+        supplied |= {ROLES[role].argument: policy.columns[role] for role in roles if role in policy.columns}
+        names = list(policy.score_names)
+        supplied["y_score"] = names if len(names) > 1 else next(iter(names), None)
+    if policy.score_signs:
+        supplied["classes"] = [label for label, _ in policy.score_signs]
+    elif None not in policy.classes:
+        supplied["classes"] = list(policy.classes)
+    if policy.task == "binary":
+        supplied["pos_label"] = policy.classes[1]
+    if names_of := dict(zip(policy.classes, policy.class_names, strict=False)):
+        supplied["class_names"] = {label: name for label, name in names_of.items() if label is not None}
+    # Two raw columns would be subtracted.
+    supplied["score_type"] = None if takes_one_column and policy.score_type == "raw" else policy.score_type
+    supplied |= {"rank_by": policy.rank_by} if policy.rank_by else {}
+    rule = {"task": policy.task, "threshold": None, "lower_is_positive": policy.lower_is_positive}
+    return supplied | given | rule
+
+
+def _refuse_conflicts(policy: Policy, given: Mapping[str, Any]) -> None:
+    threshold = given.get("threshold", policy.threshold)
+    cuts = (
+        dict(zip(policy.classes, policy.cuts, strict=False))
+        if isinstance(threshold, Mapping)
+        else policy.threshold
+    )
+    ours = {
+        "threshold": (cuts, threshold == cuts),
+        "lower_is_positive": (
+            policy.lower_is_positive,
+            given.get("lower_is_positive", False) in (False, policy.lower_is_positive),
+        ),
+        "pos_label": (
+            policy.classes[-1],
+            fold(given.get("pos_label", policy.classes[-1])) == fold(policy.classes[-1]),
+        ),
+        "task": (policy.task, given.get("task", policy.task) == policy.task),
+        "rank_by": (policy.rank_by, given.get("rank_by", policy.rank_by) == policy.rank_by),
+        # Whether scores are called probabilities changes no decision.
+        "score_type": (
+            policy.score_type,
+            given.get("score_type") in (None, policy.score_type)
+            or {given["score_type"], policy.score_type} <= {None, "raw", "probability"},
+        ),
+    }
+    for name, (own, agrees) in ours.items():
+        if not agrees:
+            flag = "--positive" if name == "pos_label" else f"--{name.replace('_', '-')}"
+            message = f"{name} ({flag}) is {given[name]!r}, but the policy's is {own!r}. Leave it out."
+            raise InputError("bad-argument", message, argument=name)
+
+
+def under_policy(analysis: Analysis, policy: Policy) -> Analysis:
+    """The analysis under the policy, if its scores and classes are the ones that the policy speaks of."""
+    context = analysis.context
+    if context.scores is None:
+        raise refusal("apply a policy", "scores")
+    if policy.task == "multiclass" and context.has_predictions:
+        raise arguments.bad_argument("policy", "answers with the best score, so leave out y_pred (--pred).")
+    which = slice(1, None) if policy.task == "binary" else slice(None)
+    if list(map(fold, context.classes[which])) != list(map(fold, policy.classes[which])):
+        ours, theirs = (
+            some([safe(label) for label in each[which]]) for each in (policy.classes, context.classes)
+        )
+        raise InputError(
+            "unknown-label", f"The policy is for {ours}, in that order, and these rows have {theirs}."
+        )
+    ours_signs, their_signs = (
+        {fold(label): sign for label, sign in signs if sign}
+        for signs in (policy.score_signs, context.scores.signs)
+    )
+    if ours_signs != their_signs and (
+        context.scores.is_difference or -1 in ours_signs.values() or (ours_signs and their_signs)
+    ):
+        raise InputError(
+            "ambiguous-scores",
+            "These score columns do not make one score as the policy's did. Give the same columns.",
+        )
+    return analysis.under(policy)

@@ -1,0 +1,76 @@
+"""A policy leaves the rows that it was set on, and takes with it what later rows are compared with."""
+
+from copy import deepcopy
+from dataclasses import replace
+
+from cutline._analysis.analysis import Analysis, once
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.context import Intervals
+from cutline._analysis.triage import TriageAnalysis, as_decided
+from cutline._policy.fields import promised
+from cutline._policy.policy import Policy
+from cutline._policy.reference import BANDS, BANDS_OF_SEVERAL, Reference, ScoreBands
+
+_LEVEL = 0.95
+_RECORDED = {
+    "binary": ("recall", "precision", "alert_rate", "review_rate", "roc_auc"),
+    "multiclass": ("accuracy", "review_rate"),
+    "multilabel": ("recall_micro", "precision_micro"),
+}
+
+
+@once
+def exported(analysis: Analysis) -> Policy | None:
+    """The analysis's policy, able to stand alone. One that came from other rows is that already."""
+    policy, context = analysis.policy, analysis.context
+    if policy is None or policy.reference is not None or context.scores is None:
+        return policy
+    at_least, at_most, _ = promised(policy)
+    with_intervals = replace(context.for_part(), intervals=Intervals(_LEVEL, seed=context.intervals.seed))
+    measured = as_decided(replace(analysis, context=with_intervals))
+    return replace(
+        policy,
+        score_type="confidence" if context.scores.type == "confidence" else context.scores.scale,
+        # A short decimal stands for the cut only among the scores that it was chosen on.
+        short_cuts=(),
+        request=deepcopy(policy.request),
+        columns={role: deepcopy(used) for role, used in context.columns.items() if role != "by"},
+        class_names=context.names,
+        costs={
+            **dict(zip(("fp_cost", "fn_cost", "tp_cost"), context.costs or (), strict=False)),
+            **policy.costs,
+        },
+        sampling=sampling(analysis),
+        score_range=(context.scores.low, context.scores.high),
+        reference=Reference.from_dict(_reference(measured, [*at_least, *at_most], BANDS).to_dict()),
+    )
+
+
+def sampling(analysis: Analysis) -> tuple[str, ...]:
+    """The arguments that were given to say what the rows stand for."""
+    design = analysis.design
+    given = {
+        "sample_weight": design.weighted,
+        "frequency": "frequency" in analysis.context.columns,
+        "cluster": design.clustered,
+        "prevalence": design.prevalence is not None,
+    }
+    return tuple(name for name in given if given[name])
+
+
+def _reference(analysis: Analysis, bounded: list[str], bands: int) -> Reference:
+    names = [name for name in _RECORDED[analysis.task] if name in analysis.usual or name == "roc_auc"]
+    names += [] if analysis.task == "multilabel" else bounded
+    metrics, plain, counts = {name: analysis.estimate(name) for name in names}, analysis, {}
+    if isinstance(analysis, TriageAnalysis):
+        plain = analysis.plain
+        counts = {
+            f"{decision}_{truth}": n for decision, own in analysis.counts.items() for truth, n in own.items()
+        }
+    elif isinstance(analysis, BinaryAnalysis):
+        counts = vars(analysis.confusion)
+    if analysis.task == "binary":
+        return Reference(analysis.size, counts, metrics, ScoreBands.measure(analysis.problem, bands))
+    own = bounded if analysis.task == "multilabel" else []
+    per_class = tuple(_reference(part, own, BANDS_OF_SEVERAL) for part in plain.per_class)
+    return Reference(analysis.size, counts, metrics, per_class=per_class)

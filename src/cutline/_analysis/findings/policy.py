@@ -1,0 +1,47 @@
+"""Advice about rows that are judged under a policy from other rows."""
+
+from collections.abc import Callable
+
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.export import sampling
+from cutline._analysis.triage import TriageAnalysis
+from cutline._policy.deciding import misfit_range
+from cutline._policy.fields import reviews
+from cutline._policy.wording import reach
+from cutline._words import listed
+
+
+def _other_sampling(analysis: Analysis) -> str | None:
+    if analysis.policy is None or not (lost := sorted({*analysis.policy.sampling} - {*sampling(analysis)})):
+        return None
+    return (
+        f"The policy was set on rows with {listed(lost)}, and these have none. A policy never passes "
+        "that on: if these rows were sampled alike, give it again."
+    )
+
+
+def _other_scale(analysis: Analysis) -> str | None:
+    policy, scores = analysis.policy, analysis.context.scores
+    if policy is None or policy.score_range is None or scores is None:
+        return None
+    return misfit_range(policy, scores.low, scores.high, analysis.size)
+
+
+def _reviews_not_shown(analysis: Analysis) -> str | None:
+    if analysis.policy is None or not reviews(analysis.policy) or isinstance(analysis, TriageAnalysis):
+        return None
+    shown = (
+        f"only {reach(analysis.policy)} counts as flagged"
+        if analysis.task == "binary"
+        else "every row is answered"
+    )
+    return (
+        f"The policy sends some rows to review, but here {shown}. For its own outcomes, run triage with it."
+    )
+
+
+RULES: dict[str, Callable[[Analysis], str | None]] = {
+    "other-scale": _other_scale,
+    "other-sampling": _other_sampling,
+    "reviews-not-shown": _reviews_not_shown,
+}

@@ -1,0 +1,260 @@
+"""Data under a policy that sends some rows to review: two cuts for two classes, or one for several."""
+
+from abc import abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from functools import cached_property, partial
+
+import numpy as np
+
+from cutline import _arguments as arguments
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.budget import Periods, Workload
+from cutline._analysis.confusion import ClassConfusion, Confusion, in_user_units
+from cutline._analysis.multiclass import MulticlassAnalysis
+from cutline._errors import InputError
+from cutline._inference.cells import ThresholdMeasurement
+from cutline._inference.estimate import Measurement
+from cutline._inference.totals import Sum
+from cutline._measures.classes import Average
+from cutline._measures.metric import Metric
+from cutline._measures.registry import lookup
+from cutline._measures.review import REVIEW_RATE
+from cutline._measures.threshold import ThresholdMetric
+from cutline._policy.fields import review_cut, reviews
+from cutline._policy.policy import Policy
+from cutline._policy.triage import BOUNDED, TriageRequest
+from cutline._tally.batch import Array, Batch, RowValues, prediction_column, score_column
+from cutline._tally.binary import BinaryProblem
+from cutline._tally.classes import with_best_column
+from cutline._tally.point import OperatingPoint, Rule
+from cutline._tally.table import CellSums
+from cutline._words import listed
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class TriageAnalysis(Analysis):
+    """What holds whether the rows that are not reviewed are flagged and passed, or answered."""
+
+    policy: Policy
+
+    @property
+    @abstractmethod
+    def plain(self) -> Analysis:
+        """The same data as an evaluation sees it: at the flag cut, or with every row answered."""
+
+    @property
+    @abstractmethod
+    def cuts(self) -> dict[str, BinaryAnalysis]:
+        """The two-class analysis at each cut, by the argument that sets it."""
+
+    @property
+    @abstractmethod
+    def counts(self) -> dict[str, dict[str, float]]:
+        """The rows by decision and then by truth."""
+
+    @property
+    @abstractmethod
+    def reviewed(self) -> OperatingPoint:
+        """The table in which the rows that are flagged are those that are reviewed."""
+
+    @abstractmethod
+    def is_reviewed(self) -> RowValues:
+        """Which rows of a cut's view are reviewed."""
+
+    @cached_property
+    def workload(self) -> Workload | None:
+        """The reviews of each period, under a capacity such as "200/day"."""
+        limit, per = arguments.rate("capacity", self.request and self.request.capacity)
+        if per is None or not self.context.has_time:
+            return None
+        return Periods(next(iter(self.cuts.values())), per).workload(limit, self.is_reviewed())
+
+    @property
+    def request(self) -> TriageRequest | None:
+        return self.policy.request if isinstance(self.policy.request, TriageRequest) else None
+
+    @property
+    def size(self) -> int:
+        return self.plain.size
+
+    @property
+    def positives(self) -> int | None:
+        return self.plain.positives
+
+    @property
+    def confusion(self) -> Confusion | ClassConfusion | None:
+        return None
+
+    @property
+    def baseline(self) -> Analysis:
+        return self.plain.baseline
+
+    @property
+    def per_class(self) -> Sequence[Analysis]:
+        return ()
+
+    @property
+    def usual(self) -> list[str]:
+        priced = ["cost"] if "review_cost" in self.policy.costs and self.context.costs else []
+        return [*priced, REVIEW_RATE.name, *(name for side in self.cuts for name in BOUNDED[side])]
+
+    def measure(self, metric: Metric) -> Measurement:
+        if metric is REVIEW_RATE:
+            return _renamed("alert_rate", metric, self.reviewed)
+        if not isinstance(metric.base if isinstance(metric, Average) else metric, ThresholdMetric):
+            return self.plain.measure(metric)
+        if metric.name == "cost" and metric.name not in self.usual:
+            raise InputError("needs-costs", "The cost of triage needs review_cost, fp_cost and fn_cost.")
+        if metric.name not in self.usual:
+            raise InputError(
+                "unsupported",
+                f"{metric.name} would hide what is done with the rows that are reviewed. This triage has "
+                f"{listed(self.usual)}.",
+            )
+        return self._measure_own(metric)
+
+    @abstractmethod
+    def _measure_own(self, metric: Metric) -> Measurement:
+        """One of the `usual` metrics."""
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class ThreeWayAnalysis(TriageAnalysis):
+    """Two classes, flagged, reviewed or passed."""
+
+    @cached_property
+    def plain(self) -> BinaryAnalysis:
+        return BinaryAnalysis(self.context, self.problem, self.policy)
+
+    @cached_property
+    def cuts(self) -> dict[str, BinaryAnalysis]:
+        sides = {"flag": self.policy.cuts[0], "clear": review_cut(self.policy)}
+        return {side: self.plain.under(self.policy_at(cut)) for side, cut in sides.items()}
+
+    @cached_property
+    def counts(self) -> dict[str, dict[str, float]]:
+        tables = {
+            "flag": self._table([1, 0, 0]),
+            "review": self.reviewed.table,
+            "pass": self._table([0, 0, 1]),
+        }
+        return {
+            name: _by_truth(table, self.problem, "positive", "negative") for name, table in tables.items()
+        }
+
+    @cached_property
+    def reviewed(self) -> OperatingPoint:
+        return OperatingPoint(self.problem, Rule(), self._table([0, 1, 0]))
+
+    def is_reviewed(self) -> RowValues:
+        flag, clear = self._rules
+        return lambda seen: clear(seen) & ~flag(seen)
+
+    def _measure_own(self, metric: Metric) -> Measurement:
+        if metric.name != "cost":
+            return self.cuts["flag" if metric.name in BOUNDED["flag"] else "clear"].measure(metric)
+        # A reviewed row is decided rightly: a negative is passed, and a positive caught.
+        decided = OperatingPoint(self.problem, Rule(), self._table([[1, 0, 0], [1, 1, 0]]))
+        parts = _renamed("cost", metric, decided), _renamed("alerts", metric, self.reviewed)
+        return Sum(metric, parts, (1, float(self.policy.costs["review_cost"])), self.design.clustered)
+
+    def _table(self, picked: list[int] | list[list[int]]) -> CellSums:
+        """The table that flags those picked of the flagged, reviewed and passed rows: by class or of both."""
+        is_picked, (flag, clear) = np.broadcast_to(picked, (2, 3)).astype(bool), self._rules
+        if self.design.clustered:
+            return self.problem.table_where(
+                lambda seen: is_picked[
+                    seen["truth"].view(np.uint8), 2 - flag(seen).view(np.uint8) - clear(seen)
+                ]
+            )
+        sides = [
+            [self._bands[truth][:, is_picked[truth] == flagged].sum(axis=1) for flagged in (0, 1)]
+            for truth in (0, 1)
+        ]
+        return CellSums(np.reshape(sides, (4, -1)).T)
+
+    @property
+    def _rules(self) -> list[Rule]:
+        return [each.rule or Rule() for each in self.cuts.values()]
+
+    @cached_property
+    def _bands(self) -> Array:
+        """Sums of (class, channel, decision). A cut that reaches no score leaves its band empty."""
+        keys = np.array([rule.key for rule in self._rules if rule.key is not None], self.problem.view.dtype)
+        return np.pad(self.problem.bands(keys), [(0, 0), (0, 0), (2 - len(keys), 0)])
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class AbstentionAnalysis(TriageAnalysis):
+    """Several classes, answered where the best score is high enough and otherwise reviewed."""
+
+    @cached_property
+    def plain(self) -> MulticlassAnalysis:
+        return MulticlassAnalysis(self.context, self.problem, self.policy)
+
+    @cached_property
+    def cuts(self) -> dict[str, BinaryAnalysis]:
+        """The question is whether a row's best class is right, and its best score is the score of that."""
+        assert self.rows is not None
+        view, names = self.problem.view, ("wrong", "right")
+        rows = self.rows.derive(partial(_best_is_right, view.model, view.reverse))
+        context = replace(self.context, task="binary", classes=names, names=names, has_predictions=False)
+        answers = BinaryAnalysis(context, replace(self.problem, rows=rows))
+        return {"accept": answers.under(answers.policy_at(*self.policy.cuts))}
+
+    @cached_property
+    def counts(self) -> dict[str, dict[str, float]]:
+        tables = {"accept": self._accepted.table, "review": self.reviewed.table}
+        return {name: _by_truth(table, self.problem, "right", "wrong") for name, table in tables.items()}
+
+    @cached_property
+    def reviewed(self) -> OperatingPoint:
+        table, other = self._accepted.table, [1, 0, 3, 2]
+        products = None if table.products is None else table.products[:, other][:, :, other]
+        return OperatingPoint(self._accepted.problem, Rule(), CellSums(table.sums[:, other], products))
+
+    def is_reviewed(self) -> RowValues:
+        accept = self._accepted.rule
+        return lambda seen: ~accept(seen)
+
+    @property
+    def _accepted(self) -> OperatingPoint:
+        point = self.cuts["accept"].point
+        assert point is not None
+        return point
+
+    def _measure_own(self, metric: Metric) -> Measurement:
+        return _renamed("precision", metric, self._accepted)
+
+
+def as_decided(analysis: Analysis) -> Analysis:
+    """The analysis that reads each metric where the policy means it: under triage, at its own cut."""
+    if analysis.policy is None or not reviews(analysis.policy) or isinstance(analysis, TriageAnalysis):
+        return analysis
+    kind = ThreeWayAnalysis if analysis.task == "binary" else AbstentionAnalysis
+    return kind(analysis.context, analysis.problem, analysis.policy)
+
+
+def _renamed(formula: str, metric: Metric, point: OperatingPoint) -> Measurement:
+    """The threshold metric named `formula`, under the name that `metric` has."""
+    found = lookup(formula)
+    assert isinstance(found, ThresholdMetric)
+    return ThresholdMeasurement(replace(found, name=metric.name), point)
+
+
+def _by_truth(table: CellSums, problem: BinaryProblem, yes: str, no: str) -> dict[str, float]:
+    """The rows that a table flags."""
+    _, negatives, _, positives = in_user_units(table.mass(), problem.design).tolist()
+    return {yes: positives, no: negatives}
+
+
+def _best_is_right(model: int, lowest: bool, batch: Batch) -> Batch:
+    best = with_best_column(model, lowest, batch).pop(prediction_column(model))
+    scores = batch[score_column(model)]
+    others = {name: column for name, column in batch.items() if name != prediction_column(model)}
+    return others | {
+        "truth": batch["truth"] == best,
+        score_column(model): scores.min(axis=0) if lowest else scores.max(axis=0),
+    }

@@ -1,0 +1,111 @@
+"""What the rows looked like when a policy was chosen, for later rows to be set against. It holds no rows."""
+
+import math
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+
+from cutline._inference.estimate import Estimate
+from cutline._tally.batch import WEIGHT
+from cutline._tally.binary import BinaryProblem
+
+# The most bands of two classes, and of each of several classes or labels.
+BANDS, BANDS_OF_SEVERAL = 100, 30
+
+
+@dataclass(frozen=True)
+class ScoreBands:
+    """How the negatives' and the positives' scores are spread over bands, the most positive band first.
+
+    Band i holds what the threshold `edges[i]` flags and `edges[i - 1]` does not, and the last band the rest.
+    `weights` has each class's weight in each band, and `sizes` each class's effective number of rows.
+    """
+
+    edges: tuple[float | int, ...]
+    weights: tuple[tuple[float, ...], tuple[float, ...]]
+    sizes: tuple[float, float]
+
+    @classmethod
+    def measure(cls, problem: BinaryProblem, most: int = BANDS) -> "ScoreBands":
+        """At most this many bands of a problem with scores, spread evenly through each class."""
+        keys = problem.stops(most - 1)
+        keys = keys[np.isfinite(keys)]
+        negatives, positives = (problem.bands(keys)[:, WEIGHT] * problem.design.unit).tolist()
+        sizes = problem.margins.sizes().tolist()
+        edges = tuple(problem.view.threshold(key) for key in keys)
+        return cls(edges, (tuple(negatives), tuple(positives)), (sizes[0], sizes[1]))
+
+    def to_dict(self) -> dict[str, Any]:
+        negatives, positives = map(list, self.weights)
+        sizes = list(self.sizes)
+        return {"edges": list(self.edges), "negatives": negatives, "positives": positives, "sizes": sizes}
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "ScoreBands":
+        """The bands that `to_dict` gave. Damage raises KeyError, TypeError or ValueError."""
+        edges = tuple(edge if isinstance(edge, int) else float(edge) for edge in stored["edges"])
+        negatives, positives, sizes = (_amounts(stored[key]) for key in ("negatives", "positives", "sizes"))
+        if not len(negatives) == len(positives) == len(edges) + 1 or len(sizes) != 2:
+            raise ValueError("the bands of scores have unequal lengths")
+        if list(edges) not in (ordered := sorted(set(edges)), ordered[::-1]) or not np.isfinite(edges).all():
+            raise ValueError("the edges of the bands are out of order")
+        return cls(edges, (negatives, positives), (sizes[0], sizes[1]))
+
+
+@dataclass(frozen=True)
+class Reference:
+    """The `rows`, `counts` and `metrics` under the policy's rule, and with two classes the scores' `bands`.
+
+    Several classes or labels have no bands of their own. `per_class` then has each one against the rest.
+    """
+
+    rows: int
+    counts: Mapping[str, float]
+    metrics: Mapping[str, Estimate]
+    bands: ScoreBands | None = None
+    per_class: tuple["Reference", ...] = field(default=(), repr=False)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Plain JSON values. A metric that is undefined or infinite is left out."""
+        metrics = {
+            name: {key: _finite(getattr(each, key)) for key in ("value", "low", "high", "level")}
+            for name, each in self.metrics.items()
+            if math.isfinite(each.value)
+        }
+        stored: dict[str, Any] = {"rows": self.rows, "counts": dict(self.counts), "metrics": metrics}
+        if self.bands:
+            stored["bands"] = self.bands.to_dict()
+        if self.per_class:
+            stored["per_class"] = [each.to_dict() for each in self.per_class]
+        return stored
+
+    @classmethod
+    def from_dict(cls, stored: Mapping[str, Any]) -> "Reference":
+        """The reference that `to_dict` gave. Damage raises KeyError, TypeError or ValueError."""
+        return cls(
+            int(stored["rows"]),
+            {name: float(count) for name, count in dict(stored["counts"]).items()},
+            {name: _estimate(each) for name, each in dict(stored["metrics"]).items()},
+            ScoreBands.from_dict(stored["bands"]) if "bands" in stored else None,
+            tuple(map(cls.from_dict, stored["per_class"])) if "per_class" in stored else (),
+        )
+
+
+def _amounts(stored: Any) -> tuple[float, ...]:
+    amounts = tuple(map(float, stored))
+    if not all(0 <= amount < math.inf for amount in amounts):
+        raise ValueError("a band's weight is negative or not finite")
+    return amounts
+
+
+def _finite(value: float | None) -> float | None:
+    return value if value is not None and math.isfinite(value) else None
+
+
+def _estimate(stored: Mapping[str, Any]) -> Estimate:
+    low, high, level = (
+        None if stored[key] is None else float(stored[key]) for key in ("low", "high", "level")
+    )
+    return Estimate(float(stored["value"]), low, high, level)

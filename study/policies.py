@@ -1,0 +1,88 @@
+"""How often the guarantees of triage, of answering only when sure, and of several labels are missed."""
+
+import math
+
+import numpy as np
+
+import cutline as cl
+from study import answers
+
+CONFIDENCE = 0.95
+
+
+def _tried(choose):
+    try:
+        return choose()
+    except cl.UnreachableError:
+        return None
+
+
+def _population(world, threshold):
+    return answers.from_cells(*world.cells(None if threshold in (None, math.inf) else threshold))
+
+
+def triage_misses(world, design, replicates, seed=0):
+    """The share of draws in which either cut misses its bound, and in which cuts are issued."""
+    requests = {
+        "triage: specificity and recall": ({"specificity": 0.9}, {"recall": 0.7}),
+        "triage: precision and recall": ({"precision": 0.8 * world.truth["precision"]}, {"recall": 0.7}),
+    }
+    rng, found = (
+        np.random.default_rng(seed),
+        {kind + name: 0 for name in requests for kind in ("", "issued ")},
+    )
+    for replicate in range(replicates):
+        truth, scores, _, options = world.draw(design, rng)
+        ev = cl.evaluate(truth, scores, seed=replicate, **options)
+        for name, (flag, clear) in requests.items():
+            if cuts := _tried(lambda: ev.triage(flag=flag, clear=clear, confidence=CONFIDENCE)):  # noqa: B023
+                sides = ((cuts.flag_threshold, flag), (cuts.clear_threshold, clear))
+                found[name] += any(
+                    not _population(world, cut)[metric] >= at
+                    for cut, own in sides
+                    for metric, at in own.items()
+                )
+                found[f"issued {name}"] += 1
+    return {name: count / replicates for name, count in found.items()}
+
+
+def label_misses(world, design, replicates, seed=0, labels=3):
+    """The share of draws in which any label's recall is under its bound. The labels are independent."""
+    name, rng, missed, issued = "a threshold for each label", np.random.default_rng(seed), 0, 0
+    for _ in range(replicates):
+        truth = rng.random((world.rows, labels)) < world.share
+        scores = world.scores(truth, rng.normal(size=truth.shape), rng.random(truth.shape))
+        ev = cl.evaluate(
+            truth, scores, task="multilabel", interval_level=None, **_sampled(design, rng, world.rows)
+        )
+        if chosen := _tried(lambda: ev.choose(at_least={"recall": 0.7}, confidence=CONFIDENCE)):  # noqa: B023
+            missed += any(_population(world, cut)["recall"] < 0.7 for cut in chosen.thresholds.values())
+            issued += 1
+    return {name: missed / replicates, f"issued {name}": issued / replicates}
+
+
+def abstention_misses(cell, design, replicates, seed=0):
+    """The best score is uniform from 0.4 to 1, and right with that chance, so a cut's accuracy is known."""
+    (rows, accuracy), name, rng, missed, issued = (
+        cell,
+        "answering only when sure",
+        np.random.default_rng(seed),
+        0,
+        0,
+    )
+    for _ in range(replicates):
+        top = rng.uniform(0.4, 1, rows)
+        truth = np.where(rng.random(rows) < top, 0, rng.integers(1, 3, rows))
+        scores = np.column_stack([top, (1 - top) / 2, (1 - top) / 2])
+        ev = cl.evaluate(truth, scores, classes=[0, 1, 2], **_sampled(design, rng, rows))
+        if sure := _tried(lambda: ev.triage(accept={"accuracy": accuracy}, confidence=CONFIDENCE)):  # noqa: B023
+            missed += (1 + sure.accept_threshold) / 2 < accuracy
+            issued += 1
+    return {name: missed / replicates, f"issued {name}": issued / replicates}
+
+
+def _sampled(design, rng, rows):
+    return {"sample_weight": rng.lognormal(0, 0.7, rows)} if design == "weighted" else {}
+
+
+ABSTENTION_CELLS = [(rows, accuracy) for rows in (200, 1000, 5000) for accuracy in (0.71, 0.8, 0.95)]

@@ -1,0 +1,209 @@
+import dataclasses
+import json
+import pickle
+import warnings
+
+import numpy as np
+import polars as pl
+import pytest
+from jsonschema import Draft202012Validator
+
+import cutline as cl
+from tests.conftest import closed
+from tests.policy.kinds import CASES
+
+RNG = np.random.default_rng(0)
+TRUTH = RNG.random(5000) < 0.2
+LOGITS = RNG.normal(size=5000) + 2 * TRUTH - 2
+SCORES = 1 / (1 + np.exp(-LOGITS))
+
+
+@pytest.fixture(scope="module")
+def policy():
+    ev = cl.evaluate(
+        "y", "p", data={"y": TRUTH, "p": SCORES}, sample_weight=RNG.random(5000), fp_cost=1, fn_cost=9
+    )
+    return ev.choose(at_least={"recall": 0.8}, at_most={"fpr": 0.5}, confidence=0.95).policy
+
+
+@pytest.fixture(scope="module")
+def file_schema(root):
+    published = json.loads((root / "docs" / "policy.schema.json").read_text(encoding="utf-8"))
+    Draft202012Validator.check_schema(published)
+    return Draft202012Validator(closed(published))
+
+
+@pytest.mark.filterwarnings("ignore:These scores run from")
+@pytest.mark.parametrize("name", CASES)
+def test_a_saved_policy_decides_every_row_rightly(name, tmp_path, file_schema):
+    case, path = CASES[name](), tmp_path / "policy.json"
+    case.policy.save(path)
+    loaded = cl.Policy.load(path)
+    file_schema.validate(json.loads(path.read_text(encoding="utf-8")))
+    assert (loaded, hash(loaded), vars(loaded)) == (case.policy, hash(case.policy), vars(case.policy))
+    assert vars(pickle.loads(pickle.dumps(loaded))) == vars(loaded)
+    assert loaded.apply(data=case.rows, drop_missing=True).tolist() == case.decisions
+    assert str(loaded) and repr(loaded).startswith("<cutline.Policy: ")  # noqa: PT018
+
+
+def test_it_holds_the_request_and_the_reference_but_no_rows(policy, tmp_path, file_schema):
+    policy.save(tmp_path / "policy.json")
+    doc = json.loads((tmp_path / "policy.json").read_text())
+    file_schema.validate(doc)
+    assert (tmp_path / "policy.json").stat().st_size < 20_000
+    assert doc["request"]["at_least"] == {"recall": 0.8}
+    assert (doc["request"]["confidence"], doc["request"]["method"]) == (0.95, "approximate")
+    assert (doc["costs"], doc["sampling"]) == ({"fp_cost": 1, "fn_cost": 9}, ["sample_weight"])
+    assert doc["reference"]["rows"] == 5000
+    assert len(doc["reference"]["bands"]["positives"]) <= 100
+    assert sum(doc["reference"]["bands"]["positives"]) == pytest.approx(
+        doc["reference"]["counts"]["tp"] + doc["reference"]["counts"]["fn"]
+    )
+
+
+def test_it_is_frozen_and_equal_by_its_rule_alone(policy):
+    with pytest.raises(dataclasses.FrozenInstanceError):
+        policy.cuts = (0.5,)
+    same = cl.evaluate(TRUTH[:50], SCORES[:50], threshold=policy.threshold)
+    assert same.policy == policy
+    assert same.at(0.5).policy != policy
+    assert cl.evaluate(TRUTH, SCORES, threshold=policy.threshold, lower_is_positive=True).policy != policy
+    assert cl.evaluate(TRUTH, SCORES, threshold=policy.threshold, score_type="raw").policy != policy
+
+
+def test_a_result_with_no_rule_has_no_policy():
+    assert cl.evaluate(TRUTH, LOGITS).policy is None
+    assert cl.evaluate(TRUTH, SCORES, y_pred=SCORES > 0.3).policy is None
+    assert cl.from_counts(tp=1, fp=1, fn=1, tn=1).policy is None
+    assert cl.evaluate([0, 1, 2], y_pred=[0, 1, 1]).policy is None
+
+
+def test_a_slice_keeps_the_rule_and_not_the_promise():
+    chosen = cl.evaluate(TRUTH, SCORES, by=np.arange(5000) % 2).choose(
+        at_least={"recall": 0.8}, confidence=0.9
+    )
+    own = chosen.slices[0].policy
+    assert (own, own.request, own.reference.rows) == (chosen.policy, None, 2500)
+
+
+def test_the_short_threshold_of_the_summary_does_not_leave_its_rows():
+    chosen = cl.evaluate(TRUTH, SCORES).choose()
+    assert repr(chosen.threshold) not in str(chosen)
+    assert repr(chosen.threshold) in str(chosen.policy)
+    assert repr(chosen.threshold) in str(cl.evaluate(TRUTH, SCORES, policy=chosen.policy))
+
+
+def test_apply_gives_what_predict_gives_and_refuses_a_gap():
+    chosen = cl.evaluate(TRUTH, SCORES).choose()
+    assert (chosen.policy.apply(SCORES) == chosen.predict(SCORES)).all()
+    assert (chosen.predict(SCORES) == (chosen.threshold <= SCORES)).all()
+    with pytest.raises(cl.InputError, match="missing") as refusal:
+        chosen.policy.apply([0.1, np.nan])
+    assert refusal.value.code == "missing-values"
+    assert chosen.policy.apply([0.9], drop_missing=True).mask.tolist() == [False]
+
+
+def test_one_class_of_several_leaves_with_its_own_column():
+    rows = pl.DataFrame(
+        {
+            "y": list("abcabc"),
+            "p_a": [0.8, 0.1, 0.1] * 2,
+            "p_b": [0.1, 0.8, 0.1] * 2,
+            "p_c": [0.1, 0.1, 0.8] * 2,
+        }
+    )
+    own = cl.evaluate("y", ["p_a", "p_b", "p_c"], data=rows).per_class["b"].choose().policy
+    assert own.apply(data=rows).tolist() == [False, True, False] * 2
+    assert cl.evaluate(data=rows, policy=own).confusion == cl.Confusion(tp=2, fp=0, fn=0, tn=4)
+
+
+@pytest.mark.parametrize(
+    ("set_on", "given", "doubted"),
+    [
+        (SCORES, SCORES[:1], False),
+        (SCORES, 100 * SCORES, True),
+        (SCORES, LOGITS, True),
+        (LOGITS, LOGITS + 1, False),
+        (LOGITS, np.array([0.5]), False),
+        (LOGITS, SCORES, True),
+        (100 * SCORES, SCORES, True),
+        (LOGITS, 600 + 40 * LOGITS, True),
+    ],
+)
+def test_scores_on_another_scale_are_warned_of(set_on, given, doubted):
+    policy = cl.evaluate(TRUTH, set_on).choose().policy
+    with warnings.catch_warnings(record=True) as caught:
+        warnings.simplefilter("always")
+        policy.apply(given)
+    assert ["same scale" in str(each.message) for each in caught] == [True] * doubted
+
+
+DAMAGE = {
+    "no cuts": {"cuts": {}},
+    "text for a cut": {"cuts": {"threshold": "0.5"}},
+    "true for a cut": {"cuts": {"threshold": True}},
+    "NaN for a cut": {"cuts": {"threshold": float("nan")}},
+    "a cut too many": {"cuts": {"threshold": 0.5, "flag": 0.9}},
+    "crossed cuts": {"policy": "triage", "cuts": {"flag": 0.2, "clear": 0.8}, "request": None},
+    "text for a switch": {"lower_is_positive": "false"},
+    "an unknown kind": {"policy": "rule"},
+    "one class": {"classes": [1, 1]},
+    "three classes": {"classes": [0, 1, 2]},
+    "a list for a class": {"classes": [[0], [1]]},
+    "an unknown score type": {"score_type": "odds"},
+    "two names for one score": {"score_names": ["a", "b"]},
+    "a bound out of range": {"request": {"at_least": {"recall": 80}, "minimize": "fpr"}},
+    "an unknown metric": {"request": {"at_least": {"recal": 0.8}, "minimize": "fpr"}},
+    "a number for the columns": {"columns": 3},
+    "half a reference": {"reference": {"rows": 3}},
+    "format 0": {"format": 0},
+}
+
+
+@pytest.mark.parametrize("damage", DAMAGE)
+def test_a_damaged_document_is_refused(policy, damage):
+    with pytest.raises(cl.InputError, match="damaged policy") as refusal:
+        cl.Policy.from_dict(policy.to_dict() | DAMAGE[damage])
+    assert refusal.value.code == "bad-policy"
+
+
+def test_files_that_are_no_policy_are_refused(policy, tmp_path):
+    path, text = tmp_path / "policy.json", json.dumps(policy.to_dict())
+    contents = {
+        b"": "bad-policy",
+        text[:200].encode(): "bad-policy",
+        pickle.dumps(policy): "bad-policy",
+        b"[" * 100_000: "bad-policy",
+        json.dumps(cl.evaluate([0, 1], [0.2, 0.8]).to_dict()).encode(): "bad-policy",
+        text.replace('"cuts": {', '"cuts": {"threshold": 0.1, ').encode(): "bad-policy",
+        text.replace('"format": 1', '"format": 2').encode(): "newer-format",
+    }
+    for content, code in contents.items():
+        path.write_bytes(content)
+        with pytest.raises(cl.InputError, match=r"policy\.json") as refusal:
+            cl.Policy.load(path)
+        assert refusal.value.code == code
+    with pytest.raises(cl.InputError, match="Cannot read the policy"):
+        cl.Policy.load(tmp_path / "absent.json")
+
+
+@pytest.mark.parametrize("encoding", ["utf-8-sig", "utf-16"])
+def test_a_file_that_windows_saved_again_opens(policy, tmp_path, encoding):
+    path = tmp_path / "policy.json"
+    policy.save(path)
+    path.write_bytes(path.read_text().replace("\n", "\r\n").encode(encoding))
+    assert vars(cl.Policy.load(path)) == vars(policy)
+
+
+def test_a_failed_save_leaves_the_old_file(policy, tmp_path, monkeypatch):
+    path = tmp_path / "policy.json"
+    path.write_text("old")
+
+    def fill_the_disk(self, content):
+        self.touch()
+        raise OSError(28, "No space left on device")
+
+    monkeypatch.setattr(type(path), "write_bytes", fill_the_disk)
+    with pytest.raises(cl.InputError, match="No space left"):
+        policy.save(path)
+    assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("policy.json", "old")]
