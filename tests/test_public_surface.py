@@ -1,6 +1,5 @@
 """What has shipped is supported for good. Add to these lists, and take nothing off them."""
 
-import dataclasses
 import inspect
 import json
 
@@ -50,6 +49,10 @@ SIGNATURES = {
     cl.Calibrator.apply: ("scores", ""),
     cl.plan: ("metric", "expected margin prevalence interval_level=0.95"),
     cl.Evaluation.to_dict: ("metrics=()", ""),
+    cl.Evaluation.to_metrics: ("prefix='' metrics=()", ""),
+    cl.Accumulator: ("", f"lower_is_positive=False {OPTIONS}"),
+    cl.Accumulator.update: ("y_true y_score=None", "y_pred=None sample_weight=None"),
+    cl.Accumulator.merge: ("other", ""),
     cl.Evaluation.to_frame: ("metrics=()", ""),
     cl.Evaluation.to_html: ("path metrics=()", ""),
     cl.Evaluation.to_markdown: ("metrics=()", ""),
@@ -72,9 +75,10 @@ SIGNATURES = {
 }
 MEMBERS = {
     cl.Evaluation: f"{RESULT} task classes positive rows positives dropped_rows threshold flags_nothing "
-    "threshold_interval gains decision_curve calibrator gaps "
+    "to_metrics threshold_interval gains decision_curve calibrator gaps "
     "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
     cl.Comparison: f"{RESULT} models difference order swaps findings",
+    cl.Accumulator: "update merge reset compute",
     cl.Calibrator: "method intercept slope on_log_odds steps apply",
     cl.Plan: "metric expected margin prevalence level rows positives note to_dict",
     cl.Estimate: ESTIMATE,
@@ -179,7 +183,7 @@ def public(names):
 def test_names():
     expected = {kind.__name__ for kind in MEMBERS}
     expected |= words("evaluate from_counts compare check metric_value plan InputError UnreachableError")
-    assert set(cl.__all__) == public(dir(cl)) - {"sklearn"} == expected
+    assert set(cl.__all__) == public(dir(cl)) - {"metrics", "sklearn"} == expected
     assert set(cutline.sklearn.__all__) == public(dir(cutline.sklearn))
     assert issubclass(cl.InputError, ValueError)
     assert issubclass(cl.UnreachableError, ValueError)
@@ -199,7 +203,7 @@ def test_signatures(function):
 
 @pytest.mark.parametrize("kind", MEMBERS, ids=lambda kind: kind.__name__)
 def test_members(kind):
-    assert public([*dir(kind), *(field.name for field in dataclasses.fields(kind))]) == words(MEMBERS[kind])
+    assert public([*dir(kind), *getattr(kind, "__dataclass_fields__", ())]) == words(MEMBERS[kind])
 
 
 def test_metric_names():

@@ -7,6 +7,7 @@ from cutline import _old_pickles
 
 __version__ = "0.1.0"
 __all__ = [
+    "Accumulator",
     "Calibrator",
     "Check",
     "Choice",
@@ -34,6 +35,7 @@ __all__ = [
 _sys.meta_path.append(_old_pickles.Finder())
 
 if _typing.TYPE_CHECKING:
+    from cutline._accumulator import Accumulator
     from cutline._analysis.confusion import ClassConfusion, Confusion
     from cutline._analysis.verdict import Check
     from cutline._api import compare, evaluate, from_counts, metric_value
@@ -57,11 +59,11 @@ else:
             return import_module(f"cutline.{name}")
         if name not in __all__:
             raise AttributeError(f"module 'cutline' has no attribute {name!r}")
-        from cutline import _api, _errors, _findings
+        from cutline import _accumulator, _api, _errors, _findings
         from cutline._inference import estimate
         from cutline._results import calibrator, evaluation, plan, verdict
 
-        homes = (_api, _errors, _findings, estimate, calibrator, evaluation, plan, verdict)
+        homes = (_accumulator, _api, _errors, _findings, estimate, calibrator, evaluation, plan, verdict)
         for each in __all__:
             globals()[each] = found = next(vars(home)[each] for home in homes if each in vars(home))
             if isinstance(found, type):

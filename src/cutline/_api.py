@@ -14,14 +14,18 @@ from cutline._analysis.matching import matched
 from cutline._analysis.settings import Settings
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
+from cutline._measures.threshold import ThresholdMetric
 from cutline._options import Options, spelled_out
 from cutline._policy.policy import Policy
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
 from cutline._sources.load import load
+from cutline._sources.quick import quick_cells
 from cutline._sources.request import Request
+from cutline._tally.binary import Design
 
 _MODEL = "model"
+_PLAIN = Design()
 _LARGEST_COUNT = 2**53
 
 
@@ -219,6 +223,11 @@ def metric_value(
     0.5
     """
     metric = lookup(name)
+    is_bare = data is None and lower_is_positive is False and not options
+    if is_bare and isinstance(metric, ThresholdMetric) and metric.is_possible(_PLAIN):
+        cells = quick_cells(y_true, y_score, y_pred, threshold)
+        if cells is not None:
+            return metric.in_range(float(metric.value(cells)))
     found = analyse(
         y_score, y_pred, threshold, lower_is_positive, kept=False, y_true=y_true, data=data, **options
     )

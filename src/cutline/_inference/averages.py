@@ -58,7 +58,7 @@ class ThresholdAverage(AverageMeasurement):
         super().__init__(metric, average, classes)
         self._summed, counts = average.summed(), Counts(*classes.cells)
         value = float(quotient(*(np.sum(term) for term in self._summed.terms(counts))))
-        self.value = min(max(value, metric.low), metric.high)
+        self.value = metric.in_range(value)
         if math.isnan(value):
             self.note = undefined("too few classes occur or are predicted")
         elif average.kind not in _POOLED:

@@ -47,7 +47,7 @@ class ThresholdMeasurement(Measurement):
         self._table, self._design = point.table, point.problem.design
         self._factors = metric.factors(self._design)
         self._cells = self._table.mass(metric.basis) * self._factors
-        self.value = min(max(float(metric.value(self._cells)), metric.low), metric.high)
+        self.value = metric.in_range(float(metric.value(self._cells)))
         if math.isnan(self.value):
             self.note = undefined(metric.why_undefined(self._cells))
 

@@ -37,7 +37,7 @@ class RankingMeasurement(Measurement):
             self.note = undefined(f"there are no {'negatives' if positives else 'positives'}")
             return
         parts = _parts(problem, HEADLINE if metric in HEADLINE else (metric,))[metric]
-        self.value = min(max(self.metric.whole(parts, negatives, positives), metric.low), metric.high)
+        self.value = metric.in_range(self.metric.whole(parts, negatives, positives))
         self.note = self.metric.caveat(negatives + positives)
         # A perfect ranking gives exactly 1. What is found by subtraction has rounding at its low end too.
         near_low = metric.counts_pairs and self.value - metric.low < _ORDER_ERROR

@@ -25,3 +25,7 @@ class Metric:
     is_total: bool = False
     # The right value, for a metric that can be too high as well as too low.
     target: float | None = None
+
+    def in_range(self, value: float) -> float:
+        """The value, brought back if rounding took it past an end."""
+        return min(max(value, self.low), self.high)

@@ -29,6 +29,7 @@ from cutline._policy.triage import TriageRequest
 from cutline._results.triage import TriageResult
 from cutline._results.validation import Validation
 from cutline._tally.batch import Array
+from cutline._views.tracking import flat_metrics
 
 if TYPE_CHECKING:
     import polars as pl
@@ -259,6 +260,17 @@ class Evaluation(Validation):
         from cutline._views.frames import long_table
 
         return long_table(self._analysis, metric_names(metrics))
+
+    def to_metrics(self, prefix: str = "", metrics: Sequence[str] = ()) -> dict[str, float]:
+        """A flat dict for MLflow, Weights & Biases or TensorBoard: the usual metrics and these `metrics`.
+
+        Values that are not finite are left out. In a name, `@` becomes `_at_` and `%` becomes `pct`.
+
+        >>> import cutline as cl
+        >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).to_metrics("val/")["val/roc_auc"]
+        0.75
+        """
+        return flat_metrics(self._analysis, prefix, metric_names(metrics))
 
     def __repr__(self) -> str:
         threshold = "" if self.threshold is None else f", threshold {self.threshold!r}"

@@ -131,7 +131,7 @@ def rank(truth: Array, scores: Array, weight: Array | None) -> Ranking:
 
 def _value(metric: RankingMetric, ranking: Ranking) -> float:
     value = metric.whole(list(ranking.curves(metric.part)), *ranking.total[:, WEIGHT].tolist())
-    return float(min(max(value, metric.low), metric.high))
+    return float(metric.in_range(value))
 
 
 def _read(
