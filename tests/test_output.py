@@ -3,7 +3,7 @@ import errno
 import pytest
 
 from cutline._errors import InputError
-from cutline._output import write_whole
+from cutline._output import replacing, write_whole
 
 
 def test_text_is_utf8_and_replaces_the_old_file(tmp_path):
@@ -19,14 +19,15 @@ def test_text_is_utf8_and_replaces_the_old_file(tmp_path):
     [(OSError(errno.ENOSPC, "No space left"), InputError), (KeyboardInterrupt(), KeyboardInterrupt)],
 )
 def test_a_failed_write_leaves_the_old_file_and_nothing_else(tmp_path, failure, seen):
-    def write(draft):
-        draft.write_text("half")
-        raise failure
+    def write():
+        with replacing(path) as draft:
+            draft.write(b"half")
+            raise failure
 
     path = tmp_path / "sweep.csv"
     path.write_text("old")
     with pytest.raises(seen):
-        write_whole(path, write)
+        write()
     assert path.read_text() == "old"
     assert list(tmp_path.iterdir()) == [path]
 

@@ -19,7 +19,8 @@ OPTIONS = f"""
     pos_label=None classes=None class_names=None threshold=None sample_weight=None frequency=None
     prevalence=None cluster=None by=None fp_cost=None fn_cost=None tp_cost=None amount=None
     drop_missing=False {INTERVALS} missing=()
-    sheet=None encoding=None truth_file=None key=None memory_budget=None
+    sheet=None encoding=None truth_file=None key=None memory_budget=None separator=None skip_lines=0
+    unmatched=None
     time=None task=None score_type=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
@@ -31,9 +32,10 @@ SIGNATURES = {
     cl.evaluate: ("y_true=None y_score=None", OF_DATA),
     cl.from_counts: (
         "",
-        f"tp fp fn tn class_names=None prevalence=None fp_cost=None fn_cost=None {INTERVALS}",
+        "tp=None fp=None fn=None tn=None matrix=None classes=None pos_label=None "
+        f"class_names=None prevalence=None fp_cost=None fn_cost=None {INTERVALS}",
     ),
-    cl.compare: ("y_true=None y_score=None", OF_DATA),
+    cl.compare: ("y_true=None y_score=None", f"against_file=None {OF_DATA}"),
     cl.check: ("result", "at_least=None at_most=None no_worse=None point_estimates=False"),
     cl.metric_value: ("name y_true y_score=None", OF_DATA),
     cl.Evaluation.metric: ("name", ""),
@@ -120,7 +122,7 @@ ERRORS = """
     needs-positive unknown-positive unknown-label third-label fractional-labels scores-as-truth
     scores-as-predictions labels-differ bad-multilabel bad-weight bad-frequency bad-cost too-many-classes
     needs-time bad-time ambiguous-time too-many-windows
-    too-many-slices too-many-columns line-too-long too-large bad-amount needs-amount
+    too-many-slices too-many-columns line-too-long too-large bad-amount needs-amount out-of-memory
 """
 SHARED_FLAGS = """
     --class-names --prevalence --fp-cost --fn-cost --interval-level --interval-method --seed --metric --json
@@ -128,16 +130,17 @@ SHARED_FLAGS = """
 """
 FILE_FLAGS = """
     --truth --score --pred --weight --frequency --time --cluster --by --positive --classes --lower-is-positive
-    --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget
+    --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget --separator --skip-lines
+    --unmatched
     --task --score-type --drop-missing-cells --amount --tp-cost
 """
 FLAGS = {
     "evaluate": f"{FILE_FLAGS} --threshold --sweep",
     "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep",
-    "compare": f"{FILE_FLAGS} --threshold --match --model --lower-is-positive-for",
+    "compare": f"{FILE_FLAGS} --threshold --match --model --lower-is-positive-for --against-file",
     "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates "
-    "--lower-is-positive-for",
-    "counts": "--tp --fp --fn --tn",
+    "--against-file --lower-is-positive-for",
+    "counts": "--tp --fp --fn --tn --matrix --classes --positive",
 }
 ANY_TASK = """
     format task rows dropped_rows positive negative positives class_names columns score_type

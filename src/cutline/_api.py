@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
 from typing import Any, Unpack
 
 from cutline import _arguments as arguments
@@ -20,6 +21,7 @@ from cutline._policy.policy import Policy
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
 from cutline._sources.load import load
+from cutline._sources.matrix import Cells, load_matrix
 from cutline._sources.quick import quick_cells
 from cutline._sources.request import Request
 from cutline._tally.binary import Design
@@ -79,7 +81,10 @@ def evaluate(
         missing: More text to read as a missing value.
         sheet: The sheet of an xlsx workbook.
         encoding: The encoding of a text file, if it is not to be detected.
+        separator: The mark between a text file's cells, if not detected. "space" is any run of blanks.
+        skip_lines: The lines of a text file, or rows of a sheet, to pass over before the header is sought.
         truth_file: A second file that holds the truth, joined on `key`.
+        unmatched: "negative" makes a row that `truth_file` does not list a negative, as with chargebacks.
         key: The id that both files share.
         memory_budget: Stream data that would need more than this: bytes, or text such as "2GB".
 
@@ -112,10 +117,13 @@ def evaluate(
 
 def from_counts(
     *,
-    tp: int,
-    fp: int,
-    fn: int,
-    tn: int,
+    tp: int | None = None,
+    fp: int | None = None,
+    fn: int | None = None,
+    tn: int | None = None,
+    matrix: Any = None,
+    classes: Sequence[Any] | None = None,
+    pos_label: Any = None,
     class_names: Mapping[Any, str] | Sequence[str] | None = None,
     prevalence: float | None = None,
     fp_cost: float | None = None,
@@ -124,24 +132,34 @@ def from_counts(
     interval_method: Mapping[str, str] | str | None = None,
     seed: int = 0,
 ) -> Evaluation:
-    """Evaluate a two-by-two table. The labels are 0 and 1, and the other arguments are `evaluate`'s.
+    """Evaluate a confusion table: four counts, whose labels are 0 and 1, or a `matrix` of any size.
+
+    `matrix` has a row for each true class and a column for each predicted one, in the order of `classes`.
+    It is nested lists, an array, a pandas crosstab or the path of a text file. The other arguments are
+    `evaluate`'s.
 
     >>> import cutline as cl
     >>> cl.from_counts(tp=5, fp=15, fn=0, tn=80).metric("precision").value
     0.25
+    >>> three = cl.from_counts(matrix=[[8, 1, 1], [2, 7, 1], [0, 0, 20]], classes=["cat", "dog", "fox"])
+    >>> three.metric("accuracy").value
+    0.875
     """
-    counts = {cell: arguments.number(cell, n) for cell, n in {"tn": tn, "fp": fp, "fn": fn, "tp": tp}.items()}
-    for cell, count in counts.items():
-        if not 0 <= count <= _LARGEST_COUNT or count != int(count):
-            raise arguments.bad_argument(cell, f"must be a whole number from 0 to 2^53, and not {count!r}.")
-    if not any(counts.values()):
-        raise InputError("no-rows", "All four counts are 0, so there is nothing to evaluate.")
+    four = {"tn": tn, "fp": fp, "fn": fn, "tp": tp}
+    if matrix is None:
+        cells, pos_label = _four_cells(four, classes, pos_label), 1
+        class_names = ["negative", "positive"] if class_names is None else class_names
+    elif any(count is not None for count in four.values()):
+        raise InputError("bad-argument", "Give matrix (--matrix) or the four counts, and not both.")
+    else:
+        cells = load_matrix(matrix, classes)
     return evaluate(
-        [0, 0, 1, 1],
-        y_pred=[0, 1, 0, 1],
-        frequency=list(counts.values()),
-        pos_label=1,
-        class_names=["negative", "positive"] if class_names is None else class_names,
+        cells.truth,
+        y_pred=cells.predicted,
+        frequency=cells.counts,
+        classes=None if matrix is None else cells.classes,
+        pos_label=pos_label,
+        class_names=class_names,
         prevalence=prevalence,
         fp_cost=None if fp_cost is None else arguments.number("fp_cost", fp_cost),
         fn_cost=None if fn_cost is None else arguments.number("fn_cost", fn_cost),
@@ -160,6 +178,7 @@ def compare(
     data: Any = None,
     threshold: float | Mapping[str, float | None] | Sequence[float | None] | None = None,
     lower_is_positive: bool | Mapping[str, bool] | Sequence[bool] = False,
+    against_file: Any = None,
     match: Mapping[str, float] | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
@@ -170,11 +189,16 @@ def compare(
     are `evaluate`'s. With `match`, such as `{"alerts": 200}`, each model gets the threshold that `choose`
     would give it under that bound, which points the metric's good way.
 
+    With `against_file`, the reference's columns come from that file, joined on `key`. Columns that are not
+    given by model are then looked for in both files, and the two models are named after the files.
+
     >>> import cutline as cl
     >>> both = cl.compare([1, 0, 1, 0], {"old": [0.9, 0.6, 0.4, 0.1], "new": [0.9, 0.3, 0.7, 0.1]})
     >>> both.difference("roc_auc").value
     0.25
     """
+    if against_file is not None and not isinstance(y_score, Mapping) and not isinstance(y_pred, Mapping):
+        y_score, y_pred = (dict.fromkeys(_file_names(against_file, data), each) for each in (y_score, y_pred))
     scores = _by_model("y_score", y_score, [])
     predictions = _by_model("y_pred", y_pred, list(scores))
     models = {name: (scores.get(name), predictions.get(name)) for name in (*scores, *predictions)}
@@ -200,7 +224,7 @@ def compare(
         raise arguments.bad_argument(
             "match", "sets each model's threshold, so leave out threshold (--threshold)."
         )
-    found = _analyses(models, thresholds, lower, y_true=y_true, data=data, **options)
+    found = _analyses(models, thresholds, lower, y_true=y_true, data=data, against_file=against_file, **options)
     return Comparison(ComparisonAnalysis(found) if match is None else matched(found, match))
 
 
@@ -260,6 +284,29 @@ def _analyses(
     own = {name: options.pop(name) for name in options.keys() & Settings.__annotations__.keys()}
     settings = Settings(thresholds, lower_is_positive, classes=classes, **own)
     return analyses(load(Request(models=models, classes=classes, **options)), settings, kept)
+
+
+def _four_cells(given: Mapping[str, int | None], classes: object, pos_label: object) -> Cells:
+    if absent := [cell for cell in ("tp", "fp", "fn", "tn") if given[cell] is None]:
+        both = f"{', '.join(absent)} ({', '.join('--' + cell for cell in absent)})"
+        raise InputError("bad-argument", f"Give {both} too, or else matrix (--matrix).")
+    if classes is not None or pos_label is not None:
+        message = "classes (--classes) and pos_label (--positive) go with matrix (--matrix). Use class_names."
+        raise InputError("bad-argument", message)
+    counts = {cell: arguments.number(cell, count) for cell, count in given.items()}
+    for cell, count in counts.items():
+        if not 0 <= count <= _LARGEST_COUNT or count != int(count):
+            raise arguments.bad_argument(cell, f"must be a whole number from 0 to 2^53, and not {count!r}.")
+    if not any(counts.values()):
+        raise InputError("no-rows", "All four counts are 0, so there is nothing to evaluate.")
+    return Cells([0, 0, 1, 1], [0, 1, 0, 1], list(map(int, counts.values())), [0, 1])
+
+
+def _file_names(reference: Any, other: Any) -> list[str]:
+    """What to call the models of two files: after the files, if that tells them apart."""
+    names = [os.fsdecode(each) for each in (reference, other) if isinstance(each, str | os.PathLike)]
+    short = [Path(name).name for name in names]
+    return short if len(set(short)) == 2 else names if len(set(names)) == 2 else ["reference", "candidate"]
 
 
 def _are_columns(given: Sequence[Any]) -> bool:

@@ -13,6 +13,7 @@ CODES = {
     "unsupported": "These features have no sound method together. The message names them.",
     "source-changed": "The data changed while it was being read, or since it was first read.",
     "disk-full": "There is no room for the temporary files of data that is larger than memory.",
+    "out-of-memory": "The command ran out of memory. In Python this is a `MemoryError`.",
     "cannot-write": "An output file cannot be written, or would replace an input.",
     "unreachable": "No threshold meets the bounds on these rows.",
     "cannot-guarantee": "These rows are too few to promise the bounds at that confidence.",

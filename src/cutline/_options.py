@@ -37,7 +37,10 @@ class Options(TypedDict, total=False):
     missing: str | Sequence[str]
     sheet: str | int | None
     encoding: str | None
+    separator: str | None
+    skip_lines: int
     truth_file: Any
+    unmatched: Literal["negative"] | None
     key: str | None
     memory_budget: int | str | None
 

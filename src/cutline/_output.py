@@ -2,8 +2,10 @@
 
 import os
 import shutil
-from collections.abc import Callable, Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
 from pathlib import Path
+from typing import BinaryIO
 
 from cutline._errors import InputError
 
@@ -18,18 +20,22 @@ def check_writable(path: str | os.PathLike[str], inputs: Sequence[str] = ()) -> 
         raise _refusal(path, obstacle)
 
 
-def write_whole(
-    path: str | os.PathLike[str], content: str | Callable[[Path], None], inputs: Sequence[str] = ()
-) -> None:
-    """Write UTF-8 text, or let `content` write to the path that it is given, then move it into place."""
+def write_whole(path: str | os.PathLike[str], text: str, inputs: Sequence[str] = ()) -> None:
+    """Write this text as UTF-8."""
+    with replacing(path, inputs) as stream:
+        stream.write(text.encode("utf-8", "backslashreplace"))
+
+
+@contextmanager
+def replacing(path: str | os.PathLike[str], inputs: Sequence[str] = ()) -> Iterator[BinaryIO]:
+    """A file to write to, which takes the place of `path` only if the block ends without an error."""
     check_writable(path, inputs)
     target = Path(path).expanduser().resolve()
-    draft = target.with_name(f".cutline-{os.urandom(8).hex()}{target.suffix}")
+    draft = target.with_name(f".cutline-{os.urandom(8).hex()}")
     try:
-        if isinstance(content, str):
-            draft.write_bytes(content.encode("utf-8", "backslashreplace"))
-        else:
-            content(draft)
+        # Only this call creates the draft. A writer that was given its name could do so after an interrupt.
+        with draft.open("wb") as stream:
+            yield stream
         if target.exists():
             shutil.copymode(target, draft)
         draft.replace(target)

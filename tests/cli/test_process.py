@@ -6,7 +6,10 @@ import os
 import signal
 import subprocess
 import sys
+import time
 
+import numpy as np
+import polars as pl
 import pytest
 
 COUNTS = ["counts", "--tp", "5", "--fp", "15", "--fn", "0", "--tn", "80"]
@@ -84,3 +87,57 @@ def test_a_plain_run_imports_nothing_that_it_does_not_need(examples):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "numpy" in imported
     assert not imported & {"rich", "jinja2", "plotly", "matplotlib", "pandas", "sklearn", "scipy.stats"}
+
+
+@posix
+@pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
+@pytest.mark.parametrize("flags", [["-"], ["scores.parquet", "--sweep", "out/sweep.csv"]])
+def test_a_signal_leaves_no_file(tmp_path, number, flags):
+    (out := tmp_path / "out").mkdir()
+    scores = np.random.default_rng(0).random(500_000)
+    pl.DataFrame({"y": scores > 0.3, "p": scores}).write_parquet(tmp_path / "scores.parquet")
+    with subprocess.Popen(
+        [sys.executable, "-m", "cutline", "evaluate", *flags, "--interval-level", "none"],
+        cwd=tmp_path,
+        env=os.environ | {"TMPDIR": str(out)},
+        stdin=subprocess.PIPE,
+        stderr=subprocess.PIPE,
+        # A test runner in the background starts with SIGINT ignored.
+        preexec_fn=lambda: signal.signal(signal.SIGINT, signal.SIG_DFL),
+    ) as child:
+        while child.poll() is None and not [*out.glob(".cutline-*"), *out.glob("*/input")]:
+            time.sleep(0.002)
+        child.send_signal(number)
+        assert (child.wait(60), child.stderr.read()) == (128 + number, b"")
+    assert not list(out.iterdir())
+
+
+def test_running_out_of_memory_is_named(cutline, monkeypatch):
+    monkeypatch.setattr("cutline.evaluate", lambda **_: np.empty(2**58))
+    run = cutline("evaluate t.csv --json")
+    assert (run.status, run.doc["error"]["code"]) == (2, "out-of-memory")
+    assert "--memory-budget" in run.err
+
+
+def test_a_closed_pipe_on_windows():
+    code = (
+        "import errno, io, sys; from cutline._cli import main\n"
+        "class Closed(io.FileIO):\n"
+        "    def write(self, _): raise OSError(errno.EINVAL, 'Invalid argument')\n"
+        "sys.stdout = io.TextIOWrapper(Closed(1, 'w', closefd=False), write_through=True); sys.exit(main())"
+    )
+    done = subprocess.run([sys.executable, "-c", code, *COUNTS], capture_output=True)
+    assert (done.returncode, done.stderr) == (141, b"")
+
+
+def test_a_damaged_arrow_file_prints_only_its_refusal(tmp_path):
+    path = tmp_path / "scores.arrow"
+    pl.DataFrame({"y": [1, 0] * 20, "p": [0.1, 0.9] * 20}).write_ipc(path)
+    whole = path.read_bytes()
+    # The footer's last entry for the batch is the length of its body, which now passes the file's end.
+    at = whole.rindex((640).to_bytes(8, "little"))
+    path.write_bytes(whole[:at] + (1 << 20).to_bytes(8, "little") + whole[at + 8 :])
+    done = process("evaluate", path, "--truth", "y", "--score", "p", text=True)
+    assert done.returncode == 2
+    assert done.stderr.startswith("cutline: ")
+    assert done.stderr.count("\n") == 1

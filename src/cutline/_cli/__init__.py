@@ -1,5 +1,6 @@
 """Flags become one library call, a view and an exit status."""
 
+import errno
 import io
 import logging
 import os
@@ -8,6 +9,7 @@ import traceback
 from collections.abc import Sequence
 from typing import Any
 
+from cutline._cli.process import Stopped, hiding_panics, stopping_cleanly
 from cutline._cli.run import execute, strict_json, tell
 from cutline._cli.values import with_blanks
 from cutline._errors import InputError, UnreachableError
@@ -29,14 +31,19 @@ def main(argv: Sequence[str] | None = None) -> int:
     logger, warnings = logging.getLogger("cutline"), _Warnings(logging.WARNING)
     logger.addHandler(warnings)
     try:
-        text, status = _answer(sys.argv[1:] if argv is None else argv)
+        words = sys.argv[1:] if argv is None else argv
+        with stopping_cleanly(), hiding_panics(words):
+            text, status = _answer(words)
         print(text, end="\n" if text else "", flush=True)
+    except Stopped as stop:
+        return 128 + int(stop.args[0])
     except KeyboardInterrupt:
         return _INTERRUPTED
     except OSError as error:
         # Python flushes again at exit, and would fail again.
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
-        if isinstance(error, BrokenPipeError):
+        # On Windows, a write to a closed pipe fails with EINVAL.
+        if isinstance(error, BrokenPipeError) or error.errno == errno.EINVAL:
             return _PIPE_CLOSED
         tell(f"cutline: Cannot write to standard output: {error.strerror}.")
         return _BAD_INPUT
@@ -58,6 +65,12 @@ def _answer(words: Sequence[str]) -> tuple[str, int]:
         code, message, details = error.code, error.message, error.details
         if "needs" in details and "\n" in message:
             message = message.rpartition("\n")[0] + "\n  " + with_blanks(words, details["needs"])
+    except MemoryError:
+        status, code = _BAD_INPUT, "out-of-memory"
+        message = (
+            "There is not enough memory. A smaller --memory-budget, such as 100MB, streams the rows through "
+            "temporary files. --cluster, --sweep and a joined file need their rows in memory."
+        )
     # Python's own status would be 1, a failed check. A panic in Polars is not an Exception.
     except BaseException as error:
         tell(traceback.format_exc())

@@ -6,7 +6,7 @@ from typing import Any
 
 import cutline
 from cutline._cli import flags
-from cutline._cli.models import one_model, several_models
+from cutline._cli.models import model_of_each_file, one_model, several_models
 from cutline._cli.values import usage_error
 from cutline._policy.fields import reviews
 
@@ -38,7 +38,13 @@ def _evaluation(given: Arguments) -> cutline.Evaluation:
 
 
 def _comparison(given: Arguments) -> cutline.Comparison:
-    models = several_models(given.pop("models", ()), given.pop("thresholds", {}), given.pop("against", None))
+    columns, thresholds = given.pop("models", ()), given.pop("thresholds", {})
+    against = given.pop("against", None)
+    alike = against is None or [column for _, column in columns] == [against]
+    if "against_file" in given and alike and "--model" not in dict(columns):
+        models = model_of_each_file(columns, thresholds)
+    else:
+        models = several_models(columns, thresholds, against)
     if "lower_is_positive_for" in given:
         if "lower_is_positive" in given:
             raise usage_error("--lower-is-positive turns every model, so give it or --lower-is-positive-for.")
@@ -60,10 +66,11 @@ def _check(given: Arguments) -> Outcome:
     request = _take(given, "at_least", "at_most", "no_worse", "point_estimates")
     if not request.keys() - {"point_estimates"} and "policy" not in given:
         raise usage_error("There is nothing to check: give --at-least, --at-most, --no-worse or --policy.")
-    if "against" in given and "policy" in given:
-        raise usage_error("--policy is the rule of one model, so it cannot be given with --against.")
+    compared = "against" in given or "against_file" in given
+    if compared and "policy" in given:
+        raise usage_error("--policy is the rule of one model, so it cannot be checked against another.")
     result: cutline.Evaluation | cutline.Comparison | cutline.Triage
-    if "against" in given:
+    if compared:
         result = _comparison(given)
     else:
         thresholds = given.pop("thresholds", {})
@@ -129,7 +136,7 @@ COMMANDS = {
     ),
     "counts": Command(
         lambda given: Outcome(cutline.from_counts(**given)),
-        "Evaluate a table of four counts.",
+        "Evaluate a confusion table: four counts, or a matrix.",
         (*flags.CELLS, *flags.MEANING, *flags.FIXED_COSTS, *flags.INTERVALS, *flags.OUTPUT),
         ("--tp 5 --fp 15 --fn 0 --tn 80",),
         reads_files=False,

@@ -74,12 +74,15 @@ READING = _under(
     "reading",
     ("--truth-file", "FILE", "take the truth from this file, joined on --key", {}),
     ("--key", "COLUMN", ROLES["key"].help, {}),
+    ("--unmatched", "negative", "a row that the truth file does not list is a negative", {}),
     ("--missing", "TEXT", "also read this text as a missing value; may be repeated", _MANY),
     ("--drop-missing", None, "drop the rows with a missing value, and say how many", {}),
     ("--drop-missing-cells", None, "the same, but a multilabel row still counts for its known labels",
      {"dest": "drop_missing", "action": "store_const", "const": "cells"}),
     ("--sheet", "NAME", "the sheet of an xlsx workbook", {}),
     ("--encoding", "NAME", "the encoding of a text file, such as cp1252 (default: detected)", {}),
+    ("--separator", "MARK", "what parts the cells of a text file, or space for any run of blanks", {}),
+    ("--skip-lines", "N", "pass over this many lines before the header", {"type": int}),
     ("--memory-budget", "SIZE", "stream data that would need more than this, such as 2GB", {}),
 )
 INTERVALS = _under(
@@ -96,7 +99,7 @@ OUTPUT = _under(
     ("--markdown", None, "print the summary as Markdown, for a pull request or a job's page", {}),
     ("--html", "PATH", "also write a report that works offline", {}),
 )
-SWEEP = _under("output", ("--sweep", "PATH", "also write a CSV file with a row for every threshold", {}))
+SWEEP = _under("output", ("--sweep", "PATH", "also write every threshold: .csv, .csv.gz or .parquet", {}))
 THRESHOLD = _under(
     "meaning",
     ("--threshold", "T", "flag the scores at or above this (default: 0.5 for probabilities)", _NUMBER),
@@ -105,6 +108,7 @@ MODELS = _under(
     "models",
     ("--threshold", "[MODEL=]T", "the threshold of all models, or of the one named; may be repeated",
      {"dest": "thresholds", "type": values.threshold, "action": Mapped}),
+    ("--against-file", "FILE", "take the reference model from this file, joined on --key", {}),
     ("--lower-is-positive-for", "MODEL", "--lower-is-positive for this model alone; may be repeated", _MANY),
     ("--match", "M=V", "give each model the threshold that meets this bound, such as alerts=200", _BOUNDS),
     ("--model", "NAME", "name the model of the --score and --pred flags that follow", _OF_A_MODEL),
@@ -137,13 +141,15 @@ GATE = _under(
     ("--no-worse", "M=MARGIN", "the most that a metric may lose against the reference", _BOUNDS),
     ("--point-estimates", None, "judge the values alone, not their intervals", {}),
 )
-_CELL = {"required": True, **_NUMBER}
 CELLS = _under(
     "the table",
-    ("--tp", "N", "positives that were caught", _CELL),
-    ("--fp", "N", "false alarms", _CELL),
-    ("--fn", "N", "positives that were missed", _CELL),
-    ("--tn", "N", "negatives that were rightly passed", _CELL),
+    ("--tp", "N", "positives that were caught", _NUMBER),
+    ("--fp", "N", "false alarms", _NUMBER),
+    ("--fn", "N", "positives that were missed", _NUMBER),
+    ("--tn", "N", "negatives that were rightly passed", _NUMBER),
+    ("--matrix", "FILE", "in their place, a text file of counts with a row for each true class", {}),
+    ("--classes", "A,B,C", "its classes in order, if it does not name them", {"type": values.labels}),
+    ("--positive", "LABEL", "the class to be caught, if it has two", {"dest": "pos_label"}),
 )
 FIXED_COSTS = _under(
     "meaning",

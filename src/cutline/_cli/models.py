@@ -45,6 +45,13 @@ def several_models(
     return arguments | {"threshold": shared | own}
 
 
+def model_of_each_file(given: Given, thresholds: Mapping[str | None, float]) -> dict[str, Any]:
+    """With --against-file, the same columns are looked for in both files."""
+    if None in thresholds and len(thresholds) > 1:
+        raise usage_error("With --against-file, give one --threshold for both files, or FILE=T for each.")
+    return one_model(given) | {"threshold": thresholds.get(None, dict(thresholds))}
+
+
 def _named(given: Given) -> dict[str, Given]:
     if given[0][0] != "--model":
         raise usage_error(f"{' '.join(given[0])} belongs to no model: put it after a --model.")

@@ -13,6 +13,7 @@ from cutline._cli.values import usage_error
 from cutline._measures.registry import catalogue
 
 _NEGATIVE = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
+_TABLE = "(--tp N --fp N --fn N --tn N | --matrix FILE)"
 _FAMILIES = {
     "threshold": "at a threshold",
     "ranking": "ranking",
@@ -91,12 +92,12 @@ def _command_parser(name: str, command: Command) -> _Parser:
     examples = _examples(f"{name} {example}" for example in command.examples)
     parser = _Parser(
         prog=f"cutline {name}",
-        usage=f"%(prog)s {'FILE...' if command.reads_files else '--tp N --fp N --fn N --tn N'} [flags]",
+        usage=f"%(prog)s {'FILE...' if command.reads_files else _TABLE} [flags]",
         description=f"{command.purpose}\n\n{examples}",
         epilog=f"{_metric_list()}\n\n{_STATUSES}",
     )
     if command.reads_files:
-        formats = "CSV, TSV, Parquet, Arrow, JSON or xlsx; a folder of parts; or - for standard input"
+        formats = "CSV, TSV, Parquet, Arrow, JSON, xlsx or npz; a folder of parts; or - for standard input"
         parser.add_argument("data", nargs="+", metavar="FILE", help=formats)
     headings = dict.fromkeys(flag.heading for flag in command.flags)
     groups = {heading: parser.add_argument_group(heading) for heading in headings}

@@ -9,9 +9,10 @@ import cutline
 from cutline._cli.commands import Arguments, Outcome
 from cutline._cli.models import one_or_many
 from cutline._cli.parser import parse
+from cutline._cli.tables import write_table
 from cutline._cli.values import usage_error
 from cutline._measures.registry import lookup
-from cutline._output import check_writable, write_whole
+from cutline._output import check_writable
 from cutline._views.progress import progress_bar
 from cutline._words import listed, safe
 
@@ -44,7 +45,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
             check_writable(save, result._paths)
             result.policy.save(save)
         if sweep is not None and isinstance(result, cutline.Evaluation):
-            write_whole(sweep, result.sweep().write_csv, result._analysis.paths)
+            write_table(sweep, [result.sweep()], result._analysis.paths)
         if html is not None:
             (result if outcome.verdict is None else outcome.verdict).to_html(html, [*metrics, *bounded])
     for path in outputs.values():
@@ -62,7 +63,8 @@ def strict_json(doc: object) -> str:
 
 
 def _check_outputs(outputs: Mapping[str, str], given: Arguments) -> None:
-    inputs = [*given.get("data", ()), *filter(None, [given.get("truth_file"), given.get("policy")])]
+    others = filter(None, map(given.get, ("truth_file", "against_file", "matrix", "policy")))
+    inputs = [*given.get("data", ()), *others]
     # Standard input may be a file that the shell opened.
     inputs = ["/dev/stdin" if path == "-" else path for path in inputs]
     for flag, path in outputs.items():

@@ -1,0 +1,146 @@
+"""A confusion table of any size, from nested lists, an array, a crosstab or a text file."""
+
+import os
+import re
+from collections.abc import Sequence
+from numbers import Real
+from typing import Any, NamedTuple
+
+from cutline._errors import InputError
+from cutline._sources.columns.containers import library
+from cutline._sources.fields import EXACT, listing, shown
+from cutline._sources.spelling import Label, heading, number, plain, typed
+
+_PREDICTED = re.compile(r"(y_?)?(preds?|hat)|predict(ed|ions?)(_(label|class))?")
+_SHAPE = (
+    "It needs a row for each true class and a column for each predicted one. "
+    "For a table of truth, prediction and count, use evaluate with frequency (--frequency)."
+)
+
+
+class Cells(NamedTuple):
+    """The truth, the prediction and the count of each cell that is not 0, and the classes in order."""
+
+    truth: list[Label]
+    predicted: list[Label]
+    counts: list[int]
+    classes: list[Label]
+
+
+def load_matrix(matrix: Any, classes: Sequence[Any] | None) -> Cells:
+    """The table's cells. Its own labels count if it has any, then `classes`, and else 0, 1, 2 and so on."""
+    if isinstance(classes, str):
+        raise InputError(
+            "bad-argument", f"classes (--classes) needs a list of labels, and got {shown(classes)}."
+        )
+    named = None if classes is None else _labels(list(classes), as_text=isinstance(matrix, str | os.PathLike))
+    rows, row_labels, column_labels, corner = _parts(matrix)
+    if _PREDICTED.fullmatch(heading(corner)):
+        raise _refusal(
+            "bad-shape", f"has {shown(corner)} on its rows, which must be the truth. Transpose it."
+        )
+    row_labels = row_labels or column_labels or named or list[Label](range(len(rows)))
+    column_labels = column_labels or row_labels
+    if len(rows) < 1 or len(rows) != len(row_labels) or {len(row) for row in rows} != {len(column_labels)}:
+        widths = " or ".join(map(str, sorted({len(row) for row in rows}))) or "no"
+        given = f" for {len(row_labels)} classes" if len(rows) != len(row_labels) else ""
+        raise _refusal("bad-shape", f"has {len(rows)} rows of {widths} counts{given}. {_SHAPE}")
+    if any(len(set(labels)) < len(labels) for labels in (row_labels, column_labels)):
+        raise _refusal("bad-shape", f"names a class twice. {_SHAPE}")
+    if not set(row_labels) & set(column_labels):
+        sides = f"{listing(row_labels)} on its rows, but {listing(column_labels)} on its columns"
+        raise _refusal("labels-differ", f"has {sides}. Name the classes alike on both.")
+    counts = [[_count(cell) for cell in row] for row in rows]
+    _check_margins(counts, row_labels[-1], column_labels[-1])
+    cells = [
+        (truth, predicted, count)
+        for truth, row in zip(row_labels, counts, strict=True)
+        for predicted, count in zip(column_labels, row, strict=True)
+        if count
+    ]
+    if not cells:
+        raise _refusal("no-rows", "holds only zeros, so there is nothing to evaluate.")
+    truths, predictions, frequencies = map(list, zip(*cells, strict=True))
+    return Cells(truths, predictions, frequencies, named or list(dict.fromkeys(row_labels + column_labels)))
+
+
+def _parts(matrix: Any) -> tuple[list[list[Any]], list[Label], list[Label], str]:
+    """The counts, the labels of the rows and of the columns if any, and what the rows are said to be."""
+    if isinstance(matrix, str | os.PathLike):
+        from cutline._sources.readers.dialect import text_rows  # It loads Polars.
+
+        return _parts_of_text(text_rows(matrix))
+    if library(matrix) == "pandas" and hasattr(matrix, "columns"):
+        rows, columns = ([] if type(a).__name__ == "RangeIndex" else _labels(list(a)) for a in matrix.axes)
+        return matrix.to_numpy().tolist(), rows, columns, str(matrix.index.name)
+    if library(matrix) == "polars" and hasattr(matrix, "rows"):
+        return _parts_of_text([list(map(str, row)) for row in (matrix.columns, *matrix.rows())])
+    try:
+        return [list(row) for row in (matrix.tolist() if hasattr(matrix, "tolist") else matrix)], [], [], ""
+    except TypeError:
+        raise _refusal("bad-shape", f"is {shown(matrix)}. {_SHAPE}") from None
+
+
+def _parts_of_text(rows: list[list[str]]) -> tuple[list[list[Any]], list[Label], list[Label], str]:
+    def is_count(cell: str) -> bool:
+        return number(cell) is not None
+
+    if len(rows) < 2:
+        raise _refusal("bad-shape", f"has fewer than two rows. {_SHAPE}")
+    top, width = rows[0], len(rows[-1])
+    # Classes may be numbers, so the table's shape has to tell too which cells are labels.
+    if not all(map(is_count, top[1:])) or len(top) < width:
+        has_header = True
+        has_names = len(top) < width or not all(is_count(row[0]) for row in rows[1:]) or len(rows) <= width
+    elif len(rows) + 1 == width and not is_count(top[0]):
+        has_header, has_names = False, True
+    else:
+        has_names = not is_count(top[0])
+        has_header = has_names or (len(rows) == width + 1 and top == [str(n) for n in range(width)])
+    body = rows[has_header:]
+    counts = [
+        [cell if (n := number(cell)) is None or "," in cell else n for cell in row[has_names:]]
+        for row in body
+    ]
+    return (
+        counts,
+        _labels([row[0] for row in body if has_names], as_text=True),
+        _labels(top[has_names and len(top) == width :] if has_header else [], as_text=True),
+        top[0] if has_header and has_names else "",
+    )
+
+
+def _labels(cells: list[Any], as_text: bool = False) -> list[Label]:
+    labels = [label for cell in cells if (label := plain(cell)) is not None and label != ""]
+    if len(labels) < len(cells):
+        raise _refusal("missing-values", "has a class with no label.")
+    return [typed(label) if as_text else label for label in labels]
+
+
+def _count(cell: Any) -> int:
+    if (
+        not isinstance(cell, Real)
+        or isinstance(cell, bool)
+        or not 0 <= float(cell) <= EXACT
+        or cell != int(float(cell))
+    ):
+        raise _refusal(
+            "bad-frequency", f"holds {shown(cell)}. Its cells must be whole numbers from 0 to 2^53."
+        )
+    return int(float(cell))
+
+
+def _check_margins(counts: list[list[int]], last_row: Label, last_column: Label) -> None:
+    columns = [list(column) for column in zip(*counts, strict=True)]
+    rows_add_up, columns_add_up = (
+        all(sum(each[:-1]) == each[-1] for each in side) for side in (counts, columns)
+    )
+    names = [heading(label) in ("all", "total", "totals", "sum") for label in (last_column, last_row)]
+    if (rows_add_up and columns_add_up and len(counts) > 2 and counts[-1][-1]) or (
+        (names[0] and rows_add_up) or (names[1] and columns_add_up)
+    ):
+        raise _refusal("not-data", "ends in a row or a column of totals. Remove them.")
+
+
+def _refusal(code: str, message: str) -> InputError:
+    return InputError(code, f"matrix (--matrix) {message}")
