@@ -86,7 +86,7 @@ class JsonReader(Reader):
         aligned = all(isinstance(cells, dict) and cells.keys() == index for cells in columns.values())
         # With orient="index" the two levels have changed places.
         if not aligned or (all(map(str.isdigit, columns)) and not all(map(str.isdigit, index))):
-            raise self._malformed("line", 1, "holds the only record")
+            raise self._malformed("line", 1, "does not hold columns that each have the same index")
         return ({name: cells[row] for name, cells in columns.items()} for row in index)
 
     def _array_items(self) -> Iterator[object]:

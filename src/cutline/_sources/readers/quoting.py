@@ -39,10 +39,13 @@ def find_rows(block: bytes, separator: str) -> tuple[Array, int] | None:
     None if there is no whole row, or if some quote neither opens nor closes a cell.
     """
     raw = np.frombuffer(block, np.uint8)
-    quotes, feeds = np.flatnonzero(raw == _QUOTE), np.flatnonzero(raw == _LINE_FEED)
+    marks = np.flatnonzero((raw == _QUOTE) | (raw == _LINE_FEED))
+    is_quote = raw.take(marks) == _QUOTE
+    quotes, feeds = marks.take(np.flatnonzero(is_quote)), np.flatnonzero(~is_quote)
     # The block ends in a line feed, so its first byte too has one "before" it.
-    outside = np.concatenate([raw[quotes[::2] - 1], raw[quotes[1::2] + 1]])
-    last_lines = np.flatnonzero(np.searchsorted(quotes, feeds) % 2 == 0)
-    if not len(last_lines) or outside.tobytes().translate(None, b'"\n' + separator.encode()):
+    outside = raw.take(quotes[::2] - 1).tobytes() + raw.take(quotes[1::2] + 1).tobytes()
+    # A row ends at a line feed with an even number of quotes before it.
+    last_lines = np.flatnonzero((feeds - np.arange(len(feeds))) & 1 == 0)
+    if not len(last_lines) or outside.translate(None, b'"\n' + separator.encode()):
         return None
-    return np.append(0, last_lines[:-1] + 1), int(feeds[last_lines[-1]]) + 1
+    return np.append(0, last_lines[:-1] + 1), int(marks[feeds[last_lines[-1]]]) + 1
