@@ -224,7 +224,9 @@ def compare(
         raise arguments.bad_argument(
             "match", "sets each model's threshold, so leave out threshold (--threshold)."
         )
-    found = _analyses(models, thresholds, lower, y_true=y_true, data=data, against_file=against_file, **options)
+    found = _analyses(
+        models, thresholds, lower, y_true=y_true, data=data, against_file=against_file, **options
+    )
     return Comparison(ComparisonAnalysis(found) if match is None else matched(found, match))
 
 

@@ -3,11 +3,14 @@
 import gzip
 import io
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import nullcontext, suppress
 from itertools import chain
 from pathlib import Path
+from queue import Full, Queue
 from typing import IO, TYPE_CHECKING
 
+from cutline._cli.values import usage_error
 from cutline._output import replacing
 
 if TYPE_CHECKING:
@@ -41,15 +44,54 @@ def _as_plain_text(frame: "pl.DataFrame") -> "pl.DataFrame":
         risky = text.str.contains(_FORMULA)
         return ("'" + text).zip_with(risky & ~text.str.contains(_NUMBER), text) if risky.any() else text
 
+    def spelled(column: pl.Series) -> pl.Series:
+        if column.dtype.is_nested() or column.dtype in (pl.Binary, pl.Duration, pl.Object):
+            raise usage_error(
+                f"CSV cannot hold the column {column.name!r}, of the type {column.dtype}. Write Parquet."
+            )
+        return (
+            guarded(column.cast(pl.String))
+            if column.dtype in (pl.String, pl.Categorical, pl.Enum)
+            else column
+        )
+
     names = guarded(pl.Series(frame.columns))
-    texts = (pl.String, pl.Categorical, pl.Enum)
-    columns = (guarded(each.cast(pl.String)) if each.dtype in texts else each for each in frame)
-    return pl.DataFrame([column.alias(name) for name, column in zip(names, columns, strict=True)])
+    return pl.DataFrame([spelled(column).alias(name) for name, column in zip(names, frame, strict=True)])
 
 
 def _write_parquet(stream: IO[bytes], frames: Iterator["pl.DataFrame"]) -> None:
-    """Polars writes a Parquet file in one call, so it is given the frames as a source to pull from."""
+    """Polars writes a Parquet file in one call. That gets a thread, so that errors and signals stay in this one."""
     from polars.io.plugins import register_io_source
 
-    first = next(frames)
-    register_io_source(lambda *_: chain([first], frames), schema=first.schema).sink_parquet(stream)
+    first, queue = next(frames), Queue["pl.DataFrame | None"](2)
+
+    def source(*_: object) -> Iterator["pl.DataFrame"]:
+        while (frame := queue.get()) is not None:
+            yield frame
+
+    def put(frame: "pl.DataFrame | None") -> None:
+        while not writing.done():
+            with suppress(Full):
+                return queue.put(frame, timeout=0.1)
+        return writing.result()
+
+    with ThreadPoolExecutor(1) as pool:
+        writing = pool.submit(lambda: register_io_source(source, schema=first.schema).sink_parquet(stream))
+        try:
+            for frame in chain([first], frames):
+                put(_like(first, frame))
+        finally:
+            put(None)
+        writing.result()
+
+
+def _like(first: "pl.DataFrame", frame: "pl.DataFrame") -> "pl.DataFrame":
+    """The frame with the types of the first, unless that would change a value."""
+    for name, dtype in first.schema.items():
+        if (column := frame[name]).dtype != dtype:
+            cast = column.cast(dtype, strict=False)
+            if not cast.cast(column.dtype, strict=False).equals(column):
+                message = f"The column {name!r} is {dtype} at first and then {column.dtype}. Write CSV, which takes both."
+                raise usage_error(message)
+            frame = frame.with_columns(cast)
+    return frame
