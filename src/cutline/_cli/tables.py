@@ -60,7 +60,7 @@ def _as_plain_text(frame: "pl.DataFrame") -> "pl.DataFrame":
 
 
 def _write_parquet(stream: IO[bytes], frames: Iterator["pl.DataFrame"]) -> None:
-    """Polars writes a Parquet file in one call. That gets a thread, so that errors and signals stay in this one."""
+    """Polars writes Parquet in one call. That gets a thread, so that errors and signals stay in this one."""
     from polars.io.plugins import register_io_source
 
     first, queue = next(frames), Queue["pl.DataFrame | None"](2)
@@ -91,7 +91,7 @@ def _like(first: "pl.DataFrame", frame: "pl.DataFrame") -> "pl.DataFrame":
         if (column := frame[name]).dtype != dtype:
             cast = column.cast(dtype, strict=False)
             if not cast.cast(column.dtype, strict=False).equals(column):
-                message = f"The column {name!r} is {dtype} at first and then {column.dtype}. Write CSV, which takes both."
-                raise usage_error(message)
+                message = f"The column {name!r} is {dtype} at first and then {column.dtype}."
+                raise usage_error(f"{message} Write CSV, which takes both.")
             frame = frame.with_columns(cast)
     return frame

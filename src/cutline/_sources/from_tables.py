@@ -110,7 +110,7 @@ class Tables:
 
         def readers() -> Generator[Reader]:
             if not files:
-                yield open_frame(source, options)
+                yield open_frame(source, options, self.stack)
             for file in files:
                 # Each file is closed before the next is opened, since a folder may hold thousands.
                 with ExitStack() as own:

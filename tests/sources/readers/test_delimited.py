@@ -230,6 +230,7 @@ def test_a_long_cell_leaves_the_limit_of_csv_as_it_was(save):
         ('"5"" , x" ', '5" , x'),
         ('"a, """" ,\n"" ,b"', 'a, "" ,\n" ,b'),
         (r'"say \"hi\", \\ 5\""', 'say "hi", \\ 5"'),
+        (r'"5\""', '5"'),
         (r'"{""a"": ""\""x""}"', r'{"a": "\"x"}'),
     ],
 )
@@ -243,7 +244,7 @@ def test_a_quoted_cell_is_as_typed(save, budget, written, cell, extra):
     ("encoding", "labels"),
     [
         *(("cp1252", [word]) for word in ("España", "São Paulo", "£", "€5", "“x”", "°C", "à", "ÉLEVÉ", "m²")),
-        ("cp1252", ["Côte d’Ivoire", "Tromsø", "Größe", "informação", "12\xa0€"]),
+        ("cp1252", ["Côte d’Ivoire", "Tromsø", "Größe", "informação"]),
         ("cp1250", ["złośliwy", "łagodny"]),
         ("cp1250", ["příliš"]),
         ("cp1251", ["мошенничество"]),
@@ -254,6 +255,12 @@ def test_a_quoted_cell_is_as_typed(save, budget, written, cell, extra):
 def test_code_pages(save, encoding, labels):
     text = "y,p,g\n" + "".join(f"{n % 2},0.{n * 37 % 100},{labels[n % len(labels)]}\n" for n in range(30))
     assert {row[2] for row in rows(save(text.encode(encoding)), by="g")} == set(labels)
+
+
+def test_a_no_break_space_makes_no_other_slice(save):
+    assert {row[2] for row in rows(save("y,p,g\n1,0.9,New York\n0,0.1,New\xa0York\n"), by="g")} == {
+        "New York"
+    }
 
 
 def savetxt(**options):

@@ -3,6 +3,8 @@ import sys
 
 import duckdb
 import pandas as pd
+import pyarrow as pa
+import pyarrow.dataset
 import pytest
 
 from tests.sources.readers.test_files import FRAME, ROWS
@@ -51,6 +53,9 @@ def test_a_zone_of_half_hours(tmp_path, capfd, writer, zone):
     writer(FRAME.to_pandas().assign(t=times), path := tmp_path / "scores")
     assert rows(path) == rows(path, None, None) == ROWS
     assert [row[2] for row in rows(path, by="t")] == list(map(str, times))
+    table = pa.table(FRAME.to_pandas().assign(t=times))
+    for data in (table, table.to_reader(), pyarrow.dataset.dataset(table)):
+        assert [row[2] for row in rows(data, by="t")] == list(map(str, times))
     assert not capfd.readouterr().err
 
 

@@ -122,6 +122,9 @@ def _values(column: Coded, field: Field, layout: Layout) -> tuple[Any, Array | N
     if layout.files:
         values = [tidy(value) if isinstance(value, str) else value for value in values]
     if field.kind == "slice":
+        if layout.files:
+            # Text that was copied from a web page has no-break spaces.
+            values = [value.replace("\xa0", " ") if isinstance(value, str) else value for value in values]
         return [None if value == "" else value for value in values], None
     named = {fold(label) for label in (*(layout.classes or ()), layout.positive) if label is not None}
     words = {""} if field.kind == "id" else MISSING - named

@@ -36,7 +36,10 @@ def unpack(given: Any, field: Field) -> tuple[Any, tuple[str, ...]]:
     if origin == "pyarrow":
         import polars as pl
 
-        given, origin = pl.from_arrow(given), "polars"
+        from cutline._sources.columns.stored_times import allowing_zones
+
+        with allowing_zones(str(getattr(given, "type", "")).encode()):
+            given, origin = pl.from_arrow(given), "polars"
     if origin == "polars" and hasattr(given, "get_columns"):
         return given.get_columns(), tuple(given.columns)
     if origin == "polars" and hasattr(given, "dtype"):

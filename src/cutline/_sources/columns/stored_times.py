@@ -1,7 +1,10 @@
 """Times that Polars holds only as numbers, pandas' periods and zones such as +05:30, spelled as text."""
 
 import json
+import os
 import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import polars as pl
 
@@ -20,6 +23,22 @@ _PERIODS = {
     "s": ("s", "%F %T"),
 }
 _WEEKDAYS = ("W-SUN", "W-MON", "W-TUE", "W-WED", "W-THU", "W-FRI", "W-SAT")
+# A zone that is no whole number of hours, as an Arrow schema stores it or prints it.
+_ODD_ZONE = re.compile(rb"(\x06\0\0\0|tz=)[-+]\d\d:(?!00)\d\d")
+_UNCHECKED = "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
+
+
+@contextmanager
+def allowing_zones(schema: bytes) -> Iterator[None]:
+    """Let Polars load an Arrow schema with a zone such as +05:30, at which it would otherwise panic."""
+    if _UNCHECKED in os.environ or not _ODD_ZONE.search(schema):
+        yield
+        return
+    os.environ[_UNCHECKED] = "1"
+    try:
+        yield
+    finally:
+        os.environ.pop(_UNCHECKED, None)
 
 
 def spell_times(column: pl.Series, field: Field) -> pl.Series:

@@ -1,20 +1,17 @@
 """Parquet and Arrow files."""
 
 import base64
-import os
-import re
 from contextlib import ExitStack, suppress
 from typing import BinaryIO
 
 import polars as pl
 
+from cutline._sources.columns.stored_times import allowing_zones
 from cutline._sources.readers.files import File
 from cutline._sources.readers.frames import FrameReader
 from cutline._sources.readers.reader import ReadOptions, parsing
 
 ARROW = (b"ARROW1", b"\xff\xff\xff\xff")
-# A time zone such as +05:30 in an Arrow schema. Polars panics at one unless it is told not to check zones.
-_ODD_ZONE, _UNCHECKED = re.compile(rb"\x06\0\0\0[-+]\d\d:(?!00)\d\d\0"), "POLARS_IGNORE_TIMEZONE_PARSE_ERROR"
 
 
 def open_columnar(file: File, start: bytes, options: ReadOptions, stack: ExitStack) -> FrameReader:
@@ -22,9 +19,7 @@ def open_columnar(file: File, start: bytes, options: ReadOptions, stack: ExitSta
     with parsing(file.name):
         # Given the open file, Polars can take its name neither for a pattern nor for a partition.
         stream = stack.enter_context(file.path.open("rb"))
-        if _ODD_ZONE.search(_arrow_schema(stream, start)) and _UNCHECKED not in os.environ:
-            os.environ[_UNCHECKED] = "1"
-            stack.callback(os.environ.pop, _UNCHECKED, None)
+        stack.enter_context(allowing_zones(_arrow_schema(stream, start)))
         stream.seek(0)
         return FrameReader(_scan(stream, start), options, file.name)
 

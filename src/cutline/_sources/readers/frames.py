@@ -1,6 +1,7 @@
 """Tables with typed columns: Polars queries, Arrow streams and datasets, and DuckDB relations."""
 
 from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import ExitStack
 from typing import Any
 
 import numpy as np
@@ -9,12 +10,15 @@ import polars as pl
 from cutline._errors import InputError
 from cutline._sources.columns.containers import library
 from cutline._sources.columns.picking import SAMPLE
+from cutline._sources.columns.stored_times import allowing_zones
 from cutline._sources.fields import Place
 from cutline._sources.readers.reader import POLARS_ERRORS, RawChunk, Reader, ReadOptions, parsing
 
 
-def open_frame(data: Any, options: ReadOptions) -> Reader:
-    """The reader of a table that the user holds in Python."""
+def open_frame(data: Any, options: ReadOptions, stack: ExitStack) -> Reader:
+    """The reader of a table that the user holds in Python, good until `stack` is closed."""
+    if library(data) == "pyarrow":
+        stack.enter_context(allowing_zones(str(getattr(data, "schema", "")).encode()))
     if library(data) == "duckdb" and hasattr(data, "project"):
         return DuckDBReader(data, options)
     if library(data) == "duckdb" and getattr(data, "description", None):

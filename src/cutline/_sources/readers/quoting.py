@@ -18,10 +18,11 @@ def standardise_quotes(block: bytes, separator: str) -> bytes:
         return block
     ends = re.escape(separator) + "\n"
     standard, escaped = r'"(?:[^"]+|"")*+', r'"((?:[^"\\]+|\\.)*+)"'
-    cell = rf'(?s)(?<![^{ends}]) *+(?:({standard}(?:"|\Z))|{escaped}) *(?![^{ends}])'
+    # The third form is a cell that goes on in the next block.
+    cell = rf'(?s)(?<![^{ends}]) *+(?:({standard}")|{escaped}|({standard}\Z)) *(?![^{ends}])'
 
     def respell(found: re.Match[bytes]) -> bytes:
-        return found[1] or b'"%b"' % re.sub(rb'\\(["\\])', rb"\1", found[2]).replace(b'"', b'""')
+        return found[1] or found[3] or b'"%b"' % re.sub(rb'\\(["\\])', rb"\1", found[2]).replace(b'"', b'""')
 
     return re.sub(cell.encode(), respell, block)
 
