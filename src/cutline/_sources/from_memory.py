@@ -12,7 +12,7 @@ from cutline._findings import Finding
 from cutline._sources.columns.containers import is_array, library, unpack
 from cutline._sources.columns.converting import Converter
 from cutline._sources.columns.forms import Chunk
-from cutline._sources.columns.naming import ColumnNames
+from cutline._sources.columns.naming import ColumnNames, is_reference
 from cutline._sources.columns.picking import SAMPLE, find_columns
 from cutline._sources.columns.roles import Field
 from cutline._sources.fields import Place, counted
@@ -41,6 +41,8 @@ def read_columns(request: Request, first_row: int = 0) -> tuple[Layout, Chunk]:
         names, column = _columns_of(request.data)
         header = ColumnNames(names, None, lambda: [_first_cells(column(i)) for i in range(len(names))])
         found, in_data = find_columns(given, header, request.pos_label, pick=request.needs_truth)
+        if is_reference(given.get("truth")) and "truth" not in found:
+            del containers["truth"]
         containers |= {key: [column(index) for index in indexes] for key, indexes in found.items()}
     fields, columns = {}, {}
     for key, own in containers.items():

@@ -89,9 +89,7 @@ class Tables:
             found = self.found if same else self._find_again(reader)
             kept = [reader.header.find(name, "--keep") for name in (self.keep if same else self.kept_names)]
             used = {index for columns in found.values() for index in columns}
-            text = {
-                index for key, columns in found.items() if not self.fields[key].numeric for index in columns
-            }
+            text = {index for key, columns in found.items() if not Field(key).numeric for index in columns}
             converter = Converter(self.layout.missing, from_text=reader.is_text)
             for cells, place in reader.read(sorted({*used, *kept}), used - text - {*kept}):
                 if len(cells[min(used)]):
@@ -163,10 +161,14 @@ class Tables:
         names = {key: self.fields[key].names for key in self.found}
         if all(name.startswith("@") for name in reader.names):
             names |= {key: self.given[key] for key in self.found if key in self.given}
+        if not self.request.needs_truth and (truth := self.given.get("truth")):
+            # The latest files of a log may have no labels yet.
+            names.pop("truth", None)
+            names |= {"truth": truth} if reader.header.has(truth) else {}
         return reader.header.locate(names)
 
     def _convert(self, series: dict[str, list[pl.Series]], converter: Converter, place: Place) -> Chunk:
-        fields, chunk = self.layout.fields, Chunk()
+        fields, chunk = {key: field for key, field in self.layout.fields.items() if key in series}, Chunk()
         series |= {key: [*map(as_lists, series[key])] for key in fields if fields[key].kind == "score"}
         # A label may look like a list, so text is taken for one only beside lists of scores.
         if any(series[key][0].dtype.is_nested() for key in fields if fields[key].kind == "score"):

@@ -48,6 +48,7 @@ class Layout:
     has_types: bool = False
     # What was noticed in finding the columns.
     findings: tuple[Finding, ...] = ()
+    is_log: bool = False
 
 
 def inputs(request: Request) -> dict[str, Any]:
@@ -117,6 +118,8 @@ def make_layout(
     """Check the options, now that the inputs' `fields` are known. Those `in_data` are columns of `data`."""
     if request.needs_truth and "truth" not in fields:
         raise InputError("bad-argument", "Give the true labels as y_true (--truth).")
+    if request.is_log:
+        fields = {"truth": Field("truth")} | fields
     models = tuple(request.models) or ("model",)
     if any(fields.keys().isdisjoint((score_column(i), prediction_column(i))) for i in range(len(models))):
         message = "Give scores as y_score (--score), or predicted classes as y_pred (--pred)."
@@ -156,6 +159,7 @@ def make_layout(
         missing=missing_words(request),
         names=names,
         files=tuple(files),
+        is_log=request.is_log,
         findings=tuple(finding for field in fields.values() for finding in field.findings),
     )
 

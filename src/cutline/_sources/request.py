@@ -46,8 +46,10 @@ class Request:
     against_file: Any = None
     key: str | None = None
     memory_budget: int | str | None = None
-    # False for scores that are to be decided on, and have no truth yet.
+    # False for scores that may have no truth yet. Then no column is picked, and `y_true` may name an absent one.
     needs_truth: bool = True
+    # In a log, a row with no label yet is kept, and the batch column `labelled` tells it from the others.
+    is_log: bool = False
     # A threshold shows that the columns of a truth are labels, each decided on its own.
     has_threshold: bool = False
 

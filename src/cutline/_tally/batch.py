@@ -11,6 +11,7 @@
 | `amount` | float64: the money at stake on the row |
 | `money` | float64: weight times the amount |
 | `right_cost` | float64: weight times what the row still costs when it gets the right answer |
+| `labelled` | only in a log: bool, false where `truth` is not known yet and means nothing |
 | `cluster`, `slice` | integer codes from 0 |
 """
 

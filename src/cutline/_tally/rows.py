@@ -33,6 +33,10 @@ class Rows(ABC):
     def rank(self, view: Change) -> Ranking:
         """The ranking of the `truth` and `score` that a picklable view picks from each batch."""
 
+    def resliced(self, change: Change, slices: int) -> "Rows":
+        """The rows after a change that gives them other slices, of which this many can be asked for."""
+        return self.derive(change)
+
     def add_up(self, work: Callable[[Batch], Array]) -> Array:
         """The sum of `work` over the batches."""
         return np.asarray(sum(self.map(work)))

@@ -85,7 +85,8 @@ def _column(plan: Plan, key: str, column: Array, values: Any) -> Array:
         codes = np.searchsorted(plan.clusters, cluster_ids(values, plan.clusters.dtype))
         return codes.astype(code_type(max(len(plan.clusters), 1 << 17))).take(column)
     # Labels that are not coded are multilabel flags, which need no change.
-    return column if key == "known" or Field(key).kind == "label" else column.astype(Field(key).role.dtype)
+    is_flags = key in ("known", "labelled") or Field(key).kind == "label"
+    return column if is_flags else column.astype(Field(key).role.dtype)
 
 
 def cluster_ids(ids: Array, dtype: np.dtype[np.generic]) -> Array:

@@ -38,6 +38,8 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
     summary = Summary()
     missing: dict[Field, Array | None] = {}
     ranges = {}
+    if "truth" not in chunk:
+        chunk = {"truth": _no_labels(chunk, layout), **chunk}
     for key, column in chunk.items():
         field = layout.fields[key]
         if isinstance(column, Times):
@@ -60,6 +62,8 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
                 missing[field] = np.asarray(~batch["known"].any(axis=0))
         summary.widths[key] = {len(batch[key]) if batch[key].ndim == 2 else 1}
 
+    if layout.is_log:
+        _keep_unlabelled(batch, missing.pop(layout.fields["truth"]), layout)
     absent = [batch[key] == 0 for key in ("weight", "frequency") if key in batch and not ranges[key][0] > 0]
     marked = {field: rows for field, rows in missing.items() if rows is not None and rows.any()}
     for field, rows in marked.items():
@@ -80,6 +84,22 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
         _note_values(batch, values, summary, layout, place)
         _note_columns(batch, summary, layout, place)
     return batch, values, summary
+
+
+def _no_labels(chunk: Chunk, layout: Layout) -> Coded | list[Coded]:
+    """The truth of a log's rows that come with no column for it."""
+    scores = chunk[score_column(0)]
+    assert isinstance(scores, Numbers)
+    column = Coded(np.zeros(scores.values.shape[-1], np.uint8), [None])
+    return [column] * len(layout.classes or ()) if layout.task == "multilabel" else column
+
+
+def _keep_unlabelled(batch: Batch, unlabelled: Array | None, layout: Layout) -> None:
+    """Mark the rows that have a label. The truth of the others means nothing."""
+    batch["labelled"] = np.ones(length(batch), bool) if unlabelled is None else ~unlabelled
+    if unlabelled is not None and batch["truth"].ndim == 2 and layout.task != "multilabel":
+        # One-hot rows must mark one class.
+        batch["truth"][:, unlabelled] = np.arange(len(batch["truth"]))[:, None] == 0
 
 
 def check_numbers(
@@ -276,5 +296,6 @@ def _labels(column: Coded, weights: Array | None, span: Span | None, place: Plac
     for code in np.argsort(firsts)[: np.count_nonzero(counts)].tolist():
         label = column.values[code]
         seen = Seen(int(counts[code]), place.at(firsts[code]), float(heaviest[code]))
-        labels[label] = labels[label].merge(seen) if label in labels else seen
+        if label is not None:
+            labels[label] = labels[label].merge(seen) if label in labels else seen
     return labels

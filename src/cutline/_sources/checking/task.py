@@ -228,6 +228,8 @@ def _pair(
     ]
     if len(found) == 1:
         return next((label for label in classes if label != found[0]), None), found[0]
+    if not classes:  # a log with no label yet
+        return None, positive
     if len(classes) == 1:
         return classes[0], _like(positive, labels, from_file)
     message = f"pos_label (--positive) is {shown(positive)}, but the labels are {labels.counts()}."

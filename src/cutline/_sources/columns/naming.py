@@ -77,6 +77,11 @@ class ColumnNames:
         )
         raise InputError("unknown-column", message, column=name, **self.details)
 
+    def has(self, references: Any) -> bool:
+        """Whether any of these names is a column's."""
+        names = references if isinstance(references, list | tuple) else [references]
+        return any(heading(str(name)) in self._folded or str(name).startswith("@") for name in names)
+
     @property
     def details(self) -> dict[str, object]:
         """What an error says of the table."""

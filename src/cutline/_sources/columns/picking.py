@@ -211,13 +211,14 @@ def find_columns(
 ) -> tuple[dict[str, list[int]], dict[str, Field]]:
     """For each input that the table holds, the positions of its columns and its field.
 
-    With `pick`, a truth or a model that was left out is picked. `truths` names the columns of a
-    second file, which holds the truth.
+    With `pick`, a truth or a model that was left out is picked, and without it the truth may be absent.
+    `truths` names the columns of a second file, which holds the truth.
     """
     home, picker = truths or header, _Picker(header)
     of_truth = picker if truths is None else _Picker(truths)
     found = header.locate({key: value for key, value in given.items() if key != "truth"})
-    found |= home.locate({key: value for key, value in given.items() if key == "truth"})
+    if "truth" in given and (pick or home.has(given["truth"])):
+        found |= home.locate({"truth": given["truth"]})
     named = set(found)
 
     def taken(table: ColumnNames) -> set[int]:

@@ -42,6 +42,8 @@ class Join:
             columns,
         )
         self.converter, self.is_filled = Converter(missing_words(request)), False
+        # In a log, a key that the table lacks has no label yet.
+        self.may_lack = request.is_log
         # For each kind of mismatch: how many keys have it, and the first of them with its place.
         self.counts: Counter[str] = Counter()
         self.examples: dict[str, tuple[str, Spot]] = {}
@@ -79,7 +81,7 @@ class Join:
         known, at = self.keys.gather(rows) == keys, rows.to_numpy()
         found = known.to_numpy()
         self._note(_REPEATED, found & (self.matched[at] | ~keys.is_first_distinct().to_numpy()), keys, place)
-        self._note(self.lacks[0], ~found & (not self.is_filled), keys, place)
+        self._note(self.lacks[0], ~found & (not (self.is_filled or self.may_lack)), keys, place)
         self.matched[at[found]] = True
         rows = rows.set(~known, len(self.keys) if self.is_filled else None)
         cells = (column.gather(rows) for column in self.cells)

@@ -36,7 +36,8 @@ def from_spark(request: Request) -> Dataset:
     """The dataset of a request whose `data` is a Spark DataFrame."""
     data, given, allowed = request.data, inputs(request), budget(request)
     _refuse_what_cannot_be_done(request, given)
-    found, fields = find_columns(given, ColumnNames(data.columns, None, None), request.pos_label)
+    header = ColumnNames(data.columns, None, None)
+    found, fields = find_columns(given, header, request.pos_label, pick=request.needs_truth)
     layout = make_layout(request, fields, fields)
     # Names may be repeated, or hold dots.
     data = data.toDF(*(f"c{index}" for index in range(len(data.columns))))
@@ -107,6 +108,7 @@ def _check_partition(layout: Layout, tables: Iterator[Any]) -> Iterator[Record]:
         chunk = {
             key: convert([table[f"{key}_{number}"] for number in range(len(field.names))], field, place)
             for key, field in layout.fields.items()
+            if field.names
         }
         widths = {key: set(known) for key, known in builder.summary.widths.items()}
         builder.add(chunk, place)

@@ -48,6 +48,9 @@ class SparkRows(Rows):
     def derive(self, change: Change) -> "SparkRows":
         return self._regrouped(1, lambda batch, wanted: [(0, change(batch))])
 
+    def resliced(self, change: Change, slices: int) -> "SparkRows":
+        return replace(self.derive(change), slices=slices)
+
     def slice(self, code: int) -> "SparkRows":
         return replace(self._first_slice, slices=0, group=code)
 

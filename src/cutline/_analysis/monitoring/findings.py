@@ -1,0 +1,188 @@
+"""What changed in a log, which of that explains a broken bound, and what is still waiting for labels."""
+
+import math
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+
+import numpy as np
+
+from cutline._analysis.budget import Periods
+from cutline._analysis.findings.policy import RULES
+from cutline._analysis.monitoring.analysis import MonitoringAnalysis
+from cutline._analysis.monitoring.series import Series, Watch
+from cutline._errors import InputError
+from cutline._findings import Finding
+from cutline._inference.drift import Change
+from cutline._policy.choice import Choice
+from cutline._tally.batch import WEIGHT, Array
+from cutline._words import counted, listed, number, percent, safe
+
+_REMEDIES = {
+    "ranking-decay": "retrain the model, since no threshold mends a ranking",
+    "score-drift": "recalibrate the scores, or choose the threshold again on recent rows",
+    "prevalence-shift": "choose the threshold again on recent rows",
+    "scores-changed": "label some rows, since without labels the cause is unknown",
+}
+# Higher scores in both classes flag more rows. These metrics then rise, or fall.
+_WITH_SCORES = dict.fromkeys(("recall", "npv", "fpr", "alert_rate"), 1) | dict.fromkeys(
+    ("precision", "specificity", "fnr", "lr_positive", "lr_negative"), -1
+)
+# A cause is worth naming if it accounts for this share of a metric's move.
+_WORTH_NAMING = 0.2
+_MOST_DESCRIBED = 3
+
+Labelled = tuple[int | None, Change]
+
+
+def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
+    """What was noticed in reading the log, each kind of change that it ever shows, and the labels it lacks."""
+    analysis = watched.analysis
+    messages = {code: RULES[code](analysis) for code in ("other-scale", "other-sampling")}
+    for code, remedy in _REMEDIES.items():
+        if own := _clearest([each for each in watched.changes if each[1].code == code]):
+            more = f"{len(own) - _MOST_DESCRIBED:,} more changes are not listed." * (
+                len(own) > _MOST_DESCRIBED
+            )
+            sentences = [
+                _described(watched, *each) for each in sorted(own[:_MOST_DESCRIBED], key=lambda c: c[1].last)
+            ]
+            messages[code] = " ".join(filter(None, [*sentences, more, f"If it lasts, {remedy}."]))
+    messages |= {"budget-overflow": _overflow(watched), "labels-pending": _pending(watched)}
+    return *analysis.context.findings, *(Finding(code, text) for code, text in messages.items() if text)
+
+
+def explanation(watched: MonitoringAnalysis, watch: Watch) -> list[str]:
+    """Sentences on why a bound on all the rows is broken, and on what to do."""
+    series, stretch = watch.series, watch.stretch
+    during = [
+        (label, change)
+        for label, change in watched.changes
+        if series.label in (None, label) and change.last >= stretch[0] and change.first <= stretch[-1]
+    ]
+    share = _share_of_prevalence(series, stretch)
+    codes = {change.code: change for _, change in _clearest(during)[::-1] if _bears_on(watch, change, share)}
+    causes = {code: _cause(watched, codes[code], share) for code in _REMEDIES if code in codes}
+    if share >= 0.5 and "prevalence-shift" in causes:
+        causes = {"prevalence-shift": causes["prevalence-shift"]} | causes
+    if not causes:
+        return [
+            "No one cause stands out: the change may be small, or the bound may never have been met.",
+            "What to do: choose the threshold again on recent rows.",
+        ]
+    return [f"Why: {listed(list(causes.values()))}.", f"What to do: {_REMEDIES[next(iter(causes))]}."]
+
+
+def _described(watched: MonitoringAnalysis, label: int | None, change: Change) -> str:
+    """One change as a sentence."""
+    when, before, after = watched.log.span(change.first, change.last), change.before, change.after
+    of = "" if label is None else f" for {safe(watched.analysis.context.names[label], 32)}"
+    match change.code:
+        case "prevalence-shift":
+            effect = _effect_on_precision(watched, label, change)
+            return f"Positives{of} were {percent(after)} of rows {when}, and {percent(before)} in the reference.{effect}"
+        case "score-drift":
+            return (
+                f"The scores{of} of positives and negatives alike ran {_way(watched, change)} {when}: a row's is "
+                f"beyond a reference row's of its class {percent(round(max(after, 1 - after), 2))} of the time."
+            )
+        case "ranking-decay":
+            return f"The ranking{of} was worse {when}: its AUC was about {number(after)}, and {number(before)} in the reference."
+    return f"The scores{of} changed {when}, with a PSI of {number(after, 2)}."
+
+
+def _clearest(changes: Sequence[Labelled]) -> list[Labelled]:
+    """The surest sighting of each kind and direction of change in each class, the surest and latest first."""
+    found: dict[object, Labelled] = {}
+    for label, change in sorted(changes, key=lambda each: (each[1].p_value, -each[1].last)):
+        found.setdefault((label, change.code, change.after > change.before), (label, change))
+    return list(found.values())
+
+
+def _share_of_prevalence(series: Series, windows: Array) -> float:
+    """How much of a metric's move from the reference is gone at the reference's prevalence. NaN if unknown."""
+    actual, adjusted = series.over(windows), series.at_reference_prevalence(windows)
+    if series.reference is None or series.reference.value == actual:
+        return math.nan
+    return (adjusted - actual) / (series.reference.value - actual)
+
+
+def _bears_on(watch: Watch, change: Change, share: float) -> bool:
+    """Whether a change pushes the metric towards the wrong side of its bound."""
+    metric, rises = watch.series.metric, change.after > change.before
+    if change.code == "prevalence-shift":
+        formula = watch.series.formula
+        if formula is None or watch.series.log.analysis.task == "multiclass":
+            return metric.name != "roc_auc"
+        # The change itself must be the way that the stretch's own prevalence went.
+        return share >= _WORTH_NAMING and rises == _is_commoner(watch.series, watch.stretch, change.before)
+    if change.code == "score-drift":
+        way = _WITH_SCORES.get(metric.name)
+        return metric.family != "ranking" and (way is None or ((way > 0) == rises) != watch.at_least)
+    return True
+
+
+def _is_commoner(series: Series, windows: Array, before: float) -> bool:
+    cells = series.tables.sums[windows, WEIGHT].sum(axis=0)
+    return bool(cells[2:].sum() > before * cells.sum())
+
+
+def _cause(watched: MonitoringAnalysis, change: Change, share: float) -> str:
+    if change.code == "prevalence-shift" and watched.analysis.task == "multiclass":
+        return "the mix of classes changed"
+    mostly = "mostly that " * (share >= 0.5)
+    return {
+        "prevalence-shift": f"{mostly}there are {'more' if change.after > change.before else 'fewer'} positives",
+        "score-drift": f"the scores run {_way(watched, change)}",
+        "ranking-decay": "the model ranks worse",
+        "scores-changed": "the scores changed",
+    }[change.code]
+
+
+def _way(watched: MonitoringAnalysis, change: Change) -> str:
+    return "higher" if (change.after > change.before) != watched.policy.lower_is_positive else "lower"
+
+
+def _effect_on_precision(watched: MonitoringAnalysis, label: int | None, change: Change) -> str:
+    """How much of a move in precision the prevalence accounts for."""
+    if watched.analysis.task == "multiclass":
+        return ""
+    series = watched.series("precision")[label or 0]
+    windows = change.first + np.flatnonzero(watched.log.complete()[change.first : change.last + 1])
+    share, actual = _share_of_prevalence(series, windows), series.over(windows)
+    if series.reference is None or not share >= _WORTH_NAMING:
+        return ""
+    move = "rise" if actual > series.reference.value else "fall"
+    return (
+        f" That is {'most' if share >= 0.5 else 'part'} of the {move} in precision, from "
+        f"{number(series.reference.value)} to {number(actual)}: at the reference's prevalence it would be "
+        f"{number(series.at_reference_prevalence(windows))}."
+    )
+
+
+def _overflow(watched: MonitoringAnalysis) -> str | None:
+    request, analysis = watched.policy.request, watched.analysis
+    if isinstance(request, Choice) and request.per and watched.policy.kind == "threshold" and analysis.rule:
+        # A log that is shorter than the period says nothing of its budget.
+        with suppress(InputError):
+            workload = Periods(analysis, request.per).workload(
+                request.at_most.get("alerts", math.inf), analysis.rule
+            )
+            return workload.sentences() if workload.over else None
+    return None
+
+
+def _pending(watched: MonitoringAnalysis) -> str | None:
+    return " ".join(_waiting(watched)) or None
+
+
+def _waiting(watched: MonitoringAnalysis) -> Iterator[str]:
+    log = watched.log
+    if len(delayed := np.flatnonzero(log.delayed)):
+        yield f"label_delay holds back {counted(len(delayed), log.unit)}, from {log.name(delayed[0])}."
+    missing = log.counts()[:, 0] * ~log.delayed
+    if len(windows := np.flatnonzero(missing)):
+        yield (
+            f"Labels are missing for {counted(int(missing.sum()), 'row')} in {counted(len(windows), log.unit)}, first "
+            f"in that of {log.name(windows[0])}. A window counts towards a bound only when every row that the "
+            "metric rests on has its label. If some are missing at random and for good, leave those rows out of the log."
+        )

@@ -1,0 +1,183 @@
+"""A log cut into windows: what each holds, which are ready to be judged, and the analysis of each."""
+
+from dataclasses import dataclass, replace
+from datetime import datetime
+from functools import cached_property, partial
+from typing import Any
+
+import numpy as np
+
+from cutline._analysis.analysis import Analysis
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.monitoring.request import WatchRequest
+from cutline._analysis.partition import Partition
+from cutline._errors import InputError
+from cutline._findings import Finding
+from cutline._inference.cells import as_threshold_metric
+from cutline._inference.estimate import Measurement, Undefined
+from cutline._measures.metric import Metric
+from cutline._measures.threshold import ThresholdMetric
+from cutline._tally.batch import COUNT, Array, Batch, channel
+from cutline._tally.periods import Timeline
+from cutline._tally.rows import Rows
+from cutline._tally.table import FP, TP
+from cutline._tally.windows import Question, Tables, sliced_by_window, with_window
+from cutline._words import counted, moment
+
+MOST_WINDOWS, _MOST_GROUPS = 10_000, 200_000
+
+
+def needs_labels(formula: ThresholdMetric) -> Array:
+    """Whether a metric changes with the labels of the passed rows, and with those of the flagged ones."""
+    cells = np.sqrt([2.0, 3, 5, 7])  # no formula is unmoved on these by chance
+    relabelled = cells[:, None] + np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
+    return ~np.isclose(formula.value(relabelled), formula.value(cells))
+
+
+@dataclass(frozen=True, eq=False, repr=False)
+class FlaggedOnlyAnalysis(BinaryAnalysis):
+    """The labelled rows of a window whose labels follow the flags. They say nothing of the rows that passed."""
+
+    def measure(self, metric: Metric) -> Measurement:
+        formula, found = as_threshold_metric(metric, self.design), super().measure(metric)
+        if (
+            formula is not None
+            and formula.rate
+            and {*formula.rate.successes, *formula.rate.failures} == {TP, FP}
+        ):
+            return found
+        return Undefined(metric, "most of the rows that were passed have no label")
+
+
+class Log:
+    """The windows of an analysis whose rows have `time` and `labelled`. A `part` is a slice, or None for all."""
+
+    def __init__(self, analysis: Analysis, request: WatchRequest) -> None:
+        assert analysis.rows is not None
+        self.analysis, self.request, self.unit = analysis, request, request.every
+        self.timeline = Timeline.survey(analysis.rows, self.unit, analysis.context.time_zone, MOST_WINDOWS)
+        self.size, self.slices = len(self.timeline), len(analysis.context.slices.keys)
+        series = max(self.slices, 1 if analysis.task == "binary" else len(analysis.classes))
+        if series * self.size > _MOST_GROUPS:
+            raise InputError(
+                "too-many-windows",
+                f"{self.size:,} {self.unit}s of {series:,} slices or classes are past the limit of "
+                f"{_MOST_GROUPS:,} in all. Take longer windows.",
+                limit=_MOST_GROUPS,
+            )
+        self.rows = analysis.rows.derive(partial(with_window, self.unit, self.timeline.first))
+        self._tables: dict[tuple[Question, bool], Tables] = {}
+        self._labelled_rows: dict[bool, tuple[Rows, Array]] = {}
+        self._windows: dict[tuple[int, int | None], Analysis] = {}
+
+    @cached_property
+    def starts(self) -> list[datetime]:
+        """Each window's start, and then the end of the last."""
+        return [self.timeline.start(window) for window in range(self.size + 1)]
+
+    def name(self, window: int) -> str:
+        return moment(self.starts[window], self.unit)
+
+    def span(self, first: int, last: int) -> str:
+        """Some windows in words, by their starts."""
+        if first == last:
+            return f"in the {self.unit} of {self.name(first)}"
+        return f"in the {self.unit}s of {self.name(first)} to {self.name(last)}"
+
+    @cached_property
+    def delayed(self) -> Array:
+        """The windows whose labels may still be on their way."""
+        delay = self.request.label_delay
+        return np.zeros(self.size, bool) if delay is None else self.timeline.elapsed() < delay
+
+    @cached_property
+    def is_open(self) -> bool:
+        """Whether the log stops clearly short of its last window's end, so that a later run would add to it."""
+        return self.timeline.cut_short()[1]
+
+    @cached_property
+    def ready(self) -> Array:
+        """The windows that may be judged, on whatever they have the labels for."""
+        return np.asarray(~self.delayed & (np.arange(self.size) < self.size - self.is_open))
+
+    def counts(self, part: int | None = None) -> Array:
+        """Each window's rows without a label, and with one, as (window, 2)."""
+        return np.asarray(self._counts.sum(axis=0) if part is None else self._counts[part])
+
+    @cached_property
+    def labelled(self) -> Array:
+        """The rows of each window whose label is known. A negative that is only assumed is not known early."""
+        return np.asarray(self.counts()[:, 1] * ~(self.delayed & self.request.absent_is_negative))
+
+    def complete(self, part: int | None = None) -> Array:
+        """The windows with rows, all of whose labels are in."""
+        pending, labelled = self.counts(part).T
+        return np.asarray((labelled > 0) & (pending == 0) & ~self.delayed)
+
+    def tables(self, question: Question, part: int | None = None) -> Tables:
+        """Each window's table."""
+        key, size = (question, part is not None), self.size
+        if key not in self._tables:
+            groups = size if part is None else size * self.slices
+            group = partial(_group, 0 if part is None else size)
+            self._tables[key] = Tables.tally(
+                self.rows, question, group, groups, self.analysis.design.clustered
+            )
+        return self._tables[key].part(slice(size * (part or 0), size * ((part or 0) + 1)))
+
+    def window(self, window: int, part: int | None = None) -> Analysis:
+        """The analysis of a window's labelled rows, of which there must be some."""
+        if (window, part) not in self._windows:
+            rows, codes = self._by_window(part is not None)
+            own = rows.slice(int(codes[window] if part is None else codes[part, window]))
+            self._windows[window, part] = self.analysis.parts(Partition(kept_apart=(own,)))[0]
+        return self._windows[window, part]
+
+    def evaluated(self, window: int) -> Analysis | None:
+        """The same for a user, who is told of labels that it lacks. None without any."""
+        if not self.labelled[window]:
+            return None
+        found, (pending, labelled) = self.window(window), self.counts()[window].tolist()
+        if self.complete()[window]:
+            return found
+        lack = (
+            f"{counted(pending, 'row')} of {pending + labelled:,} have no label"
+            if pending
+            else "Labels may change"
+        )
+        message = f"{lack} yet. These figures are of the labelled rows, and may be far from the window's own."
+        context = replace(found.context, findings=(Finding("labels-pending", message),))
+        if found.task == "binary" and self._labels_follow_flags(window):
+            return FlaggedOnlyAnalysis(context, found.problem, found.policy)
+        return replace(found, context=context)
+
+    def _labels_follow_flags(self, window: int) -> bool:
+        tables = self.tables(Question(self.analysis.problem.view, self.analysis.rule))
+        rows = tables.sums[window, COUNT].reshape(2, 2).sum(axis=0)
+        passed, flagged = 1 - tables.pending[window] / np.maximum(rows, 1)
+        return bool(passed < flagged / 2)
+
+    @cached_property
+    def _counts(self) -> Array:
+        size, slices = self.size, max(self.slices, 1)
+        group = partial(_group, size if self.slices else 0)
+        counts = self.rows.add_up(
+            lambda batch: np.bincount(
+                2 * group(batch) + batch["labelled"], channel(batch, "count"), 2 * size * slices
+            )
+        )
+        return counts.astype(np.int64).reshape(slices, size, 2)
+
+    def _by_window(self, by_slice: bool) -> tuple[Rows, Array]:
+        """The rows with a slice for each window that has labels, and those slices' codes."""
+        if by_slice not in self._labelled_rows:
+            has_labels: Any = (self._counts if by_slice else self.counts())[..., 1] > 0
+            codes = (has_labels.cumsum().reshape(has_labels.shape) - 1).astype(np.int32)
+            rows = self.rows.resliced(partial(sliced_by_window, codes), int(has_labels.sum()))
+            self._labelled_rows[by_slice] = rows, codes
+        return self._labelled_rows[by_slice]
+
+
+def _group(windows: int, batch: Batch) -> Array:
+    """Each row's window, or given the number of windows, its place among every slice's windows."""
+    return batch["window"] + batch["slice"].astype(np.intp) * windows if windows else batch["window"]

@@ -1,0 +1,68 @@
+"""What `monitor` was asked, checked before any row is read."""
+
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass
+from datetime import timedelta
+from typing import Any
+
+from cutline import _arguments as arguments
+from cutline._errors import InputError
+from cutline._tally.periods import DAY, HOUR, UNITS
+
+_SECONDS = {"minute": 60, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 31 * DAY}
+_SHORT = {"h": "hour", "d": "day", "w": "week"}
+
+
+@dataclass(frozen=True)
+class WatchRequest:
+    """`label_delay` is in seconds. With `absent_is_negative`, a label that has not come reads as a negative."""
+
+    every: str
+    label_delay: float | None
+    at_least: Mapping[str, float]
+    at_most: Mapping[str, float]
+    confidence: float
+    absent_is_negative: bool = False
+
+    @classmethod
+    def checked(
+        cls, every: Any, label_delay: Any, at_least: Any, at_most: Any, confidence: Any, unmatched: Any
+    ) -> "WatchRequest":
+        if not isinstance(every, str) or every.lower() not in UNITS:
+            raise arguments.bad_argument("every", f"is one of {', '.join(UNITS)}, and not {every!r}.")
+        if unmatched == "negative" and label_delay is None:
+            message = "is needed with unmatched (--unmatched), since fresh rows would all look negative."
+            raise arguments.bad_argument("label_delay", message)
+        return cls(
+            every.lower(),
+            None if label_delay is None else _seconds(label_delay),
+            _rates("at_least", at_least),
+            _rates("at_most", at_most),
+            arguments.share("confidence", confidence, 0.5, 0.999999),
+            unmatched == "negative",
+        )
+
+
+def _rates(name: str, given: Any) -> dict[str, float]:
+    bounds = arguments.bounds(name, arguments.without_periods(name, given)[0])
+    for metric, _ in bounds:
+        if metric.is_total:
+            raise InputError(
+                "unsupported",
+                f"{metric.name} is a total, which rises and falls with a window's size and cannot be watched. "
+                "Bound a rate such as alert_rate.",
+            )
+    return {metric.name: value for metric, value in bounds}
+
+
+def _seconds(delay: Any) -> float:
+    if isinstance(delay, timedelta) and delay >= timedelta(0):
+        return delay.total_seconds()
+    found = isinstance(delay, str) and re.fullmatch(
+        r"(\d{1,6}(?:\.\d+)?) *([a-z]+?)s?", delay.strip().lower()
+    )
+    if not found or (unit := _SHORT.get(found[2], found[2])) not in _SECONDS:
+        message = f"is a time such as '30 days', from minutes to months, and not {delay!r}."
+        raise arguments.bad_argument("label_delay", message)
+    return float(found[1]) * _SECONDS[unit]

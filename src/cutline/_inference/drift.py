@@ -1,0 +1,230 @@
+"""How recent windows differ from the reference: in prevalence, in the level of the scores, or in the ranking.
+
+Scores are counted in the reference's bands, the most positive first. At each window, the last 1, 2, 4, ... 32
+are tested, and a change needs both significance and a least effect, or a large log would name every trifle.
+"""
+
+from collections.abc import Callable, Iterator
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline._inference.sequential import window_shares
+from cutline._tally.batch import Array
+
+_LENGTHS = 2 ** np.arange(6)
+_LEAST_ODDS_FACTOR, _LEAST_SHIFT, _LEAST_DECAY_FACTOR, _LEAST_PSI = 1.25, 0.05, 1.2, 0.1
+_PSI_BANDS = 10
+
+
+class Sample(NamedTuple):
+    """The `weights` of (..., class, band), and the effective rows of (..., class) as `sizes`."""
+
+    weights: Array
+    sizes: Array
+
+
+class Change(NamedTuple):
+    """A quantity went from `before` in the reference to `after` in the windows from `first` to `last`.
+
+    The smaller its `p_value`, the more surely those windows show it.
+    """
+
+    code: str
+    first: int
+    last: int
+    before: float
+    after: float
+    p_value: float
+
+
+# For the spans that end at each window: the p-value, or 1 without the least effect, then before and after.
+_Tested = tuple[Array, float, Array]
+
+
+def causes(reference: Sample, windows: Sample, alpha: float) -> list[Change]:
+    """The causes named at each window. With no change, the chance of ever naming one is about alpha.
+
+    A window that is not to be used has no weight. The quantity is the prevalence, the chance that a recent
+    score is more positive than the reference's of its class, or the AUC.
+    """
+    if not reference.sizes.all():
+        return []
+    tests = {"prevalence-shift": _prevalence, "score-drift": _drift, "ranking-decay": _decay}
+    used = windows.sizes.sum(axis=1) > 0
+    return [
+        change
+        for code, test in tests.items()
+        for change in _changes(code, test(reference, windows), used, alpha / len(tests))
+    ]
+
+
+def score_changes(reference: Sample, windows: Sample, alpha: float) -> list[Change]:
+    """Where the scores changed, whatever their labels. Each sample has one class. The quantity is PSI."""
+    from scipy.special import chdtrc
+
+    before = _coarse(reference.weights[0], reference.weights[0])
+    merged = Sample(_coarse(reference.weights[0], windows.weights), windows.sizes)
+
+    def test(length: int) -> _Tested:
+        weights, sizes = _pooled(merged, length)
+        after, size = weights[:, 0], sizes[:, 0]
+        statistic = _g(_shares(before) * reference.sizes[0], _shares(after) * size[:, None])
+        index = _psi(before, after, size)
+        return np.where(index >= _LEAST_PSI, chdtrc(max(len(before) - 1, 1), statistic), 1), 0.0, index
+
+    return list(_changes("scores-changed", test, windows.sizes[:, 0] > 0, alpha))
+
+
+def stability_index(reference: Sample, windows: Sample) -> Array:
+    """Each window's PSI over about ten bands of equal weight in the reference. NaN for an empty window."""
+    before, after = (_coarse(reference.weights[0], each.weights[..., 0, :]) for each in (reference, windows))
+    return _psi(before, after, windows.sizes[:, 0])
+
+
+def merged_classes(sample: Sample) -> Sample:
+    """The sample with its classes taken as one."""
+    totals = sample.weights.sum(axis=-1)
+    squares = _ratio(totals**2, sample.sizes).sum(axis=-1, keepdims=True)
+    size = _ratio(totals.sum(axis=-1, keepdims=True) ** 2, squares)
+    return Sample(sample.weights.sum(axis=-2, keepdims=True), size)
+
+
+def _changes(code: str, test: Callable[[int], _Tested], used: Array, alpha: float) -> Iterator[Change]:
+    """At each window that is used, the significant span that most surely shows a rise, and a fall."""
+    size = len(used)
+    lengths = _LENGTHS[size >= _LENGTHS]
+    available = lengths[:, None] <= np.arange(1, size + 1)
+    p_values, before, after = zip(*map(test, lengths.tolist()), strict=True)
+    levels, rises = alpha * window_shares(size) / available.sum(axis=0), np.greater(after, before[0])
+    for direction in (rises, ~rises):
+        p_value = np.where(available & used & direction, p_values, 1)
+        for last in np.flatnonzero(p_value.min(axis=0) < levels).tolist():
+            best = int(p_value[:, last].argmin())
+            first = last + 1 - int(lengths[best])
+            first += int(used[first:].argmax())
+            yield Change(code, first, last, before[0], float(after[best][last]), float(p_value[best, last]))
+
+
+def _prevalence(reference: Sample, windows: Sample) -> Callable[[int], _Tested]:
+    """A G-test of the classes' counts."""
+
+    def counts(sample: Sample) -> Array:
+        # Rows that all weigh the same would leave the log odds this uncertain.
+        shares = _shares(sample.weights.sum(axis=-1))
+        size = _ratio(1, _ratio(shares.prod(axis=-1, keepdims=True), sample.sizes).sum(axis=-1))
+        return np.asarray(shares * np.where(size > 0, size, sample.sizes.sum(axis=-1))[..., None])
+
+    before = counts(reference)
+
+    def test(length: int) -> _Tested:
+        after = counts(_pooled(windows, length))
+        risen, fallen = after[:, 1] * before[0], after[:, 0] * before[1]
+        is_large = np.maximum(risen, fallen) >= _LEAST_ODDS_FACTOR * np.minimum(risen, fallen)
+        p_value = np.where(is_large, _two_sided(np.sqrt(_g(before, after))), 1)
+        return p_value, float(_shares(before)[1]), _shares(after)[:, 1]
+
+    return test
+
+
+def _drift(reference: Sample, windows: Sample) -> Callable[[int], _Tested]:
+    """A rank-sum test within each class. Both must move the same way, as one alone changes the ranking."""
+    beaten = _share_below(reference.weights)
+
+    def test(length: int) -> _Tested:
+        weights, sizes = _pooled(windows, length)
+        shift = np.where(sizes > 0, (_shares(weights) * beaten).sum(axis=-1) - 0.5, 0)
+        z = shift / np.sqrt((_ratio(1, sizes) + 1 / reference.sizes) / 12)
+        is_large = (shift.min(axis=1) >= _LEAST_SHIFT) | (shift.max(axis=1) <= -_LEAST_SHIFT)
+        return np.where(is_large, _two_sided(z).max(axis=1), 1), 0.5, 0.5 + shift.mean(axis=1)
+
+    return test
+
+
+def _decay(reference: Sample, windows: Sample) -> Callable[[int], _Tested]:
+    """A test of the mean of the windows' own AUCs. Their pooled AUC would fall with a mere shift."""
+    before, floor = _auc(reference.weights)
+    auc, spreads = _auc(windows.weights)
+    weight = _ratio(windows.sizes.prod(axis=1), windows.sizes.sum(axis=1))
+    variance = _ratio(np.maximum(spreads, floor), windows.sizes).sum(axis=1)
+
+    def test(length: int) -> _Tested:
+        total = _last(weight, length)
+        after = _ratio(_last(weight * auc, length), total)
+        doubt = _ratio(_last(weight**2 * variance, length), total**2) + (floor / reference.sizes).sum()
+        # A reference that ranks perfectly has no variance, and may have missed one bad row in each class.
+        doubt += (0.5 / reference.sizes.min()) ** 2
+        is_large = (total > 0) & (1 - after >= _LEAST_DECAY_FACTOR * (1 - before))
+        return np.where(is_large, _two_sided((before - after) / np.sqrt(doubt)), 1), float(before), after
+
+    return test
+
+
+def _auc(weights: Array) -> tuple[Array, Array]:
+    """The AUC of banded scores, and the variance of one row's part in it for each class, as DeLong has it."""
+    shares, below = _shares(weights), _share_below(weights)
+    placements = np.stack([1 - below[..., 1, :], below[..., 0, :]], axis=-2)
+    auc = (shares * placements).sum(axis=-1)[..., 1]
+    return auc, (shares * (placements - auc[..., None, None]) ** 2).sum(axis=-1)
+
+
+def _share_below(weights: Array) -> Array:
+    """For each band, the share in less positive bands, with half of its own."""
+    shares = _shares(weights)
+    return np.asarray(1 - shares.cumsum(axis=-1) + shares / 2)
+
+
+def _coarse(reference: Array, weights: Array) -> Array:
+    """Bands merged into about ten, of which none is empty in the reference."""
+    tenth = (_PSI_BANDS * (1 - _share_below(reference))).astype(int)
+    filled = np.flatnonzero(reference)
+    starts = filled[np.unique(tenth[filled], return_index=True)[1]]
+    return np.add.reduceat(weights, [0, *starts[1:]], axis=-1)
+
+
+def _psi(before: Array, after: Array, sizes: Array) -> Array:
+    """An empty band would make the index infinite, so it is taken to hold half a row."""
+    expected = _shares(before)
+    half_a_row = np.minimum(_ratio(0.5, sizes)[:, None], expected)
+    actual = np.where(after > 0, _shares(after), half_a_row)
+    with np.errstate(divide="ignore"):
+        return np.where(sizes > 0, ((actual - expected) * np.log(actual / expected)).sum(axis=1), np.nan)
+
+
+def _g(before: Array, after: Array) -> Array:
+    """The G statistic of one row of counts against each of some others."""
+    table = np.stack(np.broadcast_arrays(before, after))
+    expected = _shares(table.sum(axis=0)) * table.sum(axis=-1, keepdims=True)
+    logs = np.log(np.where(table > 0, _ratio(table, expected), 1))
+    return np.asarray(np.maximum(2 * (table * logs).sum(axis=(0, -1)), 0))
+
+
+def _pooled(windows: Sample, length: int) -> Sample:
+    """The last `length` windows as one, at each window."""
+    weights = _last(windows.weights, length)
+    squares = _last(_ratio(windows.weights.sum(axis=-1) ** 2, windows.sizes), length)
+    return Sample(weights, _ratio(weights.sum(axis=-1) ** 2, squares))
+
+
+def _last(values: Array, length: int) -> Array:
+    """The sum of the last `length` values, at each. `length` is a power of two."""
+    summed, step = values.astype(float), 1
+    while step < length:
+        summed[step:] += summed[:-step].copy()
+        step *= 2
+    return summed
+
+
+def _two_sided(z: Array) -> Array:
+    from scipy.special import ndtr
+
+    return np.asarray(2 * ndtr(-np.abs(z)))
+
+
+def _shares(weights: Array) -> Array:
+    return _ratio(weights, weights.sum(axis=-1, keepdims=True))
+
+
+def _ratio(numerator: Array | float, denominator: Array) -> Array:
+    """The quotient, or 0 where there is nothing to divide by."""
+    return np.where(denominator > 0, numerator / np.where(denominator > 0, denominator, 1), 0)

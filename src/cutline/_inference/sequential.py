@@ -1,0 +1,83 @@
+"""Tests of a bound that stay valid however many windows are looked at.
+
+Window t, counted from 1, gets the share 25 / ((t + 24)(t + 25)) of the chance of a false alarm. The shares
+add up to 1 over an endless log, and half of the whole goes to the first 25 windows.
+"""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from cutline._inference.estimate import Measurement, normal_quantile
+from cutline._tally.batch import Array
+
+_HALF_SPENT = 25
+# What a broken rate might have become: shares of the bound, or near 1, multiples of its failure rate.
+_SHARES, _MULTIPLES, _NEAR_ONE = np.array([0.95, 0.85, 0.7, 0.5]), np.array([1.2, 1.6, 3, 8]), 0.95
+# Simulated intervals have too few draws to go further, so an end is stretched from here as a normal one is.
+_HIGHEST_LEVEL = 0.9999
+
+
+class Breach(NamedTuple):
+    """The window `by` which a bound is shown to be broken, and the one `since` which it most likely is."""
+
+    by: int
+    since: int
+
+
+def window_shares(windows: int) -> Array:
+    """Each window's share of the chance of a false alarm."""
+    numbers = np.arange(windows) + _HALF_SPENT
+    return _HALF_SPENT / (numbers * (numbers + 1))
+
+
+def rate_breach(successes: Array, failures: Array, bound: float, alpha: float) -> Breach | None:
+    """The first window by which a rate is shown to be under `bound`, given each window's counts.
+
+    The likelihood ratio, averaged over how far and when the rate fell, is a supermartingale while the bound
+    holds. By Ville's inequality it then reaches 1 / alpha with a chance of at most alpha.
+    """
+    if bound <= 0 or (bound >= 1 and not failures.any()):
+        return None
+    if bound >= 1:
+        first = int(np.flatnonzero(failures)[0])
+        return Breach(first, first)
+    fallen = (bound * _SHARES if bound <= _NEAR_ONE else 1 - (1 - bound) * _MULTIPLES)[:, None]
+    steps = successes * np.log(fallen / bound) + failures * np.log((1 - fallen) / (1 - bound))
+    so_far = steps.cumsum(axis=1)
+    # The log of a fall's prior at each window, less what the windows before it say.
+    entering = np.log(window_shares(len(successes))) - (so_far - steps)
+    ratio = np.logaddexp.reduce(so_far + np.logaddexp.accumulate(entering, axis=1)) - math.log(len(fallen))
+    not_yet = _HALF_SPENT / (np.arange(len(successes)) + 1 + _HALF_SPENT)
+    reached = np.flatnonzero(np.logaddexp(ratio, np.log(not_yet)) >= -math.log(alpha))
+    if not len(reached):
+        return None
+    by = int(reached[0])
+    likelihood = np.logaddexp.reduce(entering[:, : by + 1] + so_far[:, by, None])
+    return Breach(by, int(np.where((successes + failures)[: by + 1] > 0, likelihood, -np.inf).argmax()))
+
+
+def effective_counts(weights: Array, squares: Array, bound: float) -> Array:
+    """The (successes and failures, window) weights as plain counts that would vary as much at the bound.
+
+    `squares` sums the squared weight of each row or cluster. A window uses none of the windows after it.
+    """
+    seen = weights.cumsum(axis=1)
+    units = squares.cumsum(axis=1) / np.where(seen > 0, seen, 1)
+    success, failure = np.where(seen > 0, units, units[::-1])
+    unit = (1 - bound) * success + bound * failure
+    return np.asarray(weights / np.where(unit > 0, unit, 1))
+
+
+def is_beyond(found: Measurement, bound: float, at_least: bool, alpha: float, seed: int) -> bool:
+    """Whether one window alone shows any metric to be on the wrong side of its bound, at the level alpha."""
+    if not (found.value < bound if at_least else found.value > bound):
+        return False
+    level = min(max(1 - 2 * alpha, 0.5), _HIGHEST_LEVEL)
+    estimate = found.estimate(level, seed)
+    end = estimate.high if at_least else estimate.low
+    if end is None:
+        return False
+    stretch = max(normal_quantile(1 - 2 * alpha) / normal_quantile(level), 1)
+    return abs(end - found.value) * stretch < abs(bound - found.value)

@@ -1,0 +1,1 @@
+"""A monitored log as sections, timelines, a document and a frame."""

@@ -1,0 +1,154 @@
+"""The sections of a monitored log, for text and for the page."""
+
+import math
+from collections.abc import Callable, Sequence
+
+import numpy as np
+
+from cutline._analysis.monitoring.analysis import MonitoringAnalysis
+from cutline._analysis.monitoring.findings import findings
+from cutline._analysis.monitoring.series import Series, Watch, reference_of, reference_prevalence
+from cutline._inference.estimate import Estimate
+from cutline._policy.wording import rule
+from cutline._views.charts.chart import Chart
+from cutline._views.monitoring.opening import opening
+from cutline._views.monitoring.timelines import OF_ROWS, rows_timeline, timeline
+from cutline._views.sections import Cell, Point, Row, Section, Table
+from cutline._views.wording import cell
+from cutline._words import counted, number, percent, total
+
+# How many windows and bounds text lists, how many labels get a column, and how many timelines a page has.
+_LATEST_WINDOWS, _FIRST_BOUNDS, _LABEL_COLUMNS, _TIMELINES = 30, 20, 2, 12
+_STATUSES = {"alarm": "broken", "no-alarm": "no sign of it", "too-early": "too early"}
+
+
+def outline(watched: MonitoringAnalysis, asked: Sequence[str], is_page: bool = False) -> list[Section]:
+    """The answer, its causes, each bound, and last the windows in order."""
+    advice = [Point(each.message, code=each.code) for each in findings(watched)]
+    lines = rule(watched.policy) if watched.policy.kind != "labels" else []
+    sections = [
+        opening(watched),
+        Section("log", "", [" ".join([f"{facts(watched)['Log']}.", *lines])], "text"),
+        Section("findings", "What changed", advice, "body"),
+    ]
+    if is_page:
+        sections.append(Section("timelines", "Over time", _timelines(watched, asked), "body"))
+    if is_page or len(watched.watches) > 2:
+        sections.append(Section("bounds", "Bounds", [_bounds(watched, is_page)]))
+    return [*sections, Section("windows", f"Each {watched.log.unit}", [_windows(watched, asked, is_page)])]
+
+
+def facts(watched: MonitoringAnalysis) -> dict[str, str]:
+    log = watched.log
+    size = (
+        f"{counted(int(log.timeline.rows.sum()), 'row')} in {counted(log.size, log.unit)} from {log.name(0)}"
+    )
+    zone = f" ({log.timeline.zone})" if log.timeline.zone else ""
+    policy = (
+        " ".join(rule(watched.policy)) if watched.policy.kind != "labels" else "A threshold for each label."
+    )
+    return {"Log": f"{size}{zone}, of which {int(watched.judged.sum()):,} can be judged", "Policy": policy}
+
+
+def _timelines(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Chart]:
+    broken = [each.series for each in watched.broken]
+    measured = [each for each in dict.fromkeys([*watched.shown(asked), *broken]) if each.known.any()]
+    measured.sort(key=lambda each: (each.part is not None, each not in broken))
+    names = [name for name in OF_ROWS if name != "prevalence" or watched.analysis.task == "binary"]
+    return [
+        *(timeline(watched, [each]) for each in measured[:_TIMELINES]),
+        *(rows_timeline(watched, n) for n in names),
+    ]
+
+
+def _bounds(watched: MonitoringAnalysis, is_page: bool) -> Table:
+    watches = [*watched.broken, *(each for each in watched.watches if not each.breach)]
+    shown = watches if is_page else watches[:_FIRST_BOUNDS]
+    caption = f"The first {len(shown)} of {len(watches):,} bounds:" * (len(shown) < len(watches))
+    header = ["metric", "bound", "reference", "so far", f"{watched.log.unit}s judged", "broken?"]
+    return Table(header, list(map(_bound, shown)), caption, "<>>>><")
+
+
+def _bound(watch: Watch) -> Row:
+    series, judged = watch.series, np.flatnonzero(watch.judged)
+    verdict = f"yes, by {series.log.name(watch.breach.by)}" if watch.breach else _STATUSES[watch.status]
+    limit = f"{'>=' if watch.at_least else '<='} {number(watch.bound)}"
+    so_far = number(series.over(judged)) if len(judged) else ""
+    return Row(
+        series.title,
+        [
+            limit,
+            number(series.reference.value) if series.reference else "",
+            so_far,
+            total(len(judged)),
+            verdict,
+        ],
+    )
+
+
+def _windows(watched: MonitoringAnalysis, asked: Sequence[str], is_page: bool) -> Table:
+    log, measured = watched.log, _columns(watched, asked)
+    first = 0 if is_page else max(log.size - _LATEST_WINDOWS, 0)
+    rows = [_reference(watched, measured), *(_window(watched, measured, at) for at in range(first, log.size))]
+    header = [
+        log.unit,
+        "rows",
+        "labelled",
+        "positive",
+        "flagged",
+        "PSI",
+        *(each.title for each in measured),
+        "",
+    ]
+    caption = f"The latest {log.size - first} of {counted(log.size, log.unit)}:" * bool(first)
+    if is_page:
+        return Table(header, rows[1:], totals=rows[:1])
+    return Table(header, rows, caption, ">" * (len(header) - 1) + "<")
+
+
+def _columns(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Series]:
+    """A column for each label would be too many, so only the first that are broken have one."""
+    of_labels = [
+        each.series for each in watched.broken if each.series.label is not None and each.series.part is None
+    ]
+    chosen = [
+        each for each in watched.shown(asked) if each.label is None and each.metric.name != "alert_rate"
+    ]
+    return list(dict.fromkeys([*of_labels[:_LABEL_COLUMNS], *chosen]))
+
+
+def _reference(watched: MonitoringAnalysis, measured: Sequence[Series]) -> Row:
+    reference = reference_of(watched.analysis)
+    flagged = reference.metrics.get("alert_rate")
+    shares = [
+        _blank_or(percent, each)
+        for each in (reference_prevalence(watched.analysis), flagged and flagged.value)
+    ]
+    cells = [_cell(each, each.reference) for each in measured]
+    return Row("reference", [total(reference.rows), "", *shares, "", *cells, ""])
+
+
+def _window(watched: MonitoringAnalysis, measured: Sequence[Series], at: int) -> Row:
+    log = watched.log
+    rows = int(log.timeline.rows[at])
+    if at == watched.alarm:
+        note = "ALARM"
+    elif watched.judged[at]:
+        note = ""
+    else:
+        note = "empty" if not rows else "open" if not log.ready[at] and not log.delayed[at] else "waiting"
+    shares = [log.labelled[at] / rows if rows else None, watched.prevalence[at], watched.alert_rate[at]]
+    numbers = [
+        total(rows),
+        *(_blank_or(percent, each) for each in shares),
+        _blank_or("{:.2f}".format, watched.psi[at]),
+    ]
+    return Row(log.name(at), [*numbers, *(_cell(each, each.estimate(at)) for each in measured), note])
+
+
+def _cell(series: Series, estimate: Estimate | None) -> Cell | str:
+    return "" if estimate is None else cell(series.metric.name, estimate)
+
+
+def _blank_or(worded: Callable[[float], str], value: float | None) -> str:
+    return "" if value is None or math.isnan(value) else worded(float(value))

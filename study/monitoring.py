@@ -1,0 +1,104 @@
+"""How often watching a bound cries wolf, how soon it catches a fall, and whether it names the right cause."""
+
+import numpy as np
+from cutline._policy.reference import ScoreBands
+from scipy.special import bdtr, ndtr
+
+import cutline as cl
+from cutline._inference.drift import Sample, causes
+from cutline._inference.sequential import effective_counts, rate_breach
+
+BOUND, ALPHA, YEAR, BEFORE = 0.8, 0.05, 52, 26
+# What each change does to the prevalence, to the mean of the negatives' scores and to the positives'.
+CHANGES = {
+    "no change": (1, 0, 0),
+    "prevalence-shift": (0.5, 0, 0),
+    "score-drift": (1, -0.5, -0.5),
+    "ranking-decay": (1, 0, -0.6),
+}
+
+
+def _martingale(caught, positives):
+    breach = rate_breach(caught, positives - caught, BOUND, ALPHA)
+    return breach.by if breach else np.inf
+
+
+def _each_window(caught, positives):
+    broken = bdtr(caught, positives, BOUND) < ALPHA / 2
+    return broken.argmax() if broken.any() else np.inf
+
+
+RULES = {"`monitor`": _martingale, "an exact 95% interval each window": _each_window}
+
+
+def alarms(rule, positives, fallen, replicates, seed=0):
+    """The window of the first alarm in each run, as recall goes from its bound to `fallen` at window 27."""
+    recall = np.where(np.arange(2 * YEAR) < BEFORE, BOUND, fallen)
+    runs = np.random.default_rng(seed).binomial(positives, recall, (replicates, len(recall)))
+    return np.array([rule(caught, positives) for caught in runs])
+
+
+def false_alarms(rule, positives, replicates):
+    """The share of years with an alarm, while recall is exactly at its bound."""
+    return np.mean(alarms(rule, positives, BOUND, replicates) < YEAR)
+
+
+def delay(rule, positives, fallen, replicates):
+    """The median number of windows from a fall to its alarm, in the runs with no alarm before it."""
+    found = alarms(rule, positives, fallen, replicates)
+    return np.median(found[found >= BEFORE] - BEFORE + 1)
+
+
+def _uneven_weights(rng, positives):
+    weight, missed = rng.lognormal(size=(YEAR, positives)), rng.random((YEAR, positives)) > BOUND
+    return weight * ~missed, weight * missed
+
+
+def _sampled_misses(rng, positives):
+    missed = rng.random((YEAR, positives)) > BOUND
+    return 1.0 * ~missed, 10.0 * (missed & (rng.random(missed.shape) < 0.1))
+
+
+def _clusters(rng, positives):
+    shape = (YEAR, positives // 5)
+    caught = rng.binomial(5, rng.beta(2 * BOUND, 2 * (1 - BOUND), shape))
+    return caught, 5 - caught
+
+
+DESIGNS = {
+    "lognormal weights": _uneven_weights,
+    "a tenth of the misses": _sampled_misses,
+    "clusters": _clusters,
+}
+
+
+def false_alarms_by_design(design, positives, replicates, seed=0):
+    """The same share where each row or cluster has its own weight of caught and of missed positives."""
+    rng, raised = np.random.default_rng(seed), 0
+    for _ in range(replicates):
+        units = np.array(design(rng, positives), float)
+        counts = effective_counts(units.sum(axis=2), np.square(units).sum(axis=2), BOUND)
+        raised += rate_breach(*counts, BOUND, ALPHA) is not None
+    return raised / replicates
+
+
+def named_causes(change, rows, share, replicates, seed=0):
+    """The set of causes that each run ever names. The reference has ten windows' rows, and an AUC of 0.92."""
+    rng, (factor, *moves) = np.random.default_rng(seed), CHANGES[change]
+    is_after = (np.arange(YEAR) >= BEFORE)[:, None]
+    means = np.array([0, 2]) + is_after * np.array(moves)
+    for _ in range(replicates):
+        truth = rng.random(10 * rows) < share
+        bands = ScoreBands.measure(cl.evaluate(truth, rng.normal(2 * truth))._problem)
+        chances = np.diff(ndtr(means[..., None] - bands.edges), prepend=0, append=1)
+        positives = rng.binomial(rows, share * np.where(is_after[:, 0], factor, 1))
+        sizes = np.stack([rows - positives, positives], axis=1)
+        reference = Sample(np.array(bands.weights), np.array(bands.sizes))
+        yield {each.code for each in causes(reference, Sample(rng.multinomial(sizes, chances), sizes), ALPHA)}
+
+
+def rightly_named(change, rows, share, replicates):
+    """The share of runs that name this change and no other, or with no change, nothing."""
+    return np.mean(
+        [named == {change} - {"no change"} for named in named_causes(change, rows, share, replicates)]
+    )
