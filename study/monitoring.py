@@ -1,12 +1,12 @@
 """How often watching a bound cries wolf, how soon it catches a fall, and whether it names the right cause."""
 
 import numpy as np
-from cutline._policy.reference import ScoreBands
 from scipy.special import bdtr, ndtr
 
 import cutline as cl
 from cutline._inference.drift import Sample, causes
 from cutline._inference.sequential import effective_counts, rate_breach
+from cutline._policy.reference import ScoreBands
 
 BOUND, ALPHA, YEAR, BEFORE = 0.8, 0.05, 52, 26
 # What each change does to the prevalence, to the mean of the negatives' scores and to the positives'.

@@ -19,16 +19,19 @@ __all__ = [
     "Evaluation",
     "Finding",
     "InputError",
+    "Monitoring",
     "Plan",
     "Policy",
     "Triage",
     "UnreachableError",
     "Verdict",
+    "Window",
     "check",
     "compare",
     "evaluate",
     "from_counts",
     "metric_value",
+    "monitor",
     "plan",
 ]
 
@@ -38,7 +41,7 @@ if _typing.TYPE_CHECKING:
     from cutline._accumulator import Accumulator
     from cutline._analysis.confusion import ClassConfusion, Confusion
     from cutline._analysis.verdict import Check
-    from cutline._api import compare, evaluate, from_counts, metric_value
+    from cutline._api import compare, evaluate, from_counts, metric_value, monitor
     from cutline._errors import InputError, UnreachableError
     from cutline._findings import Finding
     from cutline._inference.estimate import Difference, Estimate
@@ -47,6 +50,7 @@ if _typing.TYPE_CHECKING:
     from cutline._results.calibrator import Calibrator
     from cutline._results.comparison import Comparison
     from cutline._results.evaluation import Evaluation, Triage
+    from cutline._results.monitoring import Monitoring, Window
     from cutline._results.plan import Plan, plan
     from cutline._results.verdict import Verdict, check
 else:
@@ -61,9 +65,20 @@ else:
             raise AttributeError(f"module 'cutline' has no attribute {name!r}")
         from cutline import _accumulator, _api, _errors, _findings
         from cutline._inference import estimate
-        from cutline._results import calibrator, evaluation, plan, verdict
+        from cutline._results import calibrator, evaluation, monitoring, plan, verdict
 
-        homes = (_accumulator, _api, _errors, _findings, estimate, calibrator, evaluation, plan, verdict)
+        homes = (
+            _accumulator,
+            _api,
+            _errors,
+            _findings,
+            estimate,
+            calibrator,
+            evaluation,
+            monitoring,
+            plan,
+            verdict,
+        )
         for each in __all__:
             globals()[each] = found = next(vars(home)[each] for home in homes if each in vars(home))
             if isinstance(found, type):

@@ -2,6 +2,7 @@
 
 import os
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import timedelta
 from pathlib import Path
 from typing import Any, Unpack
 
@@ -12,6 +13,8 @@ from cutline._analysis.building import analyses
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.labels import at_each
 from cutline._analysis.matching import matched
+from cutline._analysis.monitoring.analysis import MonitoringAnalysis
+from cutline._analysis.monitoring.request import Every, WatchRequest
 from cutline._analysis.settings import Settings
 from cutline._errors import InputError
 from cutline._measures.registry import lookup
@@ -20,6 +23,7 @@ from cutline._options import Options, spelled_out
 from cutline._policy.policy import Policy
 from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation
+from cutline._results.monitoring import Monitoring
 from cutline._sources.load import load
 from cutline._sources.matrix import Cells, load_matrix
 from cutline._sources.quick import quick_cells
@@ -228,6 +232,53 @@ def compare(
         models, thresholds, lower, y_true=y_true, data=data, against_file=against_file, **options
     )
     return Comparison(ComparisonAnalysis(found) if match is None else matched(found, match))
+
+
+@spelled_out
+def monitor(
+    policy: Policy | str | os.PathLike[str],
+    y_true: Any = None,
+    y_score: Any = None,
+    *,
+    y_pred: Any = None,
+    data: Any = None,
+    every: Every = "week",
+    label_delay: str | timedelta | None = None,
+    at_least: Mapping[str, float] | None = None,
+    at_most: Mapping[str, float] | None = None,
+    confidence: float = 0.95,
+    **options: Unpack[Options],
+) -> Monitoring:
+    """Tell whether a policy's bounds still hold on a log of later rows, and if not, why.
+
+    It needs each row's `time`. A row whose label is missing is waiting for it. The other arguments are
+    `evaluate`'s, and with `by` each slice is watched too.
+
+    Args:
+        policy: A `Policy` or its file. It supplies the rule, the bounds and the names of its columns.
+        every: The length of a window: "hour", "day", "week" (from Monday), "month", "quarter" or "year".
+        label_delay: Such as "30 days". A window is judged only once the log runs that far past its end.
+        at_least: Lower bounds by metric, in place of the policy's.
+        at_most: Upper bounds by metric, in place of the policy's.
+        confidence: While the bounds hold, the chance of no alarm in any run, however long the log grows.
+
+    Example:
+        >>> import cutline as cl
+        >>> policy = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).choose(at_least={"recall": 0.8}).policy
+        >>> days = ["2026-03-02"] * 20 + ["2026-03-09"] * 20
+        >>> cl.monitor(policy, [1] * 40, [0.7] * 20 + [0.2] * 20, time=days).alarm
+        datetime.datetime(2026, 3, 9, 0, 0)
+    """
+    policy = as_policy(policy)
+    given = inherited(
+        policy, {"y_true": y_true, "y_score": y_score, "y_pred": y_pred, "data": data, **options}
+    )
+    request = WatchRequest.checked(every, label_delay, at_least, at_most, confidence, given)
+    watched = MonitoringAnalysis(
+        under_policy(analyse(needs_truth=False, is_log=True, **given), policy), request
+    )
+    watched.check(y_true)
+    return Monitoring(watched)
 
 
 @spelled_out

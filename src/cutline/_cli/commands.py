@@ -11,14 +11,22 @@ from cutline._cli.values import usage_error
 from cutline._policy.fields import reviews
 
 Arguments = dict[str, Any]
+_STATUSES = {"pass": 0, "no-alarm": 0, "fail": 1, "alarm": 1, "inconclusive": 3, "too-early": 3}
 
 
 @dataclass(frozen=True)
 class Outcome:
     """What a command found."""
 
-    result: cutline.Evaluation | cutline.Comparison | cutline.Triage
+    result: cutline.Evaluation | cutline.Comparison | cutline.Triage | cutline.Monitoring
     verdict: cutline.Verdict | None = None
+
+    @property
+    def status(self) -> int:
+        """The exit status."""
+        if isinstance(self.result, cutline.Monitoring):
+            return _STATUSES[self.result.status]
+        return 0 if self.verdict is None else _STATUSES[self.verdict.verdict]
 
 
 @dataclass(frozen=True)
@@ -30,6 +38,7 @@ class Command:
     flags: Sequence[flags.Flag]
     examples: Sequence[str]
     reads_files: bool = True
+    takes_policy: bool = False
 
 
 def _evaluation(given: Arguments) -> cutline.Evaluation:
@@ -80,6 +89,11 @@ def _check(given: Arguments) -> Outcome:
         result = _evaluation(given | {"threshold": thresholds.get(None)})
         result = result.triage() if reviews(result._analysis.policy) else result
     return Outcome(result, cutline.check(result, **request))
+
+
+def _monitor(given: Arguments) -> Outcome:
+    model = one_model(given.pop("models", ()))
+    return Outcome(cutline.monitor(**model, **given))
 
 
 def _take(given: Arguments, *names: str) -> Arguments:
@@ -133,6 +147,16 @@ COMMANDS = {
             "examples/fraud.parquet --truth is_fraud --score challenger --against champion "
             "--no-worse ap=0.02",
         ),
+    ),
+    "monitor": Command(
+        _monitor,
+        "Tell whether a saved policy's bounds still hold on a log, and if not, why.",
+        (*flags.WATCH, *(flag for flag in flags.OF_FILES if flag.name not in flags.SET_BY_POLICY)),
+        (
+            "policy.json examples/payments_log.parquet --time ts",
+            "policy.json examples/payments_log.parquet --time ts --every month --by channel --html log.html",
+        ),
+        takes_policy=True,
     ),
     "counts": Command(
         lambda given: Outcome(cutline.from_counts(**given)),

@@ -133,6 +133,15 @@ TRIAGE = _under(
     ("--review-cost", "COST", "what a review costs: find the cuts with the least total cost", _NUMBER),
     ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _SHARE),
 )
+WATCH = _under(
+    "request",
+    ("--every", "PERIOD", "hour, day, week, month, quarter or year (default: week)", {}),
+    ("--label-delay", "TIME", "judge a window only when the log runs this far past it, such as 30d", {}),
+    ("--at-least", "M=V", "a lower bound in place of the policy's; may be repeated", _BOUNDS),
+    ("--at-most", "M=V", "an upper bound in place of the policy's; may be repeated", _BOUNDS),
+    ("--confidence", "LEVEL", "the chance of never raising a false alarm (default: 0.95)", _SHARE),
+)
+SET_BY_POLICY = ("--lower-is-positive", "--task", "--prevalence")
 POLICY = _under("meaning", ("--policy", "FILE", "take the rule, costs and columns from a saved policy", {}))
 SAVE = _under("output", ("--save", "PATH", "also save the policy, for apply, check and monitor", {}))
 GATE = _under(

@@ -22,8 +22,8 @@ _FAMILIES = {
     "triage": "triage",
 }
 _STATUSES = (
-    "exit status:\n  0 done or passed, 1 check failed or threshold unreachable, 2 bad input or usage, "
-    "3 check inconclusive, 70 a fault in cutline"
+    "exit status:\n  0 done or passed, 1 check failed, alarm or threshold unreachable, 2 bad input or usage, "
+    "3 check inconclusive or too early to tell, 70 a fault in cutline"
 )
 
 
@@ -90,12 +90,15 @@ def _overview() -> _Parser:
 
 def _command_parser(name: str, command: Command) -> _Parser:
     examples = _examples(f"{name} {example}" for example in command.examples)
+    inputs = "FILE..." if command.reads_files else _TABLE
     parser = _Parser(
         prog=f"cutline {name}",
-        usage=f"%(prog)s {'FILE...' if command.reads_files else _TABLE} [flags]",
+        usage=f"%(prog)s {'POLICY ' * command.takes_policy}{inputs} [flags]",
         description=f"{command.purpose}\n\n{examples}",
         epilog=f"{_metric_list()}\n\n{_STATUSES}",
     )
+    if command.takes_policy:
+        parser.add_argument("policy", metavar="POLICY", help="a policy that --save wrote")
     if command.reads_files:
         formats = "CSV, TSV, Parquet, Arrow, JSON, xlsx or npz; a folder of parts; or - for standard input"
         parser.add_argument("data", nargs="+", metavar="FILE", help=formats)

@@ -16,8 +16,6 @@ from cutline._output import check_writable
 from cutline._views.progress import progress_bar
 from cutline._words import listed, safe
 
-_STATUSES = {"pass": 0, "fail": 1, "inconclusive": 3}
-
 
 def execute(words: Sequence[str]) -> tuple[str, int]:
     """The text for standard output, and the exit status."""
@@ -39,7 +37,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         result = outcome.result
         written = _markdown if as_markdown else _text
         text = _json(outcome, metrics) if as_json else written(outcome, [*metrics, *bounded])
-        if save is not None and not isinstance(result, cutline.Comparison):
+        if save is not None and isinstance(result, cutline.Evaluation | cutline.Triage):
             if result.policy is None:
                 raise usage_error("There is no rule to save: that takes scores, and a threshold for them.")
             check_writable(save, result._paths)
@@ -50,7 +48,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
             (result if outcome.verdict is None else outcome.verdict).to_html(html, [*metrics, *bounded])
     for path in outputs.values():
         tell(f"Wrote {path}")
-    return text, 0 if outcome.verdict is None else _STATUSES[outcome.verdict.verdict]
+    return text, outcome.status
 
 
 def tell(message: str) -> None:

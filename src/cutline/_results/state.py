@@ -14,6 +14,9 @@ import numpy as np
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.context import Context, Intervals
+from cutline._analysis.monitoring.analysis import MonitoringAnalysis
+from cutline._analysis.monitoring.log import FlaggedOnlyAnalysis
+from cutline._analysis.monitoring.request import WatchRequest
 from cutline._analysis.multiclass import MulticlassAnalysis, constant_answer
 from cutline._analysis.partition import Partition
 from cutline._analysis.triage import AbstentionAnalysis, ThreeWayAnalysis
@@ -35,6 +38,7 @@ from cutline._tally.known import rows_with_label
 from cutline._tally.rows import Rows
 from cutline._tally.sorting import Sides
 from cutline._tally.view import View, reweigh
+from cutline._tally.windows import sliced_as_before, sliced_by_window, with_window
 
 # Whatever a pickle holds.
 State = Any
@@ -47,6 +51,9 @@ _CLASSES: dict[str, type] = {
     "three-way": ThreeWayAnalysis,
     "abstention": AbstentionAnalysis,
     "triage-request": TriageRequest,
+    "monitoring": MonitoringAnalysis,
+    "watch-request": WatchRequest,
+    "flagged-only": FlaggedOnlyAnalysis,
     "reference": Reference,
     "score-bands": ScoreBands,
     "context": Context,
@@ -65,6 +72,9 @@ _CHANGES: dict[str, Callable[..., Batch]] = {
     "constant": constant_answer,
     "known": rows_with_label,
     "reweigh": reweigh,
+    "window": with_window,
+    "by-window": sliced_by_window,
+    "as-before": sliced_as_before,
 }
 _NAMES = {each: name for name, each in (_CLASSES | _CHANGES).items()}
 

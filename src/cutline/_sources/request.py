@@ -46,7 +46,7 @@ class Request:
     against_file: Any = None
     key: str | None = None
     memory_budget: int | str | None = None
-    # False for scores that may have no truth yet. Then no column is picked, and `y_true` may name an absent one.
+    # False for scores that may have no truth yet. No column is then picked, and `y_true` may be absent.
     needs_truth: bool = True
     # In a log, a row with no label yet is kept, and the batch column `labelled` tells it from the others.
     is_log: bool = False

@@ -20,7 +20,7 @@ _PENDING, _IGNORED, _CELLS = 4, 6, 7
 
 @dataclass(frozen=True)
 class Question:
-    """A two-by-two table of the rows. It flags what `flag` does, or with None all, but not what `unless` does.
+    """A two-by-two table. It flags what `flag` does, or with None all, but not what `unless` does.
 
     If the view has several classes and no label, a row is positive when its best score is for its own class.
     """
@@ -43,7 +43,7 @@ class Question:
 
 
 class Tables(NamedTuple):
-    """Each group's table: `sums` of (group, channel, cell), and `products` of (group, cell, cell) with clusters.
+    """Each group's table: `sums` of (group, channel, cell), with clusters `products` of (group, cell, cell).
 
     `pending` counts the passed and the flagged rows that have no label, as (group, 2).
     """
@@ -108,4 +108,9 @@ def sliced_by_window(codes: Array, batch: Batch) -> Batch:
     """The batch with new slices: `codes` of (window,) or of (slice, window), and one more for no label."""
     code = codes[batch["window"]] if codes.ndim == 1 else codes[batch["slice"], batch["window"]]
     code[~batch["labelled"]] = codes.max() + 1
-    return batch | {"slice": code}
+    return batch | {"slice": code} | ({"own_slice": batch["slice"]} if "slice" in batch else {})
+
+
+def sliced_as_before(codes: Array, batch: Batch) -> Batch:
+    """One window's batch with the slices that it had before `sliced_by_window`, under these new codes."""
+    return batch | {"slice": codes[batch["own_slice"]]}

@@ -16,6 +16,7 @@ from cutline._inference.drift import Change, Sample
 from cutline._policy.fields import promised
 from cutline._policy.policy import Policy
 from cutline._policy.reference import ScoreBands
+from cutline._sources.columns.naming import is_reference
 from cutline._tally.batch import WEIGHT, Array
 from cutline._tally.view import View
 from cutline._tally.windows import Question, band_weights
@@ -34,7 +35,7 @@ _USUAL = {
 
 @dataclass(frozen=True, eq=False, repr=False)
 class MonitoringAnalysis:
-    """A log's analysis under a policy, and the request. Each figure is worked out when it is first asked for."""
+    """A log's analysis under a policy, and the request. Each figure is worked out when first asked for."""
 
     analysis: Analysis
     request: WatchRequest
@@ -90,6 +91,15 @@ class MonitoringAnalysis:
     @property
     def status(self) -> str:
         return "alarm" if self.broken else "no-alarm" if self.judged.any() else "too-early"
+
+    def check(self, truth: object) -> None:
+        """Refuse at once too many windows, a named `truth` that is absent, or a metric that cannot be had."""
+        if is_reference(truth) and not self.log.has_label_column:
+            message = f"The log has no column {truth!r} for y_true (--truth). Without labels, leave it out."
+            raise InputError("unknown-column", message, column=truth)
+        for watch in self.watches:
+            if watch.series.part is None:
+                watch.series.require()
 
     def series(self, name: str) -> list[Series]:
         """A metric of all the rows: one series, or one for each label."""
@@ -160,7 +170,7 @@ class MonitoringAnalysis:
 
     @cached_property
     def _samples(self) -> dict[int | None, tuple[Sample, Sample]]:
-        """For two classes, or for each of several, the reference's scores and each window's in the same bands."""
+        """For two classes, or each of several, the reference's scores and each window's in the same bands."""
         reference = reference_of(self.analysis)
         owners = dict(enumerate(reference.per_class)) or {None: reference}
         bands = {label: each.bands for label, each in owners.items() if each.bands}

@@ -35,7 +35,7 @@ Labelled = tuple[int | None, Change]
 
 
 def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
-    """What was noticed in reading the log, each kind of change that it ever shows, and the labels it lacks."""
+    """What was noticed in reading the log, each kind of change that it shows, and the labels it lacks."""
     analysis = watched.analysis
     messages = {code: RULES[code](analysis) for code in ("other-scale", "other-sampling")}
     for code, remedy in _REMEDIES.items():
@@ -79,14 +79,21 @@ def _described(watched: MonitoringAnalysis, label: int | None, change: Change) -
     match change.code:
         case "prevalence-shift":
             effect = _effect_on_precision(watched, label, change)
-            return f"Positives{of} were {percent(after)} of rows {when}, and {percent(before)} in the reference.{effect}"
-        case "score-drift":
             return (
-                f"The scores{of} of positives and negatives alike ran {_way(watched, change)} {when}: a row's is "
-                f"beyond a reference row's of its class {percent(round(max(after, 1 - after), 2))} of the time."
+                f"Positives{of} were {percent(after)} of rows {when}, and {percent(before)} in the "
+                f"reference.{effect}"
+            )
+        case "score-drift":
+            way = _way(watched, change)
+            return (
+                f"The scores{of} of positives and negatives alike ran {way} {when}. A row scored {way} than "
+                f"a reference row of its class {percent(round(max(after, 1 - after), 2))} of the time."
             )
         case "ranking-decay":
-            return f"The ranking{of} was worse {when}: its AUC was about {number(after)}, and {number(before)} in the reference."
+            return (
+                f"The ranking{of} was worse {when}: its AUC was about {number(after)}, and "
+                f"{number(before)} in the reference."
+            )
     return f"The scores{of} changed {when}, with a PSI of {number(after, 2)}."
 
 
@@ -99,7 +106,7 @@ def _clearest(changes: Sequence[Labelled]) -> list[Labelled]:
 
 
 def _share_of_prevalence(series: Series, windows: Array) -> float:
-    """How much of a metric's move from the reference is gone at the reference's prevalence. NaN if unknown."""
+    """How much of a metric's move is gone at the reference's prevalence. NaN if that is unknown."""
     actual, adjusted = series.over(windows), series.at_reference_prevalence(windows)
     if series.reference is None or series.reference.value == actual:
         return math.nan
@@ -129,9 +136,9 @@ def _is_commoner(series: Series, windows: Array, before: float) -> bool:
 def _cause(watched: MonitoringAnalysis, change: Change, share: float) -> str:
     if change.code == "prevalence-shift" and watched.analysis.task == "multiclass":
         return "the mix of classes changed"
-    mostly = "mostly that " * (share >= 0.5)
+    mostly, more = "mostly that " * (share >= 0.5), "more" if change.after > change.before else "fewer"
     return {
-        "prevalence-shift": f"{mostly}there are {'more' if change.after > change.before else 'fewer'} positives",
+        "prevalence-shift": f"{mostly}there are {more} positives",
         "score-drift": f"the scores run {_way(watched, change)}",
         "ranking-decay": "the model ranks worse",
         "scores-changed": "the scores changed",
@@ -182,7 +189,13 @@ def _waiting(watched: MonitoringAnalysis) -> Iterator[str]:
     missing = log.counts()[:, 0] * ~log.delayed
     if len(windows := np.flatnonzero(missing)):
         yield (
-            f"Labels are missing for {counted(int(missing.sum()), 'row')} in {counted(len(windows), log.unit)}, first "
-            f"in that of {log.name(windows[0])}. A window counts towards a bound only when every row that the "
-            "metric rests on has its label. If some are missing at random and for good, leave those rows out of the log."
+            f"{counted(int(missing.sum()), 'row has', 'rows have')} no label, in "
+            f"{counted(len(windows), log.unit)} from {log.name(windows[0])}. A {log.unit} counts towards a "
+            "bound only when every row that the metric rests on has its label."
         )
+    if not log.has_label_column:
+        name = watched.policy.columns.get("truth")
+        lacks = f"The log has no column {safe(name)}" if isinstance(name, str) else "No labels were given"
+        yield f"{lacks}: if it has labels, name them as y_true (--truth)."
+    elif (log.counts()[windows[:-1], 1] > 0).any() and not log.complete().any():
+        yield "If only a random sample is ever labelled, watch those rows alone, with their weights."

@@ -3,6 +3,7 @@
 from dataclasses import dataclass, replace
 from datetime import datetime
 from functools import cached_property, partial
+from itertools import compress
 from typing import Any
 
 import numpy as np
@@ -21,7 +22,7 @@ from cutline._tally.batch import COUNT, Array, Batch, channel
 from cutline._tally.periods import Timeline
 from cutline._tally.rows import Rows
 from cutline._tally.table import FP, TP
-from cutline._tally.windows import Question, Tables, sliced_by_window, with_window
+from cutline._tally.windows import Question, Tables, sliced_as_before, sliced_by_window, with_window
 from cutline._words import counted, moment
 
 MOST_WINDOWS, _MOST_GROUPS = 10_000, 200_000
@@ -36,7 +37,7 @@ def needs_labels(formula: ThresholdMetric) -> Array:
 
 @dataclass(frozen=True, eq=False, repr=False)
 class FlaggedOnlyAnalysis(BinaryAnalysis):
-    """The labelled rows of a window whose labels follow the flags. They say nothing of the rows that passed."""
+    """The labelled rows of a window whose labels follow the flags. They say nothing of those that passed."""
 
     def measure(self, metric: Metric) -> Measurement:
         formula, found = as_threshold_metric(metric, self.design), super().measure(metric)
@@ -50,7 +51,7 @@ class FlaggedOnlyAnalysis(BinaryAnalysis):
 
 
 class Log:
-    """The windows of an analysis whose rows have `time` and `labelled`. A `part` is a slice, or None for all."""
+    """The windows of rows that have `time` and `labelled`. A `part` is a slice, or None for all."""
 
     def __init__(self, analysis: Analysis, request: WatchRequest) -> None:
         assert analysis.rows is not None
@@ -92,7 +93,7 @@ class Log:
 
     @cached_property
     def is_open(self) -> bool:
-        """Whether the log stops clearly short of its last window's end, so that a later run would add to it."""
+        """Whether the log stops clearly short of its last window's end, which a later run would add to."""
         return self.timeline.cut_short()[1]
 
     @cached_property
@@ -106,8 +107,13 @@ class Log:
 
     @cached_property
     def labelled(self) -> Array:
-        """The rows of each window whose label is known. A negative that is only assumed is not known early."""
+        """Each window's rows whose label is known. A negative that is only assumed is not known early."""
         return np.asarray(self.counts()[:, 1] * ~(self.delayed & self.request.absent_is_negative))
+
+    @property
+    def has_label_column(self) -> bool:
+        """Whether labels were found at all, be they all missing. The first of several files may lack them."""
+        return "truth" in self.analysis.context.columns or bool(self.counts()[:, 1].any())
 
     def complete(self, part: int | None = None) -> Array:
         """The windows with rows, all of whose labels are in."""
@@ -137,7 +143,7 @@ class Log:
         """The same for a user, who is told of labels that it lacks. None without any."""
         if not self.labelled[window]:
             return None
-        found, (pending, labelled) = self.window(window), self.counts()[window].tolist()
+        found, (pending, labelled) = self._with_slices(window), self.counts()[window].tolist()
         if self.complete()[window]:
             return found
         lack = (
@@ -150,6 +156,18 @@ class Log:
         if found.task == "binary" and self._labels_follow_flags(window):
             return FlaggedOnlyAnalysis(context, found.problem, found.policy)
         return replace(found, context=context)
+
+    def _with_slices(self, window: int) -> Analysis:
+        """A window's analysis, with the slices that have labelled rows in it."""
+        found, slices = self.window(window), self.analysis.context.slices
+        if not self.slices:
+            return found
+        assert found.rows is not None
+        has_rows = self._counts[:, window, 1] > 0
+        keys = tuple(compress(slices.keys, has_rows))
+        rows = found.rows.resliced(partial(sliced_as_before, has_rows.cumsum() - 1), len(keys))
+        context = replace(found.context, slices=replace(slices, keys=keys))
+        return replace(found, context=context, problem=replace(found.problem, rows=rows))
 
     def _labels_follow_flags(self, window: int) -> bool:
         tables = self.tables(Question(self.analysis.problem.view, self.analysis.rule))

@@ -4,19 +4,20 @@ import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from datetime import timedelta
-from typing import Any
+from typing import Any, Literal
 
 from cutline import _arguments as arguments
 from cutline._errors import InputError
 from cutline._tally.periods import DAY, HOUR, UNITS
 
+Every = Literal["hour", "day", "week", "month", "quarter", "year"]
 _SECONDS = {"minute": 60, "hour": HOUR, "day": DAY, "week": 7 * DAY, "month": 31 * DAY}
 _SHORT = {"h": "hour", "d": "day", "w": "week"}
 
 
 @dataclass(frozen=True)
 class WatchRequest:
-    """`label_delay` is in seconds. With `absent_is_negative`, a label that has not come reads as a negative."""
+    """`label_delay` is in seconds. With `absent_is_negative`, a label yet to come reads as a negative."""
 
     every: str
     label_delay: float | None
@@ -27,8 +28,21 @@ class WatchRequest:
 
     @classmethod
     def checked(
-        cls, every: Any, label_delay: Any, at_least: Any, at_most: Any, confidence: Any, unmatched: Any
+        cls,
+        every: Any,
+        label_delay: Any,
+        at_least: Any,
+        at_most: Any,
+        confidence: Any,
+        options: Mapping[str, Any],
     ) -> "WatchRequest":
+        """The request, given the `options` that describe the log's rows."""
+        unmatched = options.get("unmatched")
+        if options.get("time") is None:
+            raise InputError("needs-time", "Give each row's date or time as time (--time).")
+        if "prevalence" in options:
+            message = "would hide a change in the share of positives. Give a sample's weights instead."
+            raise arguments.bad_argument("prevalence", message)
         if not isinstance(every, str) or every.lower() not in UNITS:
             raise arguments.bad_argument("every", f"is one of {', '.join(UNITS)}, and not {every!r}.")
         if unmatched == "negative" and label_delay is None:
@@ -50,8 +64,8 @@ def _rates(name: str, given: Any) -> dict[str, float]:
         if metric.is_total:
             raise InputError(
                 "unsupported",
-                f"{metric.name} is a total, which rises and falls with a window's size and cannot be watched. "
-                "Bound a rate such as alert_rate.",
+                f"{metric.name} is a total, which rises and falls with a window's size and cannot be "
+                "watched. Bound a rate such as alert_rate.",
             )
     return {metric.name: value for metric, value in bounds}
 

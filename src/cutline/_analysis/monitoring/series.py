@@ -21,6 +21,7 @@ from cutline._policy.triage import BOUNDED
 from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OperatingPoint, Rule
+from cutline._tally.table import Basis
 from cutline._tally.windows import Question, Tables
 from cutline._words import safe
 
@@ -80,13 +81,13 @@ class Series:
     def values(self) -> Array:
         """Each window's value, NaN where it is not known."""
         if self.formula is not None:
-            return np.where(self.known, self.formula.value(self.tables.sums[:, WEIGHT].T), np.nan)
+            return np.where(self.known, self.formula.value(self._cells.T), np.nan)
         return np.array([self.measure(at).value if known else np.nan for at, known in enumerate(self.known)])
 
     def over(self, windows: Array) -> float:
         """The value of these windows together, or for a metric that is no table's, the mean of theirs."""
         if self.formula is not None:
-            return float(self.formula.value(self.tables.sums[windows, WEIGHT].sum(axis=0)))
+            return float(self.formula.value(self._cells[windows].sum(axis=0)))
         rows = self.log.counts(self.part)[windows, 1]
         return float(np.average(self.values[windows], weights=rows)) if len(rows) else math.nan
 
@@ -95,9 +96,14 @@ class Series:
         share = reference_prevalence(self.log.analysis, self.label)
         if self.formula is None or share is None or not self.log.complete(self.part)[windows].all():
             return math.nan
-        cells = self.tables.sums[windows, WEIGHT].sum(axis=0).reshape(2, 2)
-        within_class = quotient(cells, cells.sum(axis=1, keepdims=True))
+        weights = self.tables.sums[windows, WEIGHT].reshape(-1, 2, 2).sum(axis=(0, 2))
+        within_class = quotient(self._cells[windows].sum(axis=0).reshape(2, 2), weights[:, None])
         return float(self.formula.value((within_class * [[1 - share], [share]]).ravel()))
+
+    def require(self) -> None:
+        """Refuse a metric that rows of this kind could never have."""
+        if self.formula is None and self.known.any():
+            self.measure(int(self.known.argmax()))
 
     def measure(self, window: int) -> Measurement:
         """The metric in a window where it is `known`."""
@@ -116,6 +122,13 @@ class Series:
             method = intervals.methods.get(self.metric.name)
             self._estimates[window] = self.measure(window).estimate(intervals.level, intervals.seed, method)
         return self._estimates.get(window)
+
+    @cached_property
+    def _cells(self) -> Array:
+        """What the formula adds up, as (window, cell)."""
+        assert self.formula is not None
+        sums = self.tables.sums[:, self.formula.basis.channels, range(4)]
+        return np.asarray(sums * self.formula.factors(self.log.analysis.design))
 
 
 @dataclass(frozen=True, eq=False)
@@ -183,7 +196,7 @@ class Watch:
 
     @cached_property
     def stretch(self) -> Array:
-        """The judged windows of a breach: from its likely start to the alarm, and on while they fall short."""
+        """A breach's judged windows: from its likely start to the alarm, and on while they fall short."""
         assert self.breach is not None
         windows = np.flatnonzero(self.judged)
         met = windows[(windows > self.breach.by) & ~self.short[windows]]
@@ -225,4 +238,7 @@ def _as_table(
     elif policy.kind == "accept" and name == "review_rate":
         question, formula = Question(view, None, cuts[0]), "alert_rate"
     found = question and as_threshold_metric(lookup(formula), analysis.design)
-    return (question, found) if found else (None, None)
+    # A row's cost depends on its label, and the windows' tables hold clusters' products of weights alone.
+    if not found or found.priced or (found.basis != Basis.WEIGHT and analysis.design.clustered):
+        return None, None
+    return question, found

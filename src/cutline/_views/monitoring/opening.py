@@ -43,15 +43,19 @@ def _broken(watched: MonitoringAnalysis) -> list[str]:
 def _breach(watch: Watch) -> str:
     assert watch.breach is not None
     series, log, stretch = watch.series, watch.series.log, watch.stretch
-    before = f", and {number(series.reference.value)} in the reference" if series.reference else ""
+    before = f" ({number(series.reference.value)} in the reference)" if series.reference else ""
+    since, by = watch.breach.since, watch.breach.by
     text = (
-        f"{series.title} must be {watch.limit}, and has most likely not been since {log.name(stretch[0])}. "
-        f"The {log.unit} of {log.name(watch.breach.by)} showed that. It was {number(series.over(stretch))} "
-        f"{log.span(stretch[0], stretch[-1])}{before}."
+        f"{series.title} must be {watch.limit}, but was {number(series.over(stretch))} "
+        f"{log.span(stretch[0], stretch[-1])}{before}. The {log.unit} of {log.name(by)} raised the alarm"
+        + ("." if since == by else f", and the bound most likely broke in that of {log.name(since)}.")
     )
     later = np.flatnonzero(watch.judged & (np.arange(log.size) > stretch[-1]))
     if len(later):
-        text += f" Since then it is {number(series.over(later))}, but an alarm stands while the log has those rows."
+        text += (
+            f" Over the {counted(len(later), log.unit)} since, it is {number(series.over(later))}. An alarm "
+            "stands for as long as the log has the rows that raised it."
+        )
     return text
 
 
@@ -60,7 +64,8 @@ def _unbroken(watched: MonitoringAnalysis) -> list[str]:
     judged = {each: each.series.over(np.flatnonzero(each.judged)) for each in of_all if each.judged.any()}
     sentences = [
         f"{watch.series.title} must be {watch.limit}, and is {number(value)} over "
-        f"{counted(int(watch.judged.sum()), unit)}."
+        f"{counted(int(watch.judged.sum()), unit)}, up to that of "
+        f"{watched.log.name(np.flatnonzero(watch.judged)[-1])}."
         + " That falls short, but so far chance could explain it."
         * bool(watch.misses(value))
         for watch, value in sorted(judged.items(), key=lambda pair: not pair[0].misses(pair[1]))[:_MOST_TOLD]
@@ -75,8 +80,8 @@ def _terms(watched: MonitoringAnalysis) -> list[str]:
     log, risk = watched.log, percent(round(1 - watched.request.confidence, 12))
     if watched.origin == "reference":
         terms = [
-            "The policy bounds no rate, so the bounds are the lower ends of its reference's intervals. Those are "
-            "estimates, and carry no promise about false alarms."
+            "The policy bounds no rate, so the bounds are the lower ends of its reference's intervals. "
+            "Those are estimates, and carry no promise about false alarms."
         ]
     else:
         about = "" if all(each.is_exact for each in watched.watches) else "about "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Callable, Sequence
+from functools import partial
 
 import numpy as np
 
@@ -19,6 +20,8 @@ from cutline._words import counted, number, percent, total
 
 # How many windows and bounds text lists, how many labels get a column, and how many timelines a page has.
 _LATEST_WINDOWS, _FIRST_BOUNDS, _LABEL_COLUMNS, _TIMELINES = 30, 20, 2, 12
+_CLOSE_TO_ONE = 0.95
+_Wording = Callable[[Series, Estimate | None], Cell | str]
 _STATUSES = {"alarm": "broken", "no-alarm": "no sign of it", "too-early": "too early"}
 
 
@@ -89,7 +92,11 @@ def _bound(watch: Watch) -> Row:
 def _windows(watched: MonitoringAnalysis, asked: Sequence[str], is_page: bool) -> Table:
     log, measured = watched.log, _columns(watched, asked)
     first = 0 if is_page else max(log.size - _LATEST_WINDOWS, 0)
-    rows = [_reference(watched, measured), *(_window(watched, measured, at) for at in range(first, log.size))]
+    worded = _cell if is_page else partial(_short_cell, watched, asked)
+    rows = [
+        _reference(watched, measured, worded),
+        *(_window(watched, measured, worded, at) for at in range(first, log.size)),
+    ]
     header = [
         log.unit,
         "rows",
@@ -117,18 +124,18 @@ def _columns(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Series]:
     return list(dict.fromkeys([*of_labels[:_LABEL_COLUMNS], *chosen]))
 
 
-def _reference(watched: MonitoringAnalysis, measured: Sequence[Series]) -> Row:
+def _reference(watched: MonitoringAnalysis, measured: Sequence[Series], worded: _Wording) -> Row:
     reference = reference_of(watched.analysis)
     flagged = reference.metrics.get("alert_rate")
     shares = [
         _blank_or(percent, each)
         for each in (reference_prevalence(watched.analysis), flagged and flagged.value)
     ]
-    cells = [_cell(each, each.reference) for each in measured]
+    cells = [worded(each, each.reference) for each in measured]
     return Row("reference", [total(reference.rows), "", *shares, "", *cells, ""])
 
 
-def _window(watched: MonitoringAnalysis, measured: Sequence[Series], at: int) -> Row:
+def _window(watched: MonitoringAnalysis, measured: Sequence[Series], worded: _Wording, at: int) -> Row:
     log = watched.log
     rows = int(log.timeline.rows[at])
     if at == watched.alarm:
@@ -143,11 +150,25 @@ def _window(watched: MonitoringAnalysis, measured: Sequence[Series], at: int) ->
         *(_blank_or(percent, each) for each in shares),
         _blank_or("{:.2f}".format, watched.psi[at]),
     ]
-    return Row(log.name(at), [*numbers, *(_cell(each, each.estimate(at)) for each in measured), note])
+    return Row(log.name(at), [*numbers, *(worded(each, each.estimate(at)) for each in measured), note])
 
 
 def _cell(series: Series, estimate: Estimate | None) -> Cell | str:
     return "" if estimate is None else cell(series.metric.name, estimate)
+
+
+def _short_cell(
+    watched: MonitoringAnalysis, asked: Sequence[str], series: Series, estimate: Estimate | None
+) -> Cell | str:
+    """A line of text has room only for short intervals, and only of the metrics that matter."""
+    if estimate is None or series.metric.is_total:
+        return _cell(series, estimate)
+    bounds = [each.bound for each in watched.watches if each.series is series]
+    places = 3 if any(_CLOSE_TO_ONE <= bound <= 1 for bound in bounds) else 2
+    if estimate.low is None or not (bounds or series.metric.name in asked):
+        return number(estimate.value, places)
+    ends = number(estimate.low, places), number(estimate.high, places)
+    return Cell(number(estimate.value, places), (" to " if estimate.low < 0 else "-").join(ends))
 
 
 def _blank_or(worded: Callable[[float], str], value: float | None) -> str:

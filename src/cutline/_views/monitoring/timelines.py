@@ -65,7 +65,10 @@ def rows_timeline(watched: MonitoringAnalysis, name: str) -> Chart:
             lines.append(_level(watched, f"reference: {percent(before)} positive", before))
     else:
         title = "Score drift"
-        about = "How far the scores are from the reference's. A worse ranking hardly moves it, and few rows inflate it."
+        about = (
+            "How far the scores are from the reference's. A worse ranking hardly moves it, and few rows "
+            "inflate it."
+        )
         lines = [_plain(watched, "PSI", watched.psi, number), _level(watched, "notable", _NOTABLE_PSI)]
     label = {"rows": "Rows", "prevalence": "Share of rows", "psi": "Population stability index"}[name]
     return Chart(
