@@ -2,13 +2,15 @@
 
 The model sees a normal signal that fraud shifts upwards. The first file is the month on which a threshold is
 chosen, and the second the 26 weeks that follow. From the 15th of those, fraud shifts the signal less. The
-last two weeks have no labels yet.
+last two weeks have no labels yet. payments_policy.json is the threshold that was chosen on the first file.
 """
 
 from pathlib import Path
 
 import numpy as np
 import polars as pl
+
+import cutline as cl
 
 PREVALENCE, ROWS_A_DAY = 0.04, 250
 SHIFT, LATER_SHIFT = 2.6, 1.9
@@ -35,6 +37,10 @@ def main() -> None:
     )
     for name, rows in (("payments_may", ts < JUNE), ("payments_log", ts >= JUNE)):
         payments.filter(rows).write_parquet(Path(__file__).with_name(f"{name}.parquet"), compression_level=19)
+    may = cl.evaluate("is_fraud", "score", data=payments.filter(ts < JUNE))
+    policy = may.choose(at_least={"recall": 0.8}, confidence=0.95).policy
+    assert policy is not None
+    policy.save(Path(__file__).with_name("payments_policy.json"))
 
 
 if __name__ == "__main__":

@@ -48,6 +48,12 @@ SIGNATURES = {
     cl.Evaluation.calibration: ("bins=10 strategy='uniform'", ""),
     cl.Evaluation.calibrator: ("method='logistic'", ""),
     cl.Evaluation.gaps: ("metric reference=None", ""),
+    cl.monitor: (
+        "policy y_true=None y_score=None",
+        "data=None time=None every='week' label_delay=None at_least=None at_most=None confidence=0.95",
+    ),
+    cl.Monitoring.plot: ("metric=None ax=None", "**style"),
+    cl.Monitoring.to_frame: ("metrics=()", ""),
     cl.Calibrator.apply: ("scores", ""),
     cl.plan: ("metric", "expected margin prevalence interval_level=0.95"),
     cl.Evaluation.to_dict: ("metrics=()", ""),
@@ -81,6 +87,8 @@ MEMBERS = {
     "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
     cl.Comparison: f"{RESULT} models difference order swaps findings",
     cl.Accumulator: "update merge reset compute",
+    cl.Monitoring: "status alarm windows findings to_dict to_frame to_html to_markdown plot",
+    cl.Window: "rows labelled alert_rate psi evaluation",
     cl.Calibrator: "method intercept slope on_log_odds steps apply",
     cl.Plan: "metric expected margin prevalence level rows positives note to_dict",
     cl.Estimate: ESTIMATE,
@@ -109,6 +117,7 @@ ALIASES += " auroc=roc_auc c_statistic=roc_auc auprc=average_precision"
 FINDINGS = """
     accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
     budget-overflow empty-periods
+    prevalence-shift score-drift ranking-decay scores-changed labels-pending
     prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
     weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only thin-audit
     absent-classes never-predicted small-classes dropped-rows merged-labels similar-labels
@@ -186,6 +195,7 @@ def public(names):
 def test_names():
     expected = {kind.__name__ for kind in MEMBERS}
     expected |= words("evaluate from_counts compare check metric_value plan InputError UnreachableError")
+    expected |= words("monitor")
     assert set(cl.__all__) == public(dir(cl)) - {"metrics", "sklearn"} == expected
     assert set(cutline.sklearn.__all__) == public(dir(cutline.sklearn))
     assert issubclass(cl.InputError, ValueError)
@@ -241,6 +251,11 @@ def test_json_keys(results, result, path, keys):
     for step in path.split():
         part = part[int(step) if isinstance(part, list) else step]
     assert part.keys() >= words(keys)
+
+
+def test_the_flags_of_monitor():
+    flags = "--time --every --label-delay --at-least --at-most --confidence --by --truth-file --json --html"
+    assert {flag.name for flag in COMMANDS["monitor"].flags} >= words(flags)
 
 
 def test_columns_of_frames(results):

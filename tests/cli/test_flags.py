@@ -213,4 +213,5 @@ def test_the_examples_in_the_help_work(cutline, examples, tmp_path):
     shutil.copytree(examples, tmp_path / "examples")
     for name, command in COMMANDS.items():
         for example in command.examples:
-            assert cutline(f"{name} {example}").status in ((0, 1) if name == "check" else (0,))
+            expected = {"check": (0, 1), "monitor": (1,)}.get(name, (0,))
+            assert cutline(f"{name} {example}").status in expected

@@ -153,8 +153,8 @@ COMMANDS = {
         "Tell whether a saved policy's bounds still hold on a log, and if not, why.",
         (*flags.WATCH, *(flag for flag in flags.OF_FILES if flag.name not in flags.SET_BY_POLICY)),
         (
-            "policy.json examples/payments_log.parquet --time ts",
-            "policy.json examples/payments_log.parquet --time ts --every month --by channel --html log.html",
+            "examples/payments_policy.json examples/payments_log.parquet --time ts",
+            "examples/payments_policy.json examples/payments_log.parquet --time ts --every month",
         ),
         takes_policy=True,
     ),
