@@ -234,6 +234,11 @@ def test_flags(command):
     assert {flag.name for flag in COMMANDS[command].flags} >= words(FLAGS[command] + SHARED_FLAGS)
 
 
+def test_flags_of_apply():
+    expected = "--out --keep --sql --dialect --score --pred --drop-missing --missing --sheet --encoding"
+    assert {flag.name for flag in COMMANDS["apply"].flags} >= words(f"{expected} --separator --skip-lines")
+
+
 @pytest.fixture(scope="module")
 def results():
     binary = cl.evaluate(Y, SCORES, fp_cost=1, fn_cost=2, by={"site": [0, 0, 1, 1]}).choose()

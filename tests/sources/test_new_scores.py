@@ -4,7 +4,7 @@ import polars as pl
 import pytest
 
 from cutline import InputError, evaluate
-from cutline._sources.new_scores import load_scores
+from cutline._sources.new_scores import Wanted, load_scores
 
 CLASSES = ("cat", "dog", "fox")
 ROWS = [[0.7, 0.2, 0.1], [0.1, 0.3, 0.6]]
@@ -33,18 +33,18 @@ def test_the_shape_is_kept(given):
 )
 def test_named_columns_are_put_in_the_order_of_the_classes(library, columns, names):
     frame = library(dict(reversed(list(zip(columns, np.transpose(ROWS), strict=True)))))
-    assert load_scores(frame, names=names, classes=CLASSES).values.tolist() == ROWS
+    assert load_scores(frame, Wanted(names, CLASSES)).values.tolist() == ROWS
 
 
 def test_a_known_name_in_another_place_is_refused():
     frame = pd.DataFrame(ROWS, columns=["b", "a", "z"])
-    assert refused(frame, names=("a", "b", "c"), classes=CLASSES) == "column-order"
-    assert load_scores(frame, names=("u", "v", "w"), classes=CLASSES).values.tolist() == ROWS
+    assert refused(frame, Wanted(("a", "b", "c"), CLASSES)) == "column-order"
+    assert load_scores(frame, Wanted(("u", "v", "w"), CLASSES)).values.tolist() == ROWS
 
 
-def test_a_file_gives_the_columns_that_were_evaluated(save, budget):
+def test_a_file_gives_the_columns_that_were_evaluated(save):
     path = save("c;id;a;b\n0,1;1;0,7;0,2\n0,6;2;0,1;0,3\n")
-    found = load_scores(data=path, names=("a", "b", "c"), classes=CLASSES, memory_budget=budget)
+    found = load_scores(None, Wanted(("a", "b", "c"), CLASSES), data=path)
     assert (found.values.tolist(), found.missing) == (ROWS, None)
     assert refused(data=path) == "bad-argument"
 
@@ -68,7 +68,7 @@ def test_missing_scores_are_refused_or_marked(given):
     ],
 )
 def test_what_is_no_score_is_refused(given, classes, code):
-    assert refused(given, classes=classes) == code
+    assert refused(given, Wanted(classes=classes)) == code
 
 
 @pytest.mark.parametrize("columns", [["p_cat", "p_dog", "p_fox"], ["a", "b", "c"]])
@@ -86,6 +86,8 @@ def test_predict_tells_large_integers_apart(given):
 
 def test_a_confidence_is_read_with_its_prediction():
     data = {"s": [0.75, 0.75, 0.5], "said": ["Yes", "no", None]}
-    values, missing = load_scores("s", data=data, confidence_of=("said", "no", "yes"), drop_missing=True)
+    values, missing = load_scores(
+        "s", Wanted(confidence_of=("no", "yes"), predicted="said"), data=data, drop_missing=True
+    )
     assert (values[:2].tolist(), missing.tolist()) == ([0.75, 0.25], [False, False, True])
-    assert refused("s", data=data, confidence_of=("said", "cat", "dog")) == "unknown-label"
+    assert refused("s", Wanted(confidence_of=("cat", "dog"), predicted="said"), data=data) == "unknown-label"

@@ -6,6 +6,7 @@ from typing import Any
 
 import cutline
 from cutline._cli import flags
+from cutline._cli.apply import apply
 from cutline._cli.models import model_of_each_file, one_model, several_models
 from cutline._cli.values import usage_error
 from cutline._policy.fields import reviews
@@ -31,9 +32,9 @@ class Outcome:
 
 @dataclass(frozen=True)
 class Command:
-    """`run` takes the flags that were given, apart from those for output."""
+    """`run` takes the flags that were given, apart from those for output. Text that it gives is printed."""
 
-    run: Callable[[Arguments], Outcome]
+    run: Callable[[Arguments], Outcome | str]
     purpose: str
     flags: Sequence[flags.Flag]
     examples: Sequence[str]
@@ -116,7 +117,7 @@ COMMANDS = {
         (*flags.BOUNDS, *flags.GOAL, *flags.OF_FILES, *flags.SWEEP, *flags.SAVE),
         (
             "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.8 --confidence 0.9",
-            "examples/fraud.parquet --truth is_fraud --score champion --at-most alerts=200",
+            "examples/fraud.parquet --truth is_fraud --score champion --at-most alerts=200 --save rule.json",
             "examples/fraud.parquet --truth is_fraud --score champion --fp-cost 5 --fn-cost amount",
         ),
     ),
@@ -128,6 +129,13 @@ COMMANDS = {
             "examples/fraud.parquet --truth is_fraud --score champion --flag precision=0.9 --capacity 300",
             "examples/digits.csv --truth digit --accept accuracy=0.98 --confidence 0.95",
         ),
+    ),
+    "apply": Command(
+        apply,
+        "Decide new rows by a saved policy, or print it as SQL.",
+        flags.APPLY,
+        ("rule.json examples/fraud.parquet --keep card_id --out decisions.csv", "rule.json --sql"),
+        takes_policy=True,
     ),
     "compare": Command(
         lambda given: Outcome(_comparison(given)),

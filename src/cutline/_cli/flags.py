@@ -168,3 +168,20 @@ FIXED_COSTS = _under(
 # fmt: on
 
 OF_FILES = (*COLUMNS, *LABELS, *MEANING, *COSTS, *READING, *INTERVALS, *OUTPUT)
+_FORMS = ("--missing", "--sheet", "--encoding", "--separator", "--skip-lines")
+APPLY = (
+    *_under(
+        "output",
+        ("--out", "PATH", "where to write the decisions: .csv, .csv.gz or .parquet", {}),
+        ("--keep", "COLUMN", "copy this column to the output, such as an id; may be repeated", _MANY),
+        ("--sql", None, "print the policy as an SQL expression, and read no file", {}),
+        ("--dialect", "NAME", "of the SQL: ansi (the default), spark, bigquery or mysql", {}),
+    ),
+    *_under(
+        "reading",
+        ("--score", "COLUMN", "the scores, if not named as the policy's; repeat it by class", _OF_A_MODEL),
+        ("--pred", "COLUMN", "the same for the predicted class that a confidence is for", _OF_A_MODEL),
+        ("--drop-missing", None, "leave the decision empty where a score is missing, and do not refuse", {}),
+    ),
+    *(flag for flag in READING if flag.name in _FORMS),
+)

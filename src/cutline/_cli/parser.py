@@ -101,7 +101,8 @@ def _command_parser(name: str, command: Command) -> _Parser:
         parser.add_argument("policy", metavar="POLICY", help="a policy that --save wrote")
     if command.reads_files:
         formats = "CSV, TSV, Parquet, Arrow, JSON, xlsx or npz; a folder of parts; or - for standard input"
-        parser.add_argument("data", nargs="+", metavar="FILE", help=formats)
+        # With --sql there is no file. "*" would take none if a flag came before it.
+        parser.add_argument("data", nargs="+", metavar="FILE", help=formats).required = name != "apply"
     headings = dict.fromkeys(flag.heading for flag in command.flags)
     groups = {heading: parser.add_argument_group(heading) for heading in headings}
     for flag in command.flags:

@@ -26,6 +26,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         raise usage_error("--json and --markdown both take the place of the summary, so give one.")
     outputs = {f"--{name}": given.pop(name) for name in ("html", "sweep", "save") if name in given}
     html, sweep, save = map(outputs.get, ("--html", "--sweep", "--save"))
+    outputs |= {"--out": given["out"]} if "out" in given else {}
     bounded = [name for bounds in ("at_least", "at_most", "no_worse") for name in given.get(bounds, ())]
     for name in (*metrics, *bounded):
         lookup(name)
@@ -34,6 +35,8 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
 
     with progress_bar():
         outcome = command.run(given)
+        if isinstance(outcome, str):
+            return outcome, 0
         result = outcome.result
         written = _markdown if as_markdown else _text
         text = _json(outcome, metrics) if as_json else written(outcome, [*metrics, *bounded])

@@ -16,16 +16,19 @@ from cutline._output import replacing
 if TYPE_CHECKING:
     import polars as pl
 
-PARQUET = (".parquet", ".parq", ".pq")
 # What a spreadsheet would take for a formula, unless it is a number.
 _FORMULA, _NUMBER = r"^\s*[-+=@]|^[\t\r]", r"^\s*[-+][\d.,]*\d([eE][-+]?\d+)?%?\s*$|^[-+]inf$"
+
+
+def is_parquet(path: str) -> bool:
+    return Path(path).suffix.lower() in (".parquet", ".parq", ".pq")
 
 
 def write_table(path: str, frames: Iterable["pl.DataFrame"], inputs: Sequence[str]) -> None:
     """Write one or more frames with the same columns. The path's ending tells the format: CSV by default."""
     suffix = Path(path).suffix.lower()
     with replacing(path, inputs) as stream:
-        if suffix in PARQUET:
+        if is_parquet(path):
             _write_parquet(stream, iter(frames))
             return
         with gzip.GzipFile("", "wb", 6, stream) if suffix == ".gz" else nullcontext(stream) as text:

@@ -1,59 +1,74 @@
 """A policy's decisions on scores that have been read, and whether those scores suit it."""
 
+from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from cutline._policy.fields import PolicyFields, confidence_classes, review_cut
 from cutline._policy.thresholds import flags
-from cutline._sources.new_scores import NewScores, load_scores
+from cutline._sources.new_scores import NewScores, Wanted, load_scores
 from cutline._tally.batch import Array
 
 _SAMPLE, _ENOUGH_TO_TELL, _FAR = 10_000, 20, 10
 
 
+def wanted_by(policy: PolicyFields, y_pred: Any, from_table: bool) -> Wanted:
+    """What the policy's own scores were like. A table has the predicted classes where they were then."""
+    own = Wanted(policy.score_names, () if policy.task == "binary" else policy.classes, policy.score_signs)
+    if policy.score_type != "confidence":
+        return own
+    predicted = policy.columns.get("pred") if y_pred is None and from_table else y_pred
+    return replace(own, confidence_of=confidence_classes(policy), predicted=predicted)
+
+
 def read_scores(
-    policy: PolicyFields, scores: Any, data: Any = None, y_pred: Any = None, **reading: Any
+    policy: PolicyFields, scores: Any, data: Any = None, y_pred: Any = None, drop_missing: bool = False
 ) -> NewScores:
-    """New scores, read as the policy's own were. `reading` goes to `load_scores`."""
-    confidence_of = None
-    if policy.score_type == "confidence":
-        predicted = policy.columns.get("pred") if y_pred is None and data is not None else y_pred
-        confidence_of = (predicted, *confidence_classes(policy))
-    classes = () if policy.task == "binary" else policy.classes
-    return load_scores(
-        scores,
-        data=data,
-        names=policy.score_names,
-        classes=classes,
-        signs=policy.score_signs,
-        confidence_of=confidence_of,
-        **reading,
-    )
+    """New scores, read as the policy's own were."""
+    wanted = wanted_by(policy, y_pred, data is not None)
+    return load_scores(scores, wanted, data=data, drop_missing=drop_missing)
+
+
+def undecided(policy: PolicyFields, scores: NewScores) -> Array | None:
+    """Which decisions lack a score, if any does. Each label has its own score, and so its own gaps."""
+    values, missing = scores
+    if missing is None or policy.kind != "labels":
+        return missing
+    # Integers do not show which cell of a row is missing.
+    return np.isnan(values) if values.dtype.kind == "f" else np.repeat(missing[:, None], values.shape[1], 1)
 
 
 def decide(policy: PolicyFields, scores: Array) -> Array:
     """Each row's flag, flags, class or word. `scores` is (rows,) or (rows, classes)."""
     lower, cuts = policy.lower_is_positive, policy.cuts
+    if policy.kind == "threshold":
+        return flags(scores, cuts[0], lower)
+    if policy.kind == "labels":
+        return np.stack([flags(own, cut, lower) for own, cut in zip(scores.T, cuts, strict=True)], axis=1)
+    codes, words = answers(policy, scores)
+    return np.asarray(np.array(words, object if len(set(map(type, words))) > 1 else None)[codes])
+
+
+def answers(policy: PolicyFields, scores: Array) -> tuple[Array, Sequence[Any]]:
+    """Where there is one decision for each row: its position among the possible ones, and those."""
+    lower, cuts = policy.lower_is_positive, policy.cuts
     match policy.kind:
         case "threshold":
-            return flags(scores, cuts[0], lower)
+            return decide(policy, scores).view(np.uint8), (False, True)
         case "triage":
             reached = flags(scores, review_cut(policy), lower).view(np.uint8) + flags(scores, cuts[0], lower)
-            return np.asarray(np.array(["pass", "review", "flag"])[reached])
-        case "labels":
-            return np.stack([flags(own, cut, lower) for own, cut in zip(scores.T, cuts, strict=True)], axis=1)
-        case "best-class":
-            return best_class(policy, scores)
+            return reached, ("pass", "review", "flag")
         case "accept":
             top = scores.min(axis=1) if lower else scores.max(axis=1)
-            return np.where(flags(top, cuts[0], lower), "accept", "review")
+            return flags(top, cuts[0], lower).view(np.uint8), ("review", "accept")
+    return best_column(policy, scores), policy.classes
 
 
-def best_class(policy: PolicyFields, scores: Array) -> Array:
-    """Each row's class with the best score, the first of any that tie."""
-    labels = np.array(policy.classes, object if len(set(map(type, policy.classes))) > 1 else None)
-    return np.asarray(labels[scores.argmin(axis=1) if policy.lower_is_positive else scores.argmax(axis=1)])
+def best_column(policy: PolicyFields, scores: Array) -> Array:
+    """Each row's column with the best score, the first of any that tie."""
+    return np.asarray(scores.argmin(axis=1) if policy.lower_is_positive else scores.argmax(axis=1))
 
 
 def misfit(policy: PolicyFields, scores: Array) -> str | None:

@@ -11,7 +11,7 @@ from cutline import _arguments as arguments
 from cutline._errors import InputError
 from cutline._output import write_whole
 from cutline._policy import file, sql, wording
-from cutline._policy.deciding import decide, misfit, read_scores
+from cutline._policy.deciding import decide, misfit, read_scores, undecided
 from cutline._policy.fields import PolicyFields
 from cutline._tally.batch import Array
 
@@ -52,17 +52,11 @@ class Policy(PolicyFields):
         if scores is None and data is None:
             raise InputError("bad-argument", "There is nothing to decide: give scores, or a table as data=.")
         drop_missing = arguments.switch("drop_missing", drop_missing)
-        values, missing = read_scores(self, scores, data=data, y_pred=y_pred, drop_missing=drop_missing)
-        if doubt := misfit(self, values):
+        read = read_scores(self, scores, data=data, y_pred=y_pred, drop_missing=drop_missing)
+        if doubt := misfit(self, read.values):
             warnings.warn(doubt, stacklevel=2)
-        decisions = decide(self, values)
-        if not drop_missing:
-            return decisions
-        # Each label has its own score, and so its own gaps.
-        return np.ma.array(
-            decisions,
-            mask=False if missing is None else np.isnan(values) if self.kind == "labels" else missing,
-        )
+        decisions, gaps = decide(self, read.values), undecided(self, read)
+        return np.ma.array(decisions, mask=False if gaps is None else gaps) if drop_missing else decisions
 
     def to_sql(self, dialect: str = "ansi") -> str:
         """An SQL expression that decides each row as `apply` does, and is NULL where a score is NULL or NaN.

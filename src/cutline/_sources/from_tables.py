@@ -29,7 +29,7 @@ from cutline._sources.readers.second_files import ReferenceJoin, TruthJoin, list
 from cutline._sources.readers.settings import read_options
 from cutline._sources.request import Dataset, Request
 from cutline._tally.batch import prediction_column, score_column
-from cutline._tally.progress import track
+from cutline._tally.progress import reporter, track
 
 _SOURCES = ("data", "truth_file", "against_file")
 # The fields of the first model, which `against_file` holds, and of the second.
@@ -43,7 +43,7 @@ def from_tables(request: Request) -> Dataset:
     with read_tables(request) as (layout, chunks, files):
         builder = SpillingBuilder(layout, request)
         try:
-            for chunk, place in track(chunks, "Reading"):
+            for chunk, place in chunks:
                 builder.add(chunk, place)
             dataset = builder.finish()
         except BaseException:
@@ -71,34 +71,44 @@ class Tables:
 
     def __init__(self, request: Request, stack: ExitStack, keep: Sequence[str] = ()) -> None:
         self.request, self.stack, self.given = request, stack, inputs(request)
-        self.options, self.keep = read_options(request, self.given, keep), keep
+        self.options = read_options(request, self.given, keep)
         self.files: list[File] = []
         self.readers = self._open(request.data, self.options)
         self.first, self.joins = next(self.readers), list[Join]()
+        self.parts = len(self.files)
         stack.enter_context(self.first.advising())
         self.found, self.fields, truth = self._find_columns()
         read = {key: field for key, field in self.fields.items() if key != "key"}
         layout = make_layout(request, read, self.fields, [file.name for file in self.files])
         self.layout = replace(layout, has_types=truth.has_types)
-        self.kept_names = [self.first.names[self.first.header.find(name, "--keep")] for name in keep]
+        self.kept = list(dict.fromkeys(self.first.header.find(name, "--keep") for name in keep))
 
     def chunks(self) -> Iterator[tuple[Chunk, Place, list[pl.Series]]]:
         """Each chunk's fields, where its rows are, and its kept columns."""
-        for reader in chain([self.first], self.readers):
+        readers, names = chain([self.first], self.readers), [self.first.names[i] for i in self.kept]
+        for reader in track(readers, "Files", self.parts) if self.parts > 1 else readers:
             same = reader.names == self.first.names
             found = self.found if same else self._find_again(reader)
-            kept = [reader.header.find(name, "--keep") for name in (self.keep if same else self.kept_names)]
+            kept = self.kept if same else [reader.header.find(name, "--keep") for name in names]
             used = {index for columns in found.values() for index in columns}
             text = {index for key, columns in found.items() if not Field(key).numeric for index in columns}
             converter = Converter(self.layout.missing, from_text=reader.is_text)
-            for cells, place in reader.read(sorted({*used, *kept}), used - text - {*kept}):
+            columns = sorted({*used, *kept})
+            total = reader.count_chunks(columns) if reporter.get() else None
+            for cells, place in track(reader.read(columns, used - text - {*kept}), "Reading", total):
                 if len(cells[min(used)]):
-                    series = {key: [cells[index] for index in columns] for key, columns in found.items()}
+                    series = {key: [cells[index] for index in own] for key, own in found.items()}
                     for join in self.joins:
                         place = join.add_to(series, place)
-                    yield self._convert(series, converter, place), place, [cells[index] for index in kept]
+                    own = [cells[index].alias(name) for index, name in zip(kept, names, strict=True)]
+                    own = own if reader.has_types else [_without_blanks(each) for each in own]
+                    yield self._convert(series, converter, place), place, own
         for join in self.joins:
             join.check()
+
+    def none_kept(self) -> list[pl.Series]:
+        """The kept columns with no rows."""
+        return [pl.Series(self.first.names[index], dtype=self.first.dtype(index)) for index in self.kept]
 
     def _open(self, source: Any, options: ReadOptions) -> Generator[Reader]:
         files = find(_paths(source), self.stack)
@@ -178,6 +188,11 @@ class Tables:
             own = next((join.converter for join in self.joins if key in join.columns), converter)
             chunk[key] = own.convert(columns, field, place.of(key))
         return chunk
+
+
+def _without_blanks(cells: pl.Series) -> pl.Series:
+    """An empty cell of a text file is null, whichever parser has read it."""
+    return cells.replace("", None) if cells.dtype == pl.String else cells
 
 
 def _refuse_after_fork() -> None:

@@ -1,6 +1,7 @@
 """Scores that come without a truth, for a policy to decide on. They are read as `evaluate` reads them."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -16,7 +17,7 @@ from cutline._sources.fields import EXACT, Place, listing
 from cutline._sources.from_memory import is_in_memory, is_spark, read_columns
 from cutline._sources.layout import Layout
 from cutline._sources.request import Request, Signs
-from cutline._sources.spelling import MISSING, Label, fold, heading, plain
+from cutline._sources.spelling import MISSING, Label, fold, heading, number, plain
 from cutline._tally.batch import Array, prediction_column, score_column
 
 _KEY, _PRED = score_column(0), prediction_column(0)
@@ -29,98 +30,118 @@ class NewScores(NamedTuple):
     missing: Array | None
 
 
+@dataclass(frozen=True)
+class Wanted:
+    """What the evaluated scores were like, and the steps that bring new ones to that form."""
+
+    # What their columns were called, if anything.
+    names: Sequence[str] = ()
+    # The class or label of each column. A single column has none.
+    classes: Sequence[Label] = ()
+    # How a column for each class became one score, if it did.
+    signs: Signs = ()
+    # For scores that are a confidence: the negative and the positive class, and the predicted ones, as
+    # values or a column's name.
+    confidence_of: tuple[Label | None, Label] | None = None
+    predicted: Any = None
+
+    def __post_init__(self) -> None:
+        if self.confidence_of and self.predicted is None:
+            raise InputError(
+                "unsupported",
+                "A confidence does not tell which class it is for. Apply the policy to a table that has the "
+                "predicted class too, or evaluate the positive's probability.",
+            )
+
+    def numbers(self, chunk: Chunk, layout: Layout, place: Place) -> Numbers:
+        """A chunk's columns of scores. Among floats, each missing cell is NaN."""
+        column = chunk[_KEY]
+        assert isinstance(column, Numbers)
+        values, missing = check_numbers(column, layout.fields[_KEY], layout, place)[0]
+        if missing is not None and values.dtype.kind == "f":
+            for stand_in in set(map(number, layout.missing)) - {None}:
+                values = np.where(values == stand_in, np.nan, values)
+        return Numbers(values, missing)
+
+    def ranked(self, read: Numbers, chunk: Chunk, layout: Layout) -> Numbers:
+        """The same scores, unless they are a confidence, which becomes a probability."""
+        pair = self.confidence_of
+        return _probability(read, chunk[_PRED], layout.fields[_PRED], pair) if pair else read
+
+    def arranged(self, read: Numbers, own: tuple[str, ...]) -> NewScores:
+        """Columns with the names `own`, put in the order of the classes or made into one score."""
+        values, classes, signs = read.values.T, self.classes, self.signs
+        subtracts = any(sign < 0 for _, sign in signs)
+        # The positive class's column alone will do, unless the other is to be subtracted from it.
+        if signs and (values.shape[1:] not in ((), (1,)) or subtracts):
+            classes = [label for label, _ in signs]
+        elif len(own) == 1 and (own[0], 0) in zip(self.names, dict(signs).values(), strict=False):
+            field = Field(_KEY, own)
+            raise field.refusal("column-order", f"{field} was the score of another class than the positive.")
+        values = values[:, 0] if not classes and values.shape[1:] == (1,) else values
+        if values.shape[1:] != ((len(classes),) if classes else ()):
+            wanted = f"{len(classes)} columns" if classes else "one column"
+            message = f"The scores to predict from need {wanted}, and have shape {values.shape}."
+            raise InputError("bad-shape", message)
+        if classes and len(own) > 1:
+            values = values[:, _order(Field(_KEY, own), self.names, list(classes))]
+        if signs and classes:
+            if values.dtype.kind != "f" and subtracts and (abs(values) > EXACT).any():
+                raise inexact(Field(_KEY, own))
+            values = one_column(values.T, signs)
+        return NewScores(values, read.missing if read.missing is not None and read.missing.any() else None)
+
+
+_ONE_COLUMN = Wanted()
+
+
 def load_scores(
-    y_score: Any = None,
-    *,
-    data: Any = None,
-    names: Sequence[str] = (),
-    classes: Sequence[Label] = (),
-    signs: Signs = (),
-    confidence_of: tuple[Any, Label | None, Label] | None = None,
-    drop_missing: bool = False,
-    **reading: Any,
+    y_score: Any = None, wanted: Wanted = _ONE_COLUMN, *, data: Any = None, drop_missing: bool = False
 ) -> NewScores:
-    """New scores, exactly as they were given, with their columns in the order of `classes`.
+    """New scores, exactly as they were given, with their columns in the order of the classes.
 
     Args:
-        y_score: An array or a frame, or with `data` the names of columns, which are by default `names`.
+        y_score: An array or a frame, or with `data` the names of columns, by default the evaluated ones.
+        wanted: What the evaluated scores were like.
         data: Any table or path that `evaluate` takes, but for Spark's.
-        names: What the columns of the evaluated scores were called, if anything.
-        classes: The class or label of each column. Leave it out for a single column.
-        signs: How a column for each class became one score, if it did.
-        confidence_of: For scores that are a confidence: the predicted classes, as values or a column's name,
-            then the negative and the positive class.
         drop_missing: Mark the rows with a missing score, and do not refuse them.
-        reading: How to read a file: `missing`, `sheet`, `encoding` and the like.
     """
     if data is None and (isinstance(y_score, Number) or getattr(y_score, "ndim", None) == 0):
-        one = load_scores(
-            [y_score], classes=classes, signs=signs, confidence_of=confidence_of, drop_missing=drop_missing
-        )
+        one = load_scores([y_score], wanted, drop_missing=drop_missing)
         return NewScores(one.values.reshape(()), None if one.missing is None else np.array(True))
-    if confidence_of and confidence_of[0] is None:
-        message = (
-            "A confidence does not tell which class it is for. Apply the policy to a table that has the "
-        )
-        raise InputError(
-            "unsupported", message + "predicted class too, or evaluate the positive's probability."
-        )
     own: tuple[str, ...] = ()
-    if (
-        type(y_score) is np.ndarray
-        and y_score.dtype.kind in "fiu"
-        and data is None
-        and not (reading or confidence_of)
-    ):
-        values, missing = y_score, np.isnan(y_score)
-        missing = np.asarray(missing.any(axis=1)) if missing.ndim == 2 else missing
+    is_plain = type(y_score) is np.ndarray and y_score.dtype.kind in "fiu"
+    if is_plain and data is None and not wanted.confidence_of:
+        cells = np.isnan(y_score)
+        read = Numbers(y_score.T, np.asarray(cells.any(axis=1)) if cells.ndim == 2 else cells)
     else:
-        given = list(names) if y_score is None and data is not None and names else y_score
-        models = {"model": (given, confidence_of and confidence_of[0])}
-        request = Request(models=models, data=data, needs_truth=False, **reading)
-        values, missing, own = _read(request, len(classes or signs), confidence_of and confidence_of[1:])
-    # The positive class's column alone will do, unless the other is to be subtracted from it.
-    if signs and (values.shape[1:] not in ((), (1,)) or any(sign < 0 for _, sign in signs)):
-        classes = [label for label, _ in signs]
-    values = values[:, 0] if not classes and values.shape[1:] == (1,) else values
-    if values.shape[1:] != ((len(classes),) if classes else ()):
-        wanted = f"{len(classes)} columns" if classes else "one column"
-        message = f"The scores to predict from need {wanted}, and have shape {values.shape}."
-        raise InputError("bad-shape", message)
-    if classes and len(own) > 1:
-        values = values[:, _order(Field(_KEY, own), names, list(classes))]
-    if missing.any() and not drop_missing:
-        count, first = np.isnan(values).sum() or missing.sum(), missing.argmax()
+        given = list(wanted.names) if y_score is None and data is not None and wanted.names else y_score
+        request = Request(models={"model": (given, wanted.predicted)}, data=data, needs_truth=False)
+        read, own = _read(request, wanted)
+    scores = wanted.arranged(read, own)
+    if scores.missing is not None and not drop_missing:
+        count, first = np.isnan(read.values).sum() or scores.missing.sum(), scores.missing.argmax()
         message = f"{count:,} of the scores to predict from are missing, the first at index {first}."
         raise InputError("missing-values", message)
-    if signs and classes:
-        if values.dtype.kind != "f" and any(sign < 0 for _, sign in signs) and (abs(values) > EXACT).any():
-            raise inexact(Field(_KEY, own))
-        values = one_column(values.T, signs)
-    return NewScores(values, missing if missing.any() else None)
+    return scores
 
 
-def _read(
-    request: Request, columns: int, pair: tuple[Label | None, Label] | None
-) -> tuple[Array, Array, tuple[str, ...]]:
-    """The scores with rows first, the rows that lack one, and the names of the columns."""
+def _read(request: Request, wanted: Wanted) -> tuple[Numbers, tuple[str, ...]]:
+    """All the scores, and the names of their columns."""
     parts, field = [], Field(_KEY)
     try:
         for layout, chunk, place in _chunks(request):
-            column, field = chunk[_KEY], layout.fields[_KEY]
-            assert isinstance(column, Numbers)
-            parts.append(check_numbers(column, field, layout, place)[0])
-            if pair:
-                parts[-1] = _probability(parts[-1], chunk[_PRED], layout.fields[_PRED], pair)
+            field = layout.fields[_KEY]
+            parts.append(wanted.ranked(wanted.numbers(chunk, layout, place), chunk, layout))
     except InputError as error:
         if error.code != "not-a-number":
             raise
         cause = error.message.rpartition(" which is not a number.")[0].removesuffix(",") or error.message[:-1]
         raise InputError("bad-argument", f"The scores to predict from must be numbers: {cause}.") from None
     if not parts:
-        return np.empty((0, columns or 1)), np.empty(0, bool), ()
+        return Numbers(np.empty((len(wanted.classes or wanted.signs) or 1, 0))), ()
     missing = [np.zeros(values.shape[-1], bool) if rows is None else rows for values, rows in parts]
-    return joined([part.values for part in parts], field).T, np.concatenate(missing), field.names
+    return Numbers(joined([part.values for part in parts], field), np.concatenate(missing)), field.names
 
 
 def _probability(

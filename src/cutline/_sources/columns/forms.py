@@ -54,6 +54,9 @@ def stacked(parts: Sequence[Numbers], field: Field) -> Numbers:
     """Several columns as one (columns, rows) array."""
     missing = [part.missing for part in parts if part.missing is not None]
     values = joined([part.values[None] for part in parts], field, axis=0)
+    for own, part in zip(values, parts, strict=True):
+        if part.missing is not None and values.dtype.kind == "f":
+            own[part.missing] = np.nan
     return Numbers(values, np.any(missing, axis=0) if missing else None)
 
 

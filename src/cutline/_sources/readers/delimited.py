@@ -58,6 +58,9 @@ class DelimitedReader(Reader):
             raise opened.refusal("bad-quotes", _OPEN_QUOTE)
         self.grid.finish(self._last_records(*last))
 
+    def count_chunks(self, columns: Sequence[int]) -> int | None:
+        return self.text.count_blocks(self.options.chunk_bytes)
+
     def _parse(self, block: bytes, line: int, columns: Sequence[int], floats: set[int]) -> RawChunk:
         """The rows of a block that begins on `line`. One that goes on past it is left in `unfinished`."""
         spaced = f'[\n{re.escape(self.separator)}] +"'.encode()

@@ -58,12 +58,23 @@ class FrameReader(Reader):
         self.names = self.schema.names()
 
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
-        place, types = Place(self.file, "row", int(self.file is not None)), self.schema.dtypes()
-        rows = self.options.chunk_rows(sum(16 if types[index].is_nested() else 1 for index in columns))
+        place, rows = Place(self.file, "row", int(self.file is not None)), self._chunk_rows(columns)
         with parsing(self.file):
             for frame in self.frame.select(pl.nth(columns)).collect_batches(chunk_size=rows):
                 yield dict(zip(columns, frame, strict=True)), place
                 place = place.after(len(frame))
+
+    def count_chunks(self, columns: Sequence[int]) -> int | None:
+        # A file's footer tells its rows. A query would have to run.
+        with parsing(self.file):
+            rows = self.file and self.frame.select(pl.len()).collect().item()
+        return -(-rows // self._chunk_rows(columns)) if rows else None
+
+    def dtype(self, index: int) -> pl.DataType:
+        return self.schema[self.names[index]]
+
+    def _chunk_rows(self, columns: Sequence[int]) -> int:
+        return self.options.chunk_rows(sum(16 if self.dtype(index).is_nested() else 1 for index in columns))
 
 
 class DuckDBReader(Reader):

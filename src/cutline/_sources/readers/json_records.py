@@ -58,6 +58,9 @@ class JsonReader(Reader):
             else:
                 yield self._chunk(list(self._records([(block, line)])), columns)
 
+    def count_chunks(self, columns: Sequence[int]) -> int | None:
+        return None if self.document else self.text.count_blocks(self.options.chunk_bytes)
+
     def _chunk(self, records: list[Numbered], columns: Sequence[int]) -> RawChunk:
         def column(name: str) -> pl.Series:
             values = [record.get(name) for _, record in records]

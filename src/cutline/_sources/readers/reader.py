@@ -91,6 +91,14 @@ class Reader(ABC):
     def read(self, columns: Sequence[int], numeric: Collection[int] = ()) -> Iterator[RawChunk]:
         """The columns at these positions. Those that are also in `numeric` may be parsed as floats."""
 
+    def count_chunks(self, columns: Sequence[int]) -> int | None:
+        """About how many chunks `read` will give, if that is quick to tell."""
+        return None
+
+    def dtype(self, index: int) -> pl.DataType:
+        """The type of a column that has no rows to show it."""
+        return pl.String()
+
     def sample(self) -> list[list[object]]:
         """The first cells of every column."""
         everything, reader = range(len(self.names)), copy(self)

@@ -72,10 +72,17 @@ class Text:
             self._settle("cp1252" if _is_western(sample) else _detect(sample))
             yield from self.blocks(size, line, cut)
 
+    def count_blocks(self, size: int) -> int | None:
+        """About how many blocks of this size there are, unless the file is compressed."""
+        return None if self._is_compressed() else -(-self.path.stat().st_size // size)
+
+    def _is_compressed(self) -> bool:
+        return first_bytes(self.path).startswith(b"\x1f\x8b")
+
     @contextmanager
     def _open(self, encoding: str, line: int = 1) -> Iterator[io.TextIOWrapper]:
         with parsing(self.file, EOFError, zlib.error):
-            raw = gzip.open(self.path) if first_bytes(self.path)[:2] == b"\x1f\x8b" else self.path.open("rb")  # noqa: SIM115
+            raw = gzip.open(self.path) if self._is_compressed() else self.path.open("rb")  # noqa: SIM115
             with io.TextIOWrapper(raw, encoding) as stream:
                 deque(islice(stream, line - 1), maxlen=0)
                 yield stream

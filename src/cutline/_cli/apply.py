@@ -1,0 +1,148 @@
+"""`cutline apply`: a policy's decision on each row of a file, or the policy as SQL."""
+
+import logging
+import math
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from cutline._cli.models import one_model
+from cutline._cli.tables import is_parquet, write_table
+from cutline._cli.values import usage_error
+from cutline._policy.deciding import answers, best_column, decide, misfit_range, undecided, wanted_by
+from cutline._policy.policy import Policy
+from cutline._tally.batch import Array
+from cutline._words import counted, percent, safe
+
+if TYPE_CHECKING:
+    import polars as pl
+
+    from cutline._sources.new_rows import ScoredRows
+
+_MOST_SHOWN = 20
+_NOT_WRITTEN = (".xlsx", ".xls", ".tsv", ".json", ".jsonl", ".ndjson", ".arrow", ".feather", ".npy", ".npz")
+
+
+def apply(given: dict[str, Any]) -> str:
+    """Write the decisions, and give the text for standard output."""
+    path = given.pop("policy")
+    if given.pop("sql", False):
+        if given.keys() - {"dialect"}:
+            raise usage_error("--sql prints the rule and reads no rows: give only the policy and --dialect.")
+        return Policy.load(path).to_sql(**given)
+    if "dialect" in given:
+        raise usage_error("--dialect goes with --sql.")
+    if "data" not in given or "out" not in given:
+        raise usage_error("Give the policy, a file of scores and --out PATH, or the policy and --sql.")
+    policy, out, model = Policy.load(path), given.pop("out"), one_model(given.pop("models", ()))
+    if out.lower().removesuffix(".gz").endswith(_NOT_WRITTEN):
+        raise usage_error(f"--out cannot write the format of {out}. End it in .csv, .csv.gz or .parquet.")
+    if model["y_score"] is None and not policy.score_names:
+        raise usage_error("The policy was set on scores that had no name. Name their column with --score.")
+    if model["y_pred"] is not None and policy.score_type != "confidence":
+        raise usage_error("--pred is for a policy whose scores are a confidence, and this one's are not.")
+    from cutline._sources.new_rows import stream_rows  # It loads Polars.
+
+    decisions = _Decisions(policy, as_text=not is_parquet(out))
+    with stream_rows(wanted_by(policy, model["y_pred"], True), model["y_score"], **given) as (chunks, paths):
+        write_table(out, decisions.frames(chunks), paths)
+    if decisions.low <= decisions.high and (
+        doubt := misfit_range(policy, decisions.low, decisions.high, decisions.rows - decisions.gaps)
+    ):
+        logging.getLogger("cutline").warning("%s", doubt)
+    return f"Wrote {counted(decisions.rows, 'row')} to {safe(out)}{decisions.summary()}"
+
+
+@dataclass
+class _Decisions:
+    """Decides chunks of rows, and keeps count of what it has seen."""
+
+    policy: Policy
+    as_text: bool
+    rows: int = 0
+    # The rows that lack a score.
+    gaps: int = 0
+    low: float = math.inf
+    high: float = -math.inf
+    counts: Counter[str] = field(default_factory=Counter)
+
+    def frames(self, chunks: Iterable["ScoredRows"]) -> Iterator["pl.DataFrame"]:
+        import polars as pl
+
+        for chunk in chunks:
+            values, missing = chunk.scores
+            own = self._columns(values, undecided(self.policy, chunk.scores))
+            self._note(values, missing)
+            # The shortest digits of a float32 are another number, which the policy might decide otherwise.
+            scores = [
+                each.cast(pl.Float64) if self.as_text and each.dtype.is_float() else each
+                for each in chunk.columns
+            ]
+            read = [*(each for each in chunk.kept if each.name not in {s.name for s in scores}), *scores]
+            names = _distinct([each.name for each in read], [each.name for each in own])
+            yield pl.DataFrame([*(each.alias(name) for each, name in zip(read, names, strict=True)), *own])
+
+    def _columns(self, scores: Array, gaps: Array | None) -> list["pl.Series"]:
+        import polars as pl
+
+        policy, blank = self.policy, None if gaps is None else gaps.T
+        if policy.kind == "labels":
+            flags = zip(policy.classes, decide(policy, scores).T, strict=True)
+            columns = [pl.Series(f"decision_{label}", own) for label, own in flags]
+            if blank is not None:
+                columns = [each.set(pl.Series(own), None) for each, own in zip(columns, blank, strict=True)]
+            for label, column in zip(policy.classes, columns, strict=True):
+                self.counts[f"flag {label}"] += int(column.sum())
+            return columns
+        codes, words = answers(policy, scores)
+        found = np.bincount(codes if blank is None else codes[~blank], minlength=len(words))
+        shown = ("pass", "flag") if policy.kind == "threshold" else map(str, words)
+        self.counts.update(dict(zip(shown, found.tolist(), strict=True)))
+        chosen = {"decision": (codes, words)}
+        if policy.task == "multiclass":
+            chosen["prediction"] = best_column(policy, scores), policy.classes
+        return [_spelled(name, *each, blank) for name, each in chosen.items()]
+
+    def _note(self, values: Array, missing: Array | None) -> None:
+        self.rows += len(values)
+        if missing is not None:
+            self.gaps, values = self.gaps + int(missing.sum()), values[~missing]
+        if values.size and not math.isfinite(float(values.min()) + float(values.max())):
+            values = values[np.isfinite(values)]
+        if values.size:
+            self.low, self.high = min(self.low, float(values.min())), max(self.high, float(values.max()))
+
+    def summary(self) -> str:
+        """How many rows got each decision, a line for each."""
+        if not self.rows:
+            return ""
+        counts = self.counts.most_common(_MOST_SHOWN) + [("missing score", self.gaps)] * bool(self.gaps)
+        lines = [(safe(word, 40), f"{count:,}", percent(count / self.rows)) for word, count in counts]
+        left, right, _ = (max(map(len, column)) for column in zip(*lines, strict=True))
+        text = "".join(f"\n  {word:<{left}}  {count:>{right}}  {share:>6}" for word, count, share in lines)
+        more = len(self.counts) - _MOST_SHOWN
+        return text + f"\n  and {more:,} rarer" * (more > 0)
+
+
+def _spelled(name: str, codes: Array, words: Sequence[Any], blank: Array | None) -> "pl.Series":
+    import polars as pl
+
+    # A column has one type, so classes of several become text.
+    known = pl.Series(name, words if len(set(map(type, words))) == 1 else list(map(str, words)))
+    column = known.gather(codes.astype(np.uint32))
+    return column if blank is None else column.set(pl.Series(blank), None)
+
+
+def _distinct(names: Sequence[str], taken: Sequence[str]) -> list[str]:
+    """The names, with `_input` after any that is taken. Databases take no note of case."""
+    seen, distinct = {name.lower() for name in taken}, []
+    for name in names:
+        own = name
+        while own.lower() in seen:
+            own += "_input"
+        seen.add(own.lower())
+        distinct.append(own)
+    return distinct
