@@ -57,7 +57,8 @@ def test_every_kind_of_policy_decides_as_in_python(apply, name):
     assert apply("in.parquet --keep id --drop-missing --out out.csv", case.policy).status == 0
     assert apply("out.csv --drop-missing --out again.csv", case.policy).status == 0
     for path in ("out.csv", "again.csv"):
-        assert decisions(pl.read_csv(path), case.policy) == case.decisions
+        # Polars leaves the doubled quotes in a header.
+        assert decisions(pl.read_csv(path, new_columns=cells(path)[0]), case.policy) == case.decisions
 
 
 @pytest.mark.parametrize("out", ["out.csv", "out.csv.gz", "out.parquet"])

@@ -199,11 +199,24 @@ def test_a_failed_save_leaves_the_old_file(policy, tmp_path, monkeypatch):
     path = tmp_path / "policy.json"
     path.write_text("old")
 
-    def fill_the_disk(self, content):
-        self.touch()
+    def fill_the_disk(self, target):
         raise OSError(28, "No space left on device")
 
-    monkeypatch.setattr(type(path), "write_bytes", fill_the_disk)
+    monkeypatch.setattr(type(path), "replace", fill_the_disk)
     with pytest.raises(cl.InputError, match="No space left"):
         policy.save(path)
     assert [(each.name, each.read_text()) for each in tmp_path.iterdir()] == [("policy.json", "old")]
+
+
+@pytest.mark.parametrize("task", ["binary", "multiclass", "multilabel"])
+def test_a_policy_of_a_column_of_lists(task):
+    width = 2 if task == "binary" else 3
+    scores = (np.eye(width) * 0.75 + 0.05).tolist()
+    truth = np.eye(3, dtype=int).tolist() if task == "multilabel" else list(range(width))
+    rows = pl.DataFrame({"y": truth, "probs": scores})
+    saved = cl.evaluate("y", "probs", data=rows, task=task, classes=range(width)).policy.to_dict()
+    policy = cl.Policy.from_dict(saved)
+    assert policy.apply(data=rows).tolist() == truth
+    assert ("probs[1] >= 0.5" in str(policy)) == (task != "multiclass")
+    with pytest.raises(cl.InputError, match="holds lists"):
+        policy.to_sql()

@@ -66,6 +66,16 @@ def reviews(policy: PolicyFields | None) -> bool:
     return policy is not None and policy.kind in ("triage", "accept")
 
 
+def score_width(policy: PolicyFields) -> int:
+    """How many scores a row has."""
+    return (len(policy.score_signs) or 1) if policy.task == "binary" else len(policy.classes)
+
+
+def reads_lists(policy: PolicyFields) -> bool:
+    """Whether one column held a list of scores for each row."""
+    return len(policy.score_names) == 1 < score_width(policy)
+
+
 def review_cut(policy: PolicyFields) -> float:
     """The score from which triage does not pass a row. With no clear cut, that is every score."""
     clear = policy.cuts[1]

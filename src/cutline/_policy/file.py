@@ -12,7 +12,7 @@ from typing import Any, TypeVar
 from cutline import _arguments as arguments
 from cutline._errors import InputError
 from cutline._policy.choice import Choice
-from cutline._policy.fields import PolicyFields, review_cut, reviews
+from cutline._policy.fields import PolicyFields, review_cut, reviews, score_width
 from cutline._policy.reference import Reference
 from cutline._policy.triage import TriageRequest
 
@@ -144,10 +144,9 @@ def _origin(document: Mapping[str, Any], rule: PolicyFields) -> dict[str, Any]:
     """The fields that say where the rule came from. A policy that is written by hand may lack any."""
     given = {key: value for key, value in document.items() if value is not None}
     texts = {key: _texts(key, given.get(key, [])) for key in ("score_names", "class_names", "sampling")}
-    widths = {
-        "score_names": (0, (len(rule.score_signs) or 1) if rule.task == "binary" else len(rule.classes))
-    }
-    for key, allowed in (widths | {"class_names": (0, len(rule.classes))}).items():
+    # One name may be that of a column of lists.
+    widths = {"score_names": (0, 1, score_width(rule)), "class_names": (0, len(rule.classes))}
+    for key, allowed in widths.items():
         if len(texts[key]) not in allowed:
             raise ValueError(f"it has {len(texts[key])} {key} for {len(rule.classes)} classes")
     columns, costs = (_typed(key, given.get(key, {}), dict) for key in ("columns", "costs"))

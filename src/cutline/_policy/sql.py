@@ -9,7 +9,7 @@ from decimal import Decimal
 
 from cutline import _arguments as arguments
 from cutline._errors import InputError
-from cutline._policy.fields import PolicyFields, confidence_classes, review_cut
+from cutline._policy.fields import PolicyFields, confidence_classes, reads_lists, review_cut
 from cutline._words import listed
 
 # Each class is compared with every later one.
@@ -95,6 +95,12 @@ def _scores(policy: PolicyFields, dialect: _Dialect) -> list[str]:
     """What is ranked: one expression, or one for each class. Columns that had no names get plain ones."""
     if policy.task == "multiclass" and len(policy.classes) > _MOST_CLASSES:
         raise InputError("too-many-classes", f"SQL is written for at most {_MOST_CLASSES} classes.")
+    if reads_lists(policy):
+        raise InputError(
+            "unsupported",
+            f"SQL needs a column for each class, and {policy.score_names[0]!r} holds lists, which databases "
+            "index in different ways. Set the policy on such columns.",
+        )
     labels = [label for label, _ in policy.score_signs] if policy.task == "binary" else policy.classes
     names = [
         dialect.name(name)

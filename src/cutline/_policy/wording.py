@@ -4,7 +4,7 @@ import math
 
 from cutline._measures.registry import lookup
 from cutline._policy.choice import Choice
-from cutline._policy.fields import PolicyFields, confidence_classes, cut_text
+from cutline._policy.fields import PolicyFields, confidence_classes, cut_text, reads_lists, score_width
 from cutline._policy.triage import TriageRequest
 from cutline._words import counted, listed, number, percent, safe
 
@@ -60,6 +60,8 @@ def reach(policy: PolicyFields, index: int = 0) -> str:
 def ranked(policy: PolicyFields, index: int = 0) -> str:
     """What the cut at `index` is compared with."""
     names = list(map(safe, policy.score_names))
+    if reads_lists(policy):
+        names = [f"{names[0]}[{position}]" for position in range(score_width(policy))]
     if policy.task == "multiclass":
         return "best score"
     if policy.task == "multilabel":
