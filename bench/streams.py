@@ -29,14 +29,19 @@ def _write(path, rows, share):
             writer.write_table(pa.table(list(scored(_GROUP, share, seed)), schema=schema))
 
 
+def measured(*arguments):
+    """The seconds and peak bytes of a new Python process, and what it prints."""
+    start = time.perf_counter()
+    printed, _, peak = python("-c", _MEASURED, *arguments).strip().rpartition(b"\n")
+    return time.perf_counter() - start, int(peak) * (1 if sys.platform == "darwin" else 1024), printed
+
+
 def _evaluate(path, *flags):
     """Seconds, peak bytes, the confusion table and the metrics."""
-    start = time.perf_counter()
     command = ["-m", "cutline", "evaluate", path, "--truth", "label", "--score", "score", "--json", *flags]
-    document, _, peak = python("-c", _MEASURED, *command).strip().rpartition(b"\n")
-    duration, found = time.perf_counter() - start, json.loads(document)
-    values = [estimate["value"] for estimate in found["metrics"].values()]
-    return duration, int(peak) * (1 if sys.platform == "darwin" else 1024), found["confusion"], values
+    duration, peak, document = measured(*command)
+    found = json.loads(document)
+    return duration, peak, found["confusion"], [estimate["value"] for estimate in found["metrics"].values()]
 
 
 def run(sizes=(10_000_000, 100_000_000), shares=SHARES):
