@@ -8,6 +8,7 @@ CODES = {
     "needs-scores": "The request needs scores, and only hard predictions or counts were given.",
     "needs-amount": "`amount_recall`, `amount_precision` and `rank_by` need `amount`.",
     "needs-costs": "`cost` needs both `fp_cost` and `fn_cost`.",
+    "needs-labels": "The request rests on rows that have no labels, such as all the passed ones.",
     "needs-threshold": "The request needs a threshold, and the scores have no default one.",
     "needs-time": "A number per period needs `time`, with rows that cover a whole period.",
     "unsupported": "These features have no sound method together. The message names them.",

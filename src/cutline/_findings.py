@@ -7,6 +7,7 @@ CODES = {
     "rare-positives": "Positives are under 5% by weight, so ROC AUC and accuracy flatter the model.",
     "few-positives": "There are under 100 positives, so every number is uncertain.",
     "thin-audit": "Too few of the passed rows were labelled to know recall. It says how many more to label.",
+    "one-sided-labels": "Labels are absent or much rarer on one side of the decision.",
     "one-class": "Only one class occurs, so most metrics are undefined.",
     "hard-labels": "The scores hold only 0 and 1, so there is no ranking to speak of.",
     "worse-than-chance": "The scores rank negatives above positives. They are never flipped for you.",

@@ -102,6 +102,11 @@ CASES = [
     ("absent-classes", of(DIGITS, y_pred=DIGITS, classes=range(4)), of(DIGITS, y_pred=DIGITS)),
     ("never-predicted", of(DIGITS, y_pred=DIGITS % 2), of(DIGITS, y_pred=DIGITS, classes=range(4))),
     ("small-classes", of(DIGITS[1:], SURE[1:]), of(DIGITS, SURE)),
+    (
+        "one-sided-labels",
+        of(np.where(P > 0.5, Y, np.nan), P, drop_missing=True),
+        of(np.where(HALF, Y, np.nan), P, drop_missing=True),
+    ),
     ("dropped-rows", of([0, 1, 1], [0.1, 0.9, None], drop_missing=True), of(Y, P, drop_missing=True)),
 ]
 # These turn on how files spell labels, and are tested with the reading of files.

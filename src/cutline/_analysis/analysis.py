@@ -3,7 +3,7 @@
 import math
 import statistics
 from abc import ABC, abstractmethod
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, wraps
 from typing import Any, Self, TypeVar, TypeVarTuple
@@ -12,6 +12,7 @@ from weakref import WeakKeyDictionary
 from cutline import _arguments as arguments
 from cutline._analysis.confusion import ClassConfusion, Confusion
 from cutline._analysis.context import Context, Intervals
+from cutline._analysis.labelling import Blindness, Hidden, needs_labels
 from cutline._analysis.partition import Partition
 from cutline._errors import InputError
 from cutline._inference.estimate import Estimate, Measurement, Undefined
@@ -20,6 +21,7 @@ from cutline._measures.registry import lookup
 from cutline._policy.choice import Choice
 from cutline._policy.fields import cut_text
 from cutline._policy.policy import Policy
+from cutline._tally.batch import Array, Batch, take
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.point import Rule
 from cutline._tally.rows import Rows
@@ -131,6 +133,26 @@ class Analysis(ABC):
     @abstractmethod
     def measure(self, metric: Metric) -> Measurement: ...
 
+    @cached_property
+    def unlabelled(self) -> Batch | None:
+        """The sample of rows without a label, with those that this analysis finds blind marked too."""
+        rows = self.context.unlabelled
+        return rows and rows | {"blind": rows["blind"] | self.blind_rows(rows)}
+
+    @abstractmethod
+    def blind_rows(self, unlabelled: Batch) -> Array:
+        """Which of these rows lie where none has a label."""
+
+    @property
+    @abstractmethod
+    def blind(self) -> Blindness: ...
+
+    def require_labels(self, names: Iterable[str]) -> None:
+        """Refuse to have set a threshold by metrics that rest on blind rows."""
+        for name in names if self.blind else ():
+            if isinstance(found := self.measure(lookup(name)), Hidden):
+                raise needs_labels(f"set a threshold by {name}", found.reason)
+
     def required(self, metric: Metric) -> Measurement:
         """The measurement, or a refusal where input of this kind could never have it."""
         found = self.measure(metric)
@@ -190,9 +212,20 @@ class Analysis(ABC):
         )
         view, design, has_scores = self.problem.view, self.design.for_slice(), self.problem.has_scores
         return {
-            key: type(self)(context, BinaryProblem(rows, view, design, has_scores), policy)
+            key: type(self)(
+                replace(context, unlabelled=self._unlabelled_in(partition, key)),
+                BinaryProblem(rows, view, design, has_scores),
+                policy,
+            )
             for key, rows in partition.split(self.rows).items()
         }
+
+    def _unlabelled_in(self, partition: Partition, key: Any) -> Batch | None:
+        rows = self.unlabelled
+        if rows is None or partition.kept_apart or partition.codes not in rows:
+            return None
+        code = partition.keys.index(tuple(partition.values(key).values()))
+        return take(rows, rows[partition.codes] == code)
 
     @cached_property
     def slices(self) -> Mapping[Any, Self]:

@@ -10,11 +10,12 @@ import numpy as np
 from cutline._analysis.analysis import Analysis, lacking, refusal
 from cutline._analysis.budget import Periods
 from cutline._analysis.confusion import Confusion, in_user_units
+from cutline._analysis.labelling import Blindness, Hidden, blind_rows, blindness
 from cutline._errors import InputError
 from cutline._inference.best_threshold import threshold_interval
 from cutline._inference.calibration import Bin, Calibration, reliability
 from cutline._inference.cells import ThresholdMeasurement, as_threshold_metric
-from cutline._inference.estimate import Estimate, Measurement, joined
+from cutline._inference.estimate import Estimate, Measurement, Undefined, joined
 from cutline._inference.levels import TradeOffMeasurement
 from cutline._inference.losses import Mean
 from cutline._inference.ranks import RankingMeasurement
@@ -30,7 +31,7 @@ from cutline._policy.choice import Choice, Optimism, bounds_and_goal, choose
 from cutline._policy.thresholds import complement, shortest_decimal
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, Key
+from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, Batch, Key
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP, CellSums
@@ -78,6 +79,13 @@ class BinaryAnalysis(Analysis):
         """A table for reading each class's size. Any has them, so it is the one that costs least."""
         return self.point.table if self.point and self.point.rule.predicted else self.problem.margins
 
+    def blind_rows(self, unlabelled: Batch) -> Array:
+        return blind_rows(self.problem, self.rule, unlabelled)
+
+    @cached_property
+    def blind(self) -> Blindness:
+        return blindness(self.problem, self.rule, self.unlabelled) if self.unlabelled else Blindness()
+
     @property
     def size(self) -> int:
         return int(self.margins.count.sum())
@@ -99,8 +107,10 @@ class BinaryAnalysis(Analysis):
 
     @property
     def costs(self) -> Costs | None:
-        if self.context.costs is None or not (cost := as_threshold_metric(lookup("cost"), self.design)):
+        if self.context.costs is None or self.blind:
             return None
+        cost = as_threshold_metric(lookup("cost"), self.design)
+        assert cost is not None
         # Each cell's channel, summed over the cell's whole class.
         classes = self.margins.sums.reshape(-1, 2, 2).sum(axis=2)[cost.basis.channels, CLASS_OF_CELL]
         cells, ours = classes * cost.factors(self.design), self.value("cost")
@@ -155,7 +165,9 @@ class BinaryAnalysis(Analysis):
         view, has_scores = View(0, np.dtype(float)), self.problem.has_scores
         problem = BinaryProblem(MemoryRows(batch), view, replace(self.design, clustered=False), has_scores)
         scores = Scores(view.dtype, share, share) if has_scores else None
-        return BinaryAnalysis(self.context.for_baseline(scores), problem)
+        if rows := self.unlabelled if self.blind else None:
+            rows = rows | {key: batch[key][:1].repeat(len(rows["truth"])) for key in ("score0", "pred0")}
+        return BinaryAnalysis(self.context.for_baseline(scores, rows), problem)
 
     @property
     def per_class(self) -> tuple["BinaryAnalysis", "BinaryAnalysis"]:
@@ -200,7 +212,11 @@ class BinaryAnalysis(Analysis):
             under = problem.key_under(key)
             text = shortest_decimal(threshold, None if under is None else view.threshold(under), view.reverse)
         policy = replace(self.policy_at(threshold), short_cuts=(text,), request=choice)
-        return BinaryAnalysis(self.context, problem, policy, optimism)
+        found = BinaryAnalysis(self.context, problem, policy, optimism)
+        # The most recall is the most catches, however many the misses are.
+        goal = {choice.maximize or choice.minimize or "threshold"} - {"threshold", "recall"}
+        found.require_labels([*choice.at_least, *choice.at_most, *goal])
+        return found
 
     def alerts_allowed(self, per: str, limit: float, at_least: bool) -> float:
         """A bound on the alerts of one period, as one on all the alerts."""
@@ -208,6 +224,8 @@ class BinaryAnalysis(Analysis):
 
     def measure(self, metric: Metric) -> Measurement:
         found = self._measure(metric)
+        if self.blind.hides(metric, self.design) and not isinstance(found, Undefined):
+            return Hidden(metric, self.blind.cause)
         if self.context.is_part and is_of_the_top_rows(metric):
             found.note = joined(found.note, OWN_ALERTS)
         return found
@@ -245,7 +263,8 @@ class BinaryAnalysis(Analysis):
     @cached_property
     def _mirrored(self) -> "BinaryAnalysis":
         """The same answers with the negative class as the one to be caught."""
-        other = BinaryAnalysis(self.context.for_other_class(), self.problem.mirrored())
+        context = replace(self.context.for_other_class(), unlabelled=self.unlabelled)
+        other = BinaryAnalysis(context, self.problem.mirrored())
         policy = self.policy and other.policy_at(complement(self.threshold, self.problem.view))
         name = self.optimism and self._seen_from_other_class(self.optimism.metric)
         optimism = replace(self.optimism, metric=name) if self.optimism and name else None

@@ -10,13 +10,14 @@ from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.context import Context
+from cutline._analysis.labelling import needs_labels
 from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._analysis.partition import WHOLE, Partition
 from cutline._analysis.settings import Settings, display_names
 from cutline._errors import InputError
 from cutline._sources.request import Dataset
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import channel, filled
+from cutline._tally.batch import Batch, channel, filled
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.classes import with_best_column
 from cutline._tally.rows import Rows
@@ -47,11 +48,11 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
     if design.prevalence is not None:
         rows = _at_prevalence(rows, design.prevalence)
     _check_total_cost(rows, design)
+    unlabelled = dataset.unlabelled
     for index, model in enumerate(dataset.models):
         if dataset.task == "multiclass" and not model.has_predictions:
-            rows = rows.derive(
-                partial(with_best_column, index, settings.lower_is_positive.get(model.name, False))
-            )
+            answered = partial(with_best_column, index, settings.lower_is_positive.get(model.name, False))
+            rows, unlabelled = rows.derive(answered), unlabelled and answered(unlabelled)
     found: dict[str, Analysis] = {}
     for index, model in enumerate(dataset.models):
         context = Context(
@@ -67,6 +68,7 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             slices=slices,
             folds=folds,
             dropped_rows=dataset.dropped_rows,
+            unlabelled=unlabelled,
             paths=dataset.paths,
             findings=dataset.findings,
             has_time=dataset.has_time,
@@ -87,7 +89,18 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
         kind = BinaryAnalysis if dataset.task == "binary" else MulticlassAnalysis
         analysis = kind(context, problem.without_rows() if only_ranked else problem)
         found[model.name] = _at_start(analysis, settings.thresholds.get(model.name))
-    return found
+    return found if unlabelled is None else _with_blind_rows(found, unlabelled)
+
+
+def _with_blind_rows(models: dict[str, Analysis], unlabelled: Batch) -> dict[str, Analysis]:
+    """Rows that lack labels for what one model said of them are blind for all, and at any later threshold."""
+    blind = np.logical_or.reduce([each.blind_rows(unlabelled) for each in models.values()])
+    if blind.any() and next(iter(models.values())).design.prevalence is not None:
+        raise needs_labels("reweigh to a prevalence", "whole groups of rows have no labels")
+    return {
+        name: replace(each, context=replace(each.context, unlabelled=unlabelled | {"blind": blind}))
+        for name, each in models.items()
+    }
 
 
 def _at_start(analysis: Analysis, threshold: float | None) -> Analysis:

@@ -4,9 +4,11 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
+from cutline._analysis.labelling import of_label
 from cutline._analysis.partition import WHOLE, Partition
 from cutline._findings import Finding
 from cutline._sources.request import Scores, Task
+from cutline._tally.batch import Batch
 
 
 @dataclass(frozen=True)
@@ -38,6 +40,8 @@ class Context:
     # Set if the answers were made out of fold.
     folds: Partition = WHOLE
     dropped_rows: int = 0
+    # A sample of the rows that lack their truth, if any do.
+    unlabelled: Batch | None = None
     paths: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
     # Whether the rows are a slice or a fold.
@@ -66,7 +70,7 @@ class Context:
             self, classes=self.classes[::-1], names=self.names[::-1], costs=costs, right_costs=right
         )
 
-    def for_class(self, index: int) -> "Context":
+    def for_class(self, index: int, unlabelled: Batch | None) -> "Context":
         """One of several classes against the rest."""
         columns = {
             role: used[index] if role != "by" and isinstance(used, list) else used
@@ -89,10 +93,16 @@ class Context:
             columns=columns,
             has_predictions=predicted,
             scores=scores,
+            unlabelled=unlabelled and of_label(unlabelled, index),
         )
 
-    def for_baseline(self, scores: Scores | None) -> "Context":
+    def for_baseline(self, scores: Scores | None, unlabelled: Batch | None) -> "Context":
         columns = {role: used for role, used in self.columns.items() if role not in ("score", "pred", "by")}
         return replace(
-            self.for_part(), scores=scores, has_predictions=True, intervals=Intervals(), columns=columns
+            self.for_part(),
+            scores=scores,
+            has_predictions=True,
+            intervals=Intervals(),
+            columns=columns,
+            unlabelled=unlabelled,
         )

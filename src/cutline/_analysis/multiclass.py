@@ -8,6 +8,7 @@ import numpy as np
 from cutline._analysis.analysis import Analysis, lacking
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.confusion import ClassConfusion, in_user_units
+from cutline._analysis.labelling import Blindness, Hidden, blind_rows_of_several
 from cutline._errors import InputError
 from cutline._inference.averages import AverageMeasurement, RankingAverage, ThresholdAverage
 from cutline._inference.calibration import Calibration
@@ -65,6 +66,14 @@ class MulticlassAnalysis(Analysis):
     def rows(self) -> Rows:
         return self.one_vs_rest.rows
 
+    def blind_rows(self, unlabelled: Batch) -> Array:
+        return blind_rows_of_several(self.one_vs_rest, unlabelled)
+
+    @cached_property
+    def blind(self) -> Blindness:
+        parts = self.per_class if self.unlabelled else []
+        return Blindness(frozenset(side for part in parts for side in part.blind.sides))
+
     @property
     def size(self) -> int:
         if self.design.has_unknown:
@@ -101,7 +110,9 @@ class MulticlassAnalysis(Analysis):
         view = View(0, np.dtype(float))
         problem = BinaryProblem(rows, view, replace(self.design, clustered=False), classes.has_scores)
         scores = Scores(view.dtype, shares.min(), shares.max()) if classes.has_scores else None
-        return MulticlassAnalysis(self.context.for_baseline(scores), problem)
+        if unlabelled := self.unlabelled if self.blind else None:
+            unlabelled = unlabelled | constant_answer(answer, shares[:, None], unlabelled)
+        return MulticlassAnalysis(self.context.for_baseline(scores, unlabelled), problem)
 
     @cached_property
     def per_class(self) -> list[BinaryAnalysis]:
@@ -109,7 +120,7 @@ class MulticlassAnalysis(Analysis):
         for index, (problem, table) in enumerate(
             zip(self.one_vs_rest.problems, self.one_vs_rest.tables, strict=True)
         ):
-            part = BinaryAnalysis(self.context.for_class(index), problem, counted=table)
+            part = BinaryAnalysis(self.context.for_class(index, self.unlabelled), problem, counted=table)
             if self.policy and self.task == "multilabel":
                 own = slice(index, index + 1)
                 policy = replace(
@@ -163,6 +174,8 @@ class MulticlassAnalysis(Analysis):
             )
         if (lack := self._lacks(metric)) is not None:
             return lacking(metric, lack)
+        if self.blind.hides(metric.base if isinstance(metric, Average) else metric, design):
+            return Hidden(metric, self.blind.cause)
         if isinstance(metric, Loss | TopAccuracy):
             class_losses = metric.class_losses
             read = view.class_probabilities if isinstance(metric, Loss) else view.keys

@@ -12,6 +12,7 @@ from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.budget import Periods, Workload
 from cutline._analysis.confusion import ClassConfusion, Confusion, in_user_units
+from cutline._analysis.labelling import Blindness, Hidden
 from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._errors import InputError
 from cutline._inference.cells import ThresholdMeasurement
@@ -75,6 +76,13 @@ class TriageAnalysis(Analysis):
     def request(self) -> TriageRequest | None:
         return self.policy.request if isinstance(self.policy.request, TriageRequest) else None
 
+    def blind_rows(self, unlabelled: Batch) -> Array:
+        return self.plain.blind_rows(unlabelled)
+
+    @property
+    def blind(self) -> Blindness:
+        return self.plain.blind
+
     @property
     def size(self) -> int:
         return self.plain.size
@@ -101,6 +109,8 @@ class TriageAnalysis(Analysis):
         return [*priced, REVIEW_RATE.name, *(name for side in self.cuts for name in BOUNDED[side])]
 
     def measure(self, metric: Metric) -> Measurement:
+        if self.blind and metric.name in (REVIEW_RATE.name, "cost"):
+            return Hidden(metric, self.blind.cause)
         if metric is REVIEW_RATE:
             return _renamed("alert_rate", metric, self.reviewed)
         if not isinstance(metric.base if isinstance(metric, Average) else metric, ThresholdMetric):
@@ -201,6 +211,8 @@ class AbstentionAnalysis(TriageAnalysis):
         view, names = self.problem.view, ("wrong", "right")
         rows = self.rows.derive(partial(_best_is_right, view.model, view.reverse))
         context = replace(self.context, task="binary", classes=names, names=names, has_predictions=False)
+        if unlabelled := self.unlabelled:
+            context = replace(context, unlabelled=_best_is_right(view.model, view.reverse, unlabelled))
         answers = BinaryAnalysis(context, replace(self.problem, rows=rows))
         return {"accept": answers.under(answers.policy_at(*self.policy.cuts))}
 
@@ -226,6 +238,8 @@ class AbstentionAnalysis(TriageAnalysis):
         return point
 
     def _measure_own(self, metric: Metric) -> Measurement:
+        if (blind := self.cuts["accept"].blind).hides(lookup("precision"), self.design):
+            return Hidden(metric, blind.cause)
         return _renamed("precision", metric, self._accepted)
 
 

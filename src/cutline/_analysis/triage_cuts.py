@@ -42,7 +42,10 @@ def _within(analysis: Analysis, asked: TriageRequest, capacity: float | None) ->
         cut, method = choose_accept_cut(found.cuts["accept"].problem, asked, capacity, seed)
         cuts = (cut,)
     costs = {} if asked.review_cost is None else {"review_cost": asked.review_cost}
-    return found.under(replace(found.policy, cuts=cuts, request=replace(asked, method=method), costs=costs))
+    found = found.under(replace(found.policy, cuts=cuts, request=replace(asked, method=method), costs=costs))
+    others = ["cost"] * bool(costs) + ["review_rate"] * (capacity is not None)
+    found.require_labels([*asked.flag, *asked.clear, *asked.accept, *others])
+    return found
 
 
 def _weight(analysis: Analysis) -> float:

@@ -243,12 +243,12 @@ class Evaluation(Validation):
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).sweep()["recall"].to_list()
         [0.5, 0.5, 1.0, 1.0]
         """
-        from cutline._views.frames import sweep
+        from cutline._views.frames import sweep, without_hidden
 
-        problem = self._binary("sweep").problem
-        if not problem.has_scores:
+        analysis = self._binary("sweep")
+        if not analysis.problem.has_scores:
             raise refusal("sweep the thresholds", "scores")
-        return sweep(problem, thresholds)
+        return without_hidden(analysis, sweep(analysis.problem, thresholds))
 
     def to_frame(self, metrics: Sequence[str] = ()) -> "pl.DataFrame":
         """A row for each metric: of the whole, of each of several classes, and of each slice.

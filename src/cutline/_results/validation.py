@@ -52,6 +52,7 @@ class Validation(Result):
         """
         from cutline._views.frames import records
 
+        self._analysis.blind.refuse("give the gains")
         return records(usefulness.gains(self._scored("gains"), arguments.count("bands", bands, _MOST_BINS)))
 
     def decision_curve(self, thresholds: Sequence[float] | None = None) -> "pl.DataFrame":
@@ -66,6 +67,7 @@ class Validation(Result):
         from cutline._views.frames import records
 
         analysis = self._scored("decision_curve", probabilities=True)
+        analysis.blind.refuse("give the decision curve")
         risks = usefulness.RISKS if thresholds is None else arguments.risks("thresholds", thresholds)
         return records(usefulness.decision_curve(analysis, risks))
 

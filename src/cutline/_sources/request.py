@@ -10,6 +10,7 @@ import numpy as np
 from cutline._findings import Finding
 from cutline._sources.columns.roles import ROLES
 from cutline._sources.spelling import Label as Label
+from cutline._tally.batch import Batch
 from cutline._tally.rows import Rows
 
 Task = Literal["binary", "multiclass", "multilabel"]
@@ -136,6 +137,8 @@ class Dataset:
     # Whether batches have `amount` and `money`.
     has_amounts: bool = False
     dropped_rows: int = 0
+    # A sample of the rows that lack their truth, if any do.
+    unlabelled: Batch | None = None
     # Whether batches have `known`, which marks the cells of a multilabel truth that count.
     has_unknown: bool = False
     # The names of the columns that were used, by role, for the roles that are `listed`.

@@ -84,6 +84,16 @@ def sweep(problem: BinaryProblem, thresholds: ArrayLike | None) -> pl.DataFrame:
     )
 
 
+def without_hidden(analysis: Analysis, table: pl.DataFrame) -> pl.DataFrame:
+    """A sweep with NaN for each metric that rests on blind rows at any of its thresholds."""
+    if not analysis.blind or table.is_empty():
+        return table
+    ends = [analysis.at(cut).blind for cut in table["threshold"].sort()[[0, -1]]]
+    metrics = [each for each in METRICS if each.name in table.columns]
+    hidden = [each.name for each in metrics if any(end.hides(each, analysis.design) for end in ends)]
+    return table.with_columns(pl.lit(np.nan).alias(name) for name in hidden)
+
+
 def _every_score(problem: BinaryProblem) -> pl.DataFrame:
     """Each block's rows are made while it is in cache, and become a chunk of the frame with no copy."""
     ranking, design, view = problem.ranking, problem.design, problem.view

@@ -37,6 +37,8 @@ def plot(result: Analysed, kind: str, ax: Axes | None, **style: Any) -> Axes:
         if (table := grid(show)) is None:
             raise refusal("plot a confusion matrix", "threshold")
         return draw_grid(table, ax, **style)
+    if kind != "calibration":
+        show.first.blind.refuse(f"plot {kind}")
     subjects = subjects_in(result)
     if kind not in ("roc", "pr") and not any(subject.has_scores for subject in subjects):
         raise refusal(f"plot {kind}", "scores")

@@ -8,6 +8,7 @@ from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.budget import alert_workload
 from cutline._analysis.findings.audit import thin_audit
 from cutline._analysis.findings.calibration import miscalibration
+from cutline._analysis.findings.labelling import one_sided_labels
 from cutline._analysis.findings.sampling import weight_is_cost, weighted_budget
 from cutline._analysis.findings.shared import (
     accuracy_trap,
@@ -34,7 +35,7 @@ def _one_class(analysis: BinaryAnalysis) -> str | None:
 
 
 def _rare_positives(analysis: BinaryAnalysis) -> str | None:
-    if not analysis.is_rare or accuracy_trap(analysis):
+    if not analysis.is_rare or analysis.blind or accuracy_trap(analysis):
         return None
     share, design = percent(analysis.positive_share), analysis.design
     if design.prevalence is not None:
@@ -158,6 +159,7 @@ def _log_loss_clipped(analysis: BinaryAnalysis) -> str | None:
 
 
 RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
+    "one-sided-labels": one_sided_labels,
     "one-class": _one_class,
     "confidence-score": _confidence_score,
     "prediction-disagrees": _prediction_disagrees,

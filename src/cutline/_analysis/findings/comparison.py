@@ -6,7 +6,9 @@ from collections.abc import Iterator, Sequence
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.findings.labelling import one_sided_labels
 from cutline._analysis.findings.sampling import weighted_alerts
+from cutline._analysis.triage import TriageAnalysis
 from cutline._analysis.verdict import Check
 from cutline._findings import Finding
 from cutline._measures.registry import lookup
@@ -37,6 +39,10 @@ def comparison_findings(comparison: ComparisonAnalysis) -> tuple[Finding, ...]:
 def gate_findings(subject: Analysis | ComparisonAnalysis, checks: Sequence[Check]) -> Iterator[Finding]:
     """What a verdict does not show, and may be taken to."""
     first = subject if isinstance(subject, Analysis) else subject.first
+    models = [first] if isinstance(subject, Analysis) else subject.models.values()
+    plain = (each.plain if isinstance(each, TriageAnalysis) else each for each in models)
+    if message := next(filter(None, map(one_sided_labels, plain)), None):
+        yield Finding("one-sided-labels", message)
     if isinstance(subject, ComparisonAnalysis) and not subject.match:
         moved = (check for check in checks if check.kind == "no_worse" and _follows_volume(check.metric))
         for model in dict.fromkeys(check.model for check in moved):

@@ -4,6 +4,7 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cutline._analysis.findings.labelling import one_sided_labels
 from cutline._analysis.findings.shared import (
     accuracy_trap,
     chosen_in_sample,
@@ -98,6 +99,7 @@ def _scrambled(analysis: MulticlassAnalysis) -> str | None:
 
 
 RULES: dict[str, Callable[[MulticlassAnalysis], str | None]] = {
+    "one-sided-labels": one_sided_labels,
     "prediction-disagrees": _not_the_best_column,
     "worse-than-chance": _scrambled,
     "no-threshold": no_threshold,

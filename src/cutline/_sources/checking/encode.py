@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 
 from cutline._sources.checking.scores import from_confidence, one_column
+from cutline._sources.checking.unlabelled import Unlabelled
 from cutline._sources.columns.forms import Meanings, code_type, inexact, recode
 from cutline._sources.columns.roles import Field
 from cutline._sources.request import Scores
-from cutline._sources.spelling import Label
-from cutline._tally.batch import Array, Batch
+from cutline._sources.spelling import Label, fold
+from cutline._tally.batch import Array, Batch, length
 
 
 @dataclass(frozen=True)
@@ -106,3 +107,41 @@ def _scores(column: Array, dtype: np.dtype[np.generic], key: str) -> Array:
             if not np.array_equal(column.astype(dtype), column):
                 raise inexact(Field(key))
     return column.astype(dtype, copy=False)
+
+
+def encode_unlabelled(plan: Plan, sample: Unlabelled, classes: tuple[Label | None, ...]) -> Batch | None:
+    """The rows as a batch, with the `count` of rows that each stands for and that count's `variance`.
+
+    A row that was kept only for its extreme score stands for none.
+    """
+    if not sample.total:
+        return None
+    rows, size = sample.rows, length(sample.rows)
+    frequency = rows.get("frequency", np.ones(size)).astype(float)
+    count = frequency / sample.rate * (rows["draw"] < sample.rate)
+    batch = {"count": count, "variance": count + count**2 * (1 - sample.rate)}
+    for key, column in rows.items():
+        if key in plan.scores:
+            signs = plan.scores[key].signs
+            with np.errstate(invalid="ignore", over="ignore"):
+                batch[key] = (one_column(column, signs) if signs else column).astype(plan.scores[key].dtype)
+        elif key in plan.codes:
+            batch[key] = _answers(key, column, plan, classes)
+        elif key == "slice":
+            batch[key] = np.array([plan.slices.get(tuple(each), -1) for each in column.T], int)
+        elif key.startswith(("pred", "known")):
+            batch[key] = column
+    for score, pred in plan.confidences.items():
+        batch[score] = from_confidence(batch[score], batch[pred])
+    # A view expects a truth.
+    shape = (size,) if plan.codes else (len(classes), size)
+    return batch | {"truth": np.zeros(shape, bool), "blind": np.zeros(shape, bool)}
+
+
+def _answers(key: str, column: Array, plan: Plan, classes: tuple[Label | None, ...]) -> Array:
+    """The class of each prediction. An answer such as "pass" may occur among the unlabelled rows alone."""
+    labels = [plan.one_hot[key][at] for at in column.argmax(axis=0)] if key in plan.one_hot else column
+    folded = {fold(label): code for code, label in enumerate(classes) if label is not None}
+    table = {label: plan.codes[key].get(label, folded.get(fold(label), -1)) for label in set(labels)}
+    codes = np.array([table[label] for label in labels], int)
+    return codes == 1 if plan.code_type.kind == "b" else codes

@@ -10,7 +10,7 @@ import numpy as np
 from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._sources.checking.doubts import doubts
-from cutline._sources.checking.encode import Plan, cluster_ids
+from cutline._sources.checking.encode import Plan, cluster_ids, encode_unlabelled
 from cutline._sources.checking.labels import Labels, identify
 from cutline._sources.checking.scores import adds_up_to, plan_scores, with_range
 from cutline._sources.checking.summary import Span, Summary
@@ -95,6 +95,7 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         tp_cost=costs.get("tp_cost"),
         has_amounts="amount" in layout.fields,
         dropped_rows=summary.incomplete,
+        unlabelled=encode_unlabelled(plan, summary.unlabelled, classes.labels),
         columns={key: layout.names[key] for key in ROLES if ROLES[key].listed and key in layout.names},
         findings=tuple(findings),
     )

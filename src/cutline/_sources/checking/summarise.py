@@ -6,6 +6,7 @@ import numpy as np
 
 from cutline._sources.checking.summary import Seen, Span, Summary
 from cutline._sources.checking.times import TimeSummary
+from cutline._sources.checking.unlabelled import Unlabelled
 from cutline._sources.columns.forms import (
     Chunk,
     Coded,
@@ -68,6 +69,8 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
     marked = {field: rows for field, rows in missing.items() if rows is not None and rows.any()}
     for field, rows in marked.items():
         summary.missing[field] = Seen(int(np.count_nonzero(rows)), place.of(field.key).at(int(rows.argmax())))
+    if layout.drop_missing:
+        summary.unlabelled = Unlabelled.of(batch, values, marked, layout.fields)
     if marked:
         absent.append(np.any(list(marked.values()), axis=0))
         summary.incomplete = int(np.count_nonzero(absent[-1]))

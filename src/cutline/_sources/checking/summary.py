@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from cutline._sources.checking.times import TimeSummary
+from cutline._sources.checking.unlabelled import Unlabelled
 from cutline._sources.columns.roles import Field
 from cutline._sources.fields import Spot
 from cutline._sources.spelling import Label
@@ -46,6 +47,7 @@ class Summary:
     # Rows with a missing value, and the missing values of each field.
     incomplete: int = 0
     missing: dict[Field, Seen] = field(default_factory=dict)
+    unlabelled: Unlabelled = field(default_factory=Unlabelled)
     # The sum of the frequencies.
     occurrences: int = 0
     labels: dict[str, dict[Label, Seen]] = field(default_factory=dict)
@@ -78,6 +80,7 @@ class Summary:
         self.slices |= later.slices
         self.clusters += later.clusters
         self.times.add(later.times)
+        self.unlabelled.add(later.unlabelled)
         _merge(self.missing, later.missing)
         _merge(self.totals, later.totals)
         _merge(self.not_one_hot, later.not_one_hot)

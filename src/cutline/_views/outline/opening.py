@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.confusion import Confusion
 from cutline._policy.wording import chosen_for
 from cutline._views.outline.about import direction
 from cutline._views.outline.classes import commonest_mistakes
@@ -25,6 +26,8 @@ def lead(show: Showing) -> Iterator[Section]:
             title = show.metric(comparison.headline(*comparison.models))
             main.append(comparison.order_conclusion(title if title.split()[0].isupper() else title.lower()))
         more = direction(show) if show.is_page else []
+    elif show.is_page and show.first.blind:
+        main, more = [_in_the_dark(show.first)], direction(show)
     elif show.is_page:
         first, *more = (_two_classes(show.binary) if show.binary else _more_classes(show.first)) + direction(
             show
@@ -33,6 +36,16 @@ def lead(show: Showing) -> Iterator[Section]:
     else:
         return
     yield Section("verdict", "", [*main, *map(Point, more)], "lead")
+
+
+def _in_the_dark(analysis: Analysis) -> str:
+    table, cause = analysis.confusion, analysis.blind.cause
+    if not isinstance(table, Confusion) or math.isnan(analysis.value("precision")):
+        return f"How good the model is cannot be told, since {cause}."
+    return (
+        f"The model is right about {total(table.tp)} of {counted(table.tp + table.fp, 'labelled alert')}. "
+        f"What it misses cannot be told, since {cause}."
+    )
 
 
 def _two_classes(analysis: BinaryAnalysis) -> list[str]:

@@ -48,7 +48,8 @@ class Explorer:
 
     @cached_property
     def subjects(self) -> list[Slider]:
-        found = subjects_in(self.show.result)
+        # Curves rest on every row.
+        found = [] if self.show.first.blind else subjects_in(self.show.result)
         if any(
             math.isinf(4 * float(s.analysis.margins.mass().sum()) * s.analysis.design.unit) for s in found
         ):
