@@ -21,7 +21,7 @@ OPTIONS = f"""
     drop_missing=False {INTERVALS} missing=()
     sheet=None encoding=None truth_file=None key=None memory_budget=None separator=None skip_lines=0
     unmatched=None
-    time=None task=None score_type=None
+    time=None average_over=None task=None score_type=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
 RESULT = "to_dict to_frame to_html to_markdown plot slices"
@@ -141,7 +141,7 @@ FILE_FLAGS = """
     --truth --score --pred --weight --frequency --time --cluster --by --positive --classes --lower-is-positive
     --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget --separator --skip-lines
     --unmatched
-    --task --score-type --drop-missing-cells --amount --tp-cost
+    --average-over --task --score-type --drop-missing-cells --amount --tp-cost
 """
 FLAGS = {
     "evaluate": f"{FILE_FLAGS} --threshold --sweep",

@@ -59,6 +59,7 @@ def evaluate(
         pos_label: The class to be caught. 1, true and yes need no naming.
         classes: The labels, in the order of the score columns. By default they are sorted.
         class_names: Names to show: by label, or in the order of `classes`.
+        average_over: The classes or labels that averages such as `f1_macro` run over. By default all.
         task: "binary", "multiclass" or "multilabel", where the input leaves doubt. With "binary", every label
             but `pos_label` is negative.
         score_type: "probability"; "logit"; "raw" for a score that is no probability even from 0 to 1; or

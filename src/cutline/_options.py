@@ -18,6 +18,7 @@ class Options(TypedDict, total=False):
     pos_label: Any
     classes: Sequence[Any] | None
     class_names: Mapping[Any, str] | Sequence[str] | None
+    average_over: Sequence[Any] | None
     task: Task | None
     score_type: ScoreType | Mapping[str, ScoreType | None] | None
     sample_weight: Any

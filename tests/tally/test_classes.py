@@ -17,7 +17,7 @@ def test_tables_from_pairs_are_those_of_each_class_against_the_rest(rows):
     whole = BinaryProblem(
         MemoryRows(batch), View(0, np.dtype(float)), Design(weighted=True, clustered=True), False
     )
-    several = OneVsRest.split(whole, 4, False, Rule(predicted=True))
+    several = OneVsRest.split(whole, np.ones(4, bool), False, Rule(predicted=True))
     for problem, table in zip(several.problems, several.tables, strict=True):
         by_rows = OperatingPoint(problem, several.rule).table
         assert table.sums.tolist() == by_rows.sums.tolist()

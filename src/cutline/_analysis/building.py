@@ -13,7 +13,7 @@ from cutline._analysis.context import Context
 from cutline._analysis.labelling import needs_labels
 from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._analysis.partition import WHOLE, Partition
-from cutline._analysis.settings import Settings, display_names
+from cutline._analysis.settings import Settings, averaged_classes, display_names
 from cutline._errors import InputError
 from cutline._sources.request import Dataset
 from cutline._tally.backends.memory import MemoryRows
@@ -69,6 +69,7 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             folds=folds,
             dropped_rows=dataset.dropped_rows,
             unlabelled=unlabelled,
+            average_over=averaged_classes(dataset, settings),
             paths=dataset.paths,
             findings=dataset.findings,
             has_time=dataset.has_time,

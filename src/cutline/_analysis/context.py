@@ -51,6 +51,8 @@ class Context:
     time_zone: str | None = None
     # Whether the order of `classes` means something: they were listed, or are numbers.
     is_ordered: bool = False
+    # The classes that averages run over, if the user named them.
+    average_over: tuple[Any, ...] | None = None
 
     @property
     def has_probabilities(self) -> bool:

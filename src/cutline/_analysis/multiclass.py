@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
+from itertools import compress
 
 import numpy as np
 
@@ -60,7 +61,9 @@ class MulticlassAnalysis(Analysis):
     def one_vs_rest(self) -> OneVsRest:
         cuts = self.policy.cuts if self.policy and self.task == "multilabel" else ()
         rule = LabelRules(tuple(map(self.rule_at, cuts))) if len(set(cuts)) > 1 else self.rule
-        return OneVsRest.split(self.problem, len(self.classes), self.task == "multilabel", rule)
+        averaged = set(self.context.average_over or self.classes)
+        among = np.array([each in averaged for each in self.classes])
+        return OneVsRest.split(self.problem, among, self.task == "multilabel", rule)
 
     @property
     def rows(self) -> Rows:
@@ -174,7 +177,7 @@ class MulticlassAnalysis(Analysis):
             )
         if (lack := self._lacks(metric)) is not None:
             return lacking(metric, lack)
-        if self.blind.hides(metric.base if isinstance(metric, Average) else metric, design):
+        if self.blind and self._hides(metric):
             return Hidden(metric, self.blind.cause)
         if isinstance(metric, Loss | TopAccuracy):
             class_losses = metric.class_losses
@@ -196,13 +199,29 @@ class MulticlassAnalysis(Analysis):
             return Mean.from_rows(metric, classes.answers(), design, classes.is_right())
         if isinstance(metric, Average):
             is_ranked = not isinstance(metric.base, ThresholdMetric)
+            among = classes.among
             return self._noted(
-                RankingAverage(metric, classes) if is_ranked else ThresholdAverage(metric, metric, classes)
+                RankingAverage(metric, classes)
+                if is_ranked
+                else ThresholdAverage(metric, metric, classes, among)
             )
         name, kind = _AS_AVERAGE[metric.name]
         base = lookup(name)
         assert isinstance(base, ThresholdMetric)
-        return self._noted(ThresholdAverage(metric, average(base, kind), classes))
+        return self._noted(
+            ThresholdAverage(metric, average(base, kind), classes, np.ones_like(classes.among))
+        )
+
+    def _hides(self, metric: Metric) -> bool:
+        """Whether the metric rests on blind rows. An average does if one of its classes' values does."""
+        if not isinstance(metric, Average):
+            return True
+        averaged = compress(self.per_class, self.one_vs_rest.among)
+        # A weighted average also rests on each class's size.
+        return any(
+            part.blind.hides(lookup("recall") if metric.kind == "weighted" else metric.base, self.design)
+            for part in averaged
+        )
 
     def _top_class_calibration(self) -> Calibration:
         view = self.one_vs_rest.view
@@ -216,8 +235,10 @@ class MulticlassAnalysis(Analysis):
     def _noted(self, found: AverageMeasurement) -> AverageMeasurement:
         names = np.array(self.context.names, object)
         left_out, zeroed = names[found.left_out].tolist(), names[found.zeroed].tolist()
+        without = names[~self.one_vs_rest.among].tolist() if isinstance(found.metric, Average) else []
         found.note = joined(
             found.note,
+            f"Averaged without {some(without)}." if without else None,
             f"Left out for having no value: {some(left_out)}." if left_out else None,
             f"Counted as 0 for never being predicted: {some(zeroed)}." if zeroed else None,
         )

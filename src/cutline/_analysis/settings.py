@@ -1,6 +1,6 @@
 """The arguments that are not about the rows."""
 
-from collections.abc import Mapping, Sequence, Set
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence, Set
 from dataclasses import dataclass
 from numbers import Integral
 from typing import Any
@@ -26,6 +26,7 @@ class Settings:
     class_names: Mapping[Any, str] | Sequence[str] | None = None
     # The order of a list of `class_names`, where it is not that of the sorted labels.
     classes: Sequence[Any] | None = None
+    average_over: Sequence[Any] | None = None
     interval_level: float | None = 0.95
     interval_method: Mapping[str, str] | str | None = None
     seed: int = 0
@@ -87,11 +88,28 @@ def display_names(dataset: Dataset, settings: Settings) -> tuple[str, ...]:
             order = sorted(classes, key=lambda label: (isinstance(label, str), label))
             order = order if settings.classes is None else settings.classes
         given = dict(zip(order, given, strict=True))
-    by_text = {str(label): label for label in classes} | {str(label).lower(): label for label in classes}
-    names = {}
-    for key, name in given.items():
-        if key not in classes and str(key) not in by_text:
-            raise arguments.bad_argument("class_names", f"names {key!r}, which is none of the classes.")
-        names[key if key in classes else by_text[str(key)]] = str(name)
+    names = dict(zip(_classes_named("class_names", given, classes), map(str, given.values()), strict=True))
     rest = f"not {names.get(classes[-1], classes[-1])}"
     return tuple(names.get(label, rest if label is None else str(label)) for label in classes)
+
+
+def averaged_classes(dataset: Dataset, settings: Settings) -> tuple[Any, ...] | None:
+    """The classes of `average_over`, in the data's order."""
+    given = settings.average_over
+    if given is None:
+        return None
+    if dataset.task == "binary":
+        raise arguments.bad_argument("average_over", "is for several classes or labels, and this is binary.")
+    if isinstance(given, str) or not isinstance(given, Collection) or not len(given):
+        raise arguments.bad_argument("average_over", "lists one class or more, as in ['cat', 'dog'].")
+    named = set(_classes_named("average_over", given, dataset.classes))
+    return tuple(label for label in dataset.classes if label in named)
+
+
+def _classes_named(argument: str, given: Iterable[Any], classes: Sequence[Any]) -> Iterator[Any]:
+    """The class that each item is, or spells."""
+    by_text = {str(label).lower(): label for label in classes} | {str(label): label for label in classes}
+    for key in given:
+        if key not in classes and str(key) not in by_text:
+            raise arguments.bad_argument(argument, f"names {key!r}, which is none of the classes.")
+        yield classes[classes.index(key)] if key in classes else by_text[str(key)]

@@ -59,6 +59,7 @@ LABELS = _under(
     "meaning",
     ("--positive", "LABEL", "the class to be caught; 1, true and yes need no naming", {"dest": "pos_label"}),
     ("--classes", "A,B,C", "the classes, in the order of the --score columns", {"type": values.labels}),
+    ("--average-over", "A,B", "the classes that averages run over (default: all)", {"type": values.labels}),
     ("--task", "TASK", "binary, multiclass or multilabel; in binary, all but --positive is negative", {}),
     ("--score-type", "TYPE", "probability, logit, raw, or the confidence of --pred", {}),
     ("--lower-is-positive", None, "flag the scores at or below the threshold", {}),

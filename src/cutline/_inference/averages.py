@@ -16,6 +16,7 @@ from cutline._measures.metric import Metric
 from cutline._measures.ranking import RankingMetric
 from cutline._measures.threshold import Counts, quotient
 from cutline._tally.batch import Array, Batch, RowValues, length, prediction_column
+from cutline._tally.classes import only_labels
 from cutline._tally.known import where_known
 from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
@@ -24,16 +25,19 @@ _POOLED = ("micro", "summed")
 
 
 class AverageMeasurement(Measurement):
-    """`left_out` and `zeroed` are the classes without a value, and those whose precision counts as 0."""
+    """An average over the classes that `among` marks.
 
-    def __init__(self, metric: Metric, average: Average, classes: OneVsRest) -> None:
-        self.metric, self._average, self._classes = metric, average, classes
+    `left_out` and `zeroed` are those of them without a value, and those whose precision counts as 0.
+    """
+
+    def __init__(self, metric: Metric, average: Average, classes: OneVsRest, among: Array) -> None:
+        self.metric, self._average, self._classes, self._among = metric, average, classes, among
         self._support = classes.cells[TP] + classes.cells[FN]
         self.left_out = self.zeroed = np.zeros(len(self._support), bool)
 
     def _shares(self) -> Array:
         """What each class counts for."""
-        shares = np.where(self.left_out, 0, self._support if self._average.kind == "weighted" else 1)
+        shares = (self._among & ~self.left_out) * (self._support if self._average.kind == "weighted" else 1)
         return np.asarray(shares / shares.sum())
 
     def _bias(self) -> float:
@@ -54,21 +58,28 @@ class AverageMeasurement(Measurement):
 class ThresholdAverage(AverageMeasurement):
     """A metric of the classes' tables. `average` is its formula, and `metric` what it is called."""
 
-    def __init__(self, metric: Metric, average: Average, classes: OneVsRest) -> None:
-        super().__init__(metric, average, classes)
+    def __init__(self, metric: Metric, average: Average, classes: OneVsRest, among: Array) -> None:
+        super().__init__(metric, average, classes, among)
         self._summed, counts = average.summed(), Counts(*classes.cells)
-        value = float(quotient(*(np.sum(term) for term in self._summed.terms(counts))))
+        terms = self._summed.terms(Counts(*classes.cells[:, among]))
+        value = float(quotient(*(np.sum(term) for term in terms)))
         self.value = metric.in_range(value)
         if math.isnan(value):
             self.note = undefined("too few classes occur or are predicted")
         elif average.kind not in _POOLED:
-            has_none = np.isnan(replace(average, kind="summed").summed().value(classes.cells))
+            has_none = among & np.isnan(replace(average, kind="summed").summed().value(classes.cells))
             self.zeroed = has_none & (self._support > 0) & (counts.flagged == 0)
             self.left_out = has_none & ~self.zeroed
 
+    def _slope(self) -> Array:
+        """The derivative by each (cell, class)."""
+        slope = np.zeros_like(self._classes.cells)
+        slope[:, self._among] = self._summed.gradient(self._classes.cells[:, self._among])
+        return slope
+
     def _derivatives(self) -> RowValues:
         classes = self._classes
-        slope, view, rule = self._summed.gradient(classes.cells), classes.view, classes.rule
+        slope, view, rule = self._slope(), classes.view, classes.rule
         assert rule is not None
 
         def by_label(batch: Batch) -> Array:
@@ -87,8 +98,7 @@ class ThresholdAverage(AverageMeasurement):
 
     def _step(self) -> float:
         """The most that one effective row could change the value by getting another answer."""
-        slope = self._summed.gradient(self._classes.cells)
-        units = self._classes.units
+        slope, units = self._slope(), self._classes.units
         if self._classes.design.weighted:
             units = units * np.transpose([factors_by_answer(table) for table in self._classes.tables])
         false_alarm, miss = (np.abs(slope[1::2] - slope[::2]) * units).max(axis=1)
@@ -124,22 +134,25 @@ class RankingAverage(AverageMeasurement):
     """A ranking metric of each class against the rest, averaged."""
 
     def __init__(self, metric: Average, classes: OneVsRest) -> None:
-        super().__init__(metric, metric, classes)
+        among = classes.among
+        super().__init__(metric, metric, classes, among)
         assert isinstance(metric.base, RankingMetric)
         self._base, self._balance, self._fixed_shares = metric.base, None, 0
         problems = (classes.pooled,) if metric.kind == "micro" else classes.problems
         if metric.kind == "ovo":
             # Against a rest in which every class weighs the same, AUC is the mean of the pairs' own.
-            self._balance = self._support.max() / np.where(self._support > 0, self._support, np.inf)
+            self._balance = among * self._support.max() / np.where(self._support > 0, self._support, np.inf)
             problems, self._fixed_shares = classes.balanced(tuple(self._balance.tolist())), len(problems)
         self._parts = [RankingMeasurement(self._base, each) for each in problems]
         self._values = np.array([part.value for part in self._parts])
+        if metric.kind != "micro":
+            self._values[~among] = np.nan
         if np.isnan(self._values).all():
             self.value, self.note = math.nan, undefined("no class has both rows of its own and others")
         elif metric.kind == "micro":
             self.value = self._parts[0].value
         else:
-            self.left_out = np.isnan(self._values)
+            self.left_out = among & np.isnan(self._values)
             self.value = min(float((self._shares() * np.nan_to_num(self._values)).sum()), 1.0)
 
     def _counted(self) -> list[tuple[float, RankingMeasurement]]:
@@ -152,12 +165,13 @@ class RankingAverage(AverageMeasurement):
         # In a weighted average a row also raises the share of its own class.
         own = np.zeros(len(self._support))
         if self._average.kind == "weighted":
-            own = np.nan_to_num(self._values - self.value) / self._support[~self.left_out].sum()
+            own = np.nan_to_num(self._values - self.value) / self._support[~np.isnan(self._values)].sum()
+        among = self._among if self._average.kind == "micro" else None
 
         def per_row(batch: Batch) -> Array:
-            truth = batch["truth"]
+            truth, seen = batch["truth"], batch if among is None else only_labels(among, batch)
             total = sum(
-                where_known(part(batch).reshape(-1, length(batch)), batch, label).sum(axis=0)
+                where_known(part(seen).reshape(-1, length(seen)), seen, label).sum(axis=0)
                 for part, label in zip(parts, labels, strict=True)
             )
             total = total + (own[truth] if truth.ndim == 1 else np.einsum("k,kr->r", own, truth))

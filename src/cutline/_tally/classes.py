@@ -36,6 +36,16 @@ def with_best_column(model: int, lowest: bool, batch: Batch) -> Batch:
     return batch | {prediction_column(model): best}
 
 
+def only_labels(among: Array, batch: Batch) -> Batch:
+    """The batch as multilabel rows of the classes that `among` marks. With all marked, it needs no change."""
+    if among.all():
+        return batch
+    kept = {name: column[among] if column.ndim == 2 else column for name, column in batch.items()}
+    return (
+        kept if kept["truth"].ndim == 2 else kept | {"truth": kept["truth"] == np.flatnonzero(among)[:, None]}
+    )
+
+
 def count_pairs(rows: Rows, model: int, classes: int) -> Batch:
     """The rows merged into one for each pair of truth and prediction that occurs."""
 

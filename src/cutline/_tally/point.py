@@ -8,7 +8,7 @@ import numpy as np
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import Array, Batch, Key, RowValues, prediction_column
 from cutline._tally.binary import BinaryProblem, Design, all_rows
-from cutline._tally.classes import against_rest, count_pairs, products_against_rest
+from cutline._tally.classes import against_rest, count_pairs, only_labels, products_against_rest
 from cutline._tally.known import known_cells, rows_with_label, where_known
 from cutline._tally.rows import Rows
 from cutline._tally.table import CellSums
@@ -70,18 +70,21 @@ class OneVsRest:
     problems: tuple[BinaryProblem, ...]
     multilabel: bool
     rule: Rule | LabelRules | None
+    # Which classes the averages run over.
+    among: Array
 
     @classmethod
     def split(
-        cls, whole: BinaryProblem, size: int, multilabel: bool, rule: Rule | LabelRules | None
+        cls, whole: BinaryProblem, among: Array, multilabel: bool, rule: Rule | LabelRules | None
     ) -> "OneVsRest":
         """The classes of a problem whose view has no label yet."""
         assert whole.rows is not None
+        size = len(among)
         problems = tuple(replace(whole, view=replace(whole.view, label=label)) for label in range(size))
         if whole.design.has_unknown:
             own = (whole.rows.derive(partial(rows_with_label, label)) for label in range(size))
             problems = tuple(replace(each, rows=rows) for each, rows in zip(problems, own, strict=True))
-        return cls(whole.rows, whole.view, whole.design, problems, multilabel, rule)
+        return cls(whole.rows, whole.view, whole.design, problems, multilabel, rule, among)
 
     @property
     def has_scores(self) -> bool:
@@ -117,10 +120,10 @@ class OneVsRest:
 
     @cached_property
     def pooled(self) -> BinaryProblem:
-        """Every class's problem end to end."""
+        """The problems of the classes that averages run over, end to end."""
         view, design = replace(self.view, pooled=True), replace(self.design, clustered=False)
-        rows = self.rows.derive(known_cells) if design.has_unknown else self.rows
-        return BinaryProblem(rows, view, design, True)
+        rows = self.rows if self.among.all() else self.rows.derive(partial(only_labels, self.among))
+        return BinaryProblem(rows.derive(known_cells) if design.has_unknown else rows, view, design, True)
 
     def balanced(self, factors: tuple[float, ...]) -> tuple[BinaryProblem, ...]:
         """The problems with each class's weight multiplied by its factor."""

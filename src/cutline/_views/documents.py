@@ -178,6 +178,7 @@ def _more_classes(analysis: Analysis, names: Sequence[str]) -> Document:
     return {
         "negative": None,
         "classes": list(analysis.classes),
+        **({"average_over": list(averaged)} if (averaged := analysis.context.average_over) else {}),
         "class_names": dict(zip(map(str, analysis.classes), analysis.context.names, strict=True)),
         "threshold": plain(analysis.threshold),
         **(

@@ -46,7 +46,7 @@ def _classes_where(
 ) -> str | None:
     counts = np.array([table.count for table in analysis.one_vs_rest.tables]).T
     names = np.array(analysis.context.names, object)[
-        test(counts[TP] + counts[FN], counts[TP] + counts[FP])
+        test(counts[TP] + counts[FN], counts[TP] + counts[FP]) & analysis.one_vs_rest.among
     ].tolist()
     return sentence.format(some(names)) if names else None
 
