@@ -44,7 +44,7 @@ def test_what_rests_on_passed_rows_is_undefined_and_precision_stands(make):
     ev = make()
     for name in RESTS_ON_PASSED.split():
         assert math.isnan(ev.metric(name).value), name
-    assert ev.metric("recall").note == "Undefined, since the passed rows have no labels."
+    assert ev.metric("recall").note == "Undefined, since the passed rows lack labels."
     assert ev.metric("precision").value == pytest.approx(Y[FLAGGED].mean())
     assert ev.metric("precision@50").value > 0.9
     assert cl.check(ev, at_least={"recall": 0.5}).verdict == "inconclusive"
@@ -58,7 +58,7 @@ def test_the_smallest_case_and_its_document(schema, tmp_path):
         None,
         2 / 3,
     )
-    assert "The passed rows went without labels" in advice(ev)
+    assert "The passed rows lack labels" in advice(ev)
     ev.to_html(tmp_path / "report.html")
     assert "is right about 2 of 3 labelled alerts" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -74,13 +74,13 @@ def test_a_threshold_is_chosen_for_precision_and_not_for_recall():
     expected = cl.evaluate(Y, P).choose(at_least={"precision": 0.9}).threshold
     assert labelled(FLAGGED).choose(at_least={"precision": 0.9}).threshold == expected
     for request in ({"at_least": {"recall": 0.9}}, {}, {"maximize": "youden"}):
-        with pytest.raises(cl.InputError, match="passed rows have no labels"):
+        with pytest.raises(cl.InputError, match="passed rows lack labels"):
             labelled(FLAGGED).choose(**request)
 
 
 def test_declined_applicants_have_no_outcome():
     for ev in (labelled(~FLAGGED), labelled(~FLAGGED, None, y_pred=FLAGGED.astype(int))):
-        assert ev.metric("recall").note == "Undefined, since the flagged rows have no labels."
+        assert ev.metric("recall").note == "Undefined, since the flagged rows lack labels."
         assert ev.metric("npv").value == pytest.approx(1 - Y[~FLAGGED].mean())
 
 
@@ -110,7 +110,7 @@ def test_a_stream_and_a_file_of_verdicts_say_the_same(tmp_path):
     ev = cl.evaluate(
         "y", "p", data=scores, truth_file=verdicts, key="id", drop_missing=True, memory_budget=20_000
     )
-    assert advice(ev.at(0.7)).startswith("The passed rows went without labels")
+    assert advice(ev.at(0.7)).startswith("The passed rows lack labels")
     assert ev.metric("precision") == labelled(FLAGGED).metric("precision")
 
 
@@ -176,7 +176,7 @@ def test_classes_of_which_one_answer_is_never_looked_into():
         assert ev.per_class[1].metric("precision").value == (truth[said == 1] == 1).mean()
         assert advice(ev) in " ".join(str(ev).split())
         assert advice(cl.evaluate(np.where(LUCK < 0.5, truth, np.nan), drop_missing=True, **model)) is None
-    with pytest.raises(cl.InputError, match="have no labels"):
+    with pytest.raises(cl.InputError, match="lack labels"):
         ev.triage(accept={"accuracy": 0.5})
 
 
@@ -186,3 +186,12 @@ def test_each_label_has_its_own_blind_rows():
     assert math.isnan(ev.metric("recall_macro").value)
     assert ev.per_class[1].metric("recall").value == FLAGGED[Y == 1].mean()
     assert ev.metric("precision_macro").value == pytest.approx(Y[FLAGGED].mean())
+
+
+def test_a_window_of_a_log_is_as_blind():
+    policy, days = cl.evaluate(Y, P).policy, np.datetime64("2026-03-02") + np.arange(6000) % 14
+    log = cl.monitor(policy, np.where(FLAGGED, Y, np.nan), P, time=days, by=np.arange(6000) % 3)
+    window = next(iter(log.windows.values())).evaluation
+    assert window.metric("precision").value == Y[FLAGGED & (np.arange(6000) % 14 < 7)].mean()
+    for each in (window, window.at(0.8), window.slices[2]):
+        assert math.isnan(each.metric("recall").value)

@@ -97,7 +97,7 @@ def _with_blind_rows(models: dict[str, Analysis], unlabelled: Batch) -> dict[str
     """Rows that lack labels for what one model said of them are blind for all, and at any later threshold."""
     blind = np.logical_or.reduce([each.blind_rows(unlabelled) for each in models.values()])
     if blind.any() and next(iter(models.values())).design.prevalence is not None:
-        raise needs_labels("reweigh to a prevalence", "whole groups of rows have no labels")
+        raise needs_labels("reweigh to a prevalence", "whole groups of rows lack labels")
     return {
         name: replace(each, context=replace(each.context, unlabelled=unlabelled | {"blind": blind}))
         for name, each in models.items()

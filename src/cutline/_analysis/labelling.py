@@ -15,7 +15,7 @@ from cutline._inference.cells import as_threshold_metric
 from cutline._inference.estimate import Undefined
 from cutline._measures.metric import Metric
 from cutline._measures.ranking import TopPrecision
-from cutline._tally.batch import COUNT, WEIGHT, Array, Batch, prediction_column, take
+from cutline._tally.batch import COUNT, WEIGHT, Array, Batch, prediction_column, score_column, take
 from cutline._tally.binary import BinaryProblem, Design
 from cutline._tally.point import LabelRules, OneVsRest, OperatingPoint, Rule
 from cutline._tally.table import FN, FP, TN, TP
@@ -52,7 +52,7 @@ class Blindness:
 
     @property
     def cause(self) -> str:
-        return f"{self.rows} have no labels"
+        return f"{self.rows} lack labels"
 
     def hides(self, metric: Metric, design: Design) -> bool:
         """Whether the metric would change with the labels of the blind rows, or with their number."""
@@ -135,6 +135,24 @@ def blind_rows_of_several(classes: OneVsRest, rows: Batch) -> Array:
     other = rows[prediction_column(classes.view.model)] < 0
     found[0] |= other & _is_past_chance(rows, other, ~other, classes.tables[0].count.sum())
     return np.asarray(found.any(axis=0))
+
+
+def blind_if_passed(problem: BinaryProblem, rule: Rule | None, slices: int) -> Batch:
+    """In place of a sample, a blind row in each slice with the highest score that the rule passes."""
+    view, key = problem.view, rule.key if rule else None
+    if view.dtype.kind == "f":
+        under = np.finfo(view.dtype).max if key is None else np.nextafter(key, view.dtype.type(-np.inf))
+    else:
+        under = np.iinfo(view.dtype).max if key is None else key - 1
+    nothing = np.zeros(slices)
+    return {
+        "truth": nothing > 0,
+        score_column(view.model): view.keys(np.full(slices, under, view.dtype)),
+        "slice": np.arange(slices),
+        "count": nothing,
+        "variance": nothing,
+        "blind": nothing == 0,
+    }
 
 
 def of_label(rows: Batch, label: int) -> Batch:

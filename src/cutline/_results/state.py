@@ -15,7 +15,6 @@ from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.context import Context, Intervals
 from cutline._analysis.monitoring.analysis import MonitoringAnalysis
-from cutline._analysis.monitoring.log import FlaggedOnlyAnalysis
 from cutline._analysis.monitoring.request import WatchRequest
 from cutline._analysis.multiclass import MulticlassAnalysis, constant_answer
 from cutline._analysis.partition import Partition
@@ -53,7 +52,6 @@ _CLASSES: dict[str, type] = {
     "triage-request": TriageRequest,
     "monitoring": MonitoringAnalysis,
     "watch-request": WatchRequest,
-    "flagged-only": FlaggedOnlyAnalysis,
     "reference": Reference,
     "score-bands": ScoreBands,
     "context": Context,

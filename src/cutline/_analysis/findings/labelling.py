@@ -16,7 +16,7 @@ def one_sided_labels(analysis: Analysis) -> str | None:
         return None
     if analysis.blind:
         return (
-            f"{analysis.blind.rows.capitalize()} went without labels. What rests on them is undefined, and "
+            f"{analysis.blind.rows.capitalize()} lack labels. What rests on them is undefined, and "
             "the counts leave them out. To measure it, label a random share of them, and weigh each label "
             "by the rows that it stands for (--weight)."
         )

@@ -1,6 +1,6 @@
 """A log cut into windows: what each holds, which are ready to be judged, and the analysis of each."""
 
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from datetime import datetime
 from functools import cached_property, partial
 from itertools import compress
@@ -9,19 +9,15 @@ from typing import Any
 import numpy as np
 
 from cutline._analysis.analysis import Analysis
-from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.labelling import blind_if_passed
 from cutline._analysis.monitoring.request import WatchRequest
 from cutline._analysis.partition import Partition
 from cutline._errors import InputError
 from cutline._findings import Finding
-from cutline._inference.cells import as_threshold_metric
-from cutline._inference.estimate import Measurement, Undefined
-from cutline._measures.metric import Metric
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import COUNT, Array, Batch, channel
 from cutline._tally.periods import Timeline
 from cutline._tally.rows import Rows
-from cutline._tally.table import FP, TP
 from cutline._tally.windows import Question, Tables, sliced_as_before, sliced_by_window, with_window
 from cutline._words import counted, moment
 
@@ -33,21 +29,6 @@ def needs_labels(formula: ThresholdMetric) -> Array:
     cells = np.sqrt([2.0, 3, 5, 7])  # no formula is unmoved on these by chance
     relabelled = cells[:, None] + np.array([[-1, 0], [0, -1], [1, 0], [0, 1]])
     return ~np.isclose(formula.value(relabelled), formula.value(cells))
-
-
-@dataclass(frozen=True, eq=False, repr=False)
-class FlaggedOnlyAnalysis(BinaryAnalysis):
-    """The labelled rows of a window whose labels follow the flags. They say nothing of those that passed."""
-
-    def measure(self, metric: Metric) -> Measurement:
-        formula, found = as_threshold_metric(metric, self.design), super().measure(metric)
-        if (
-            formula is not None
-            and formula.rate
-            and {*formula.rate.successes, *formula.rate.failures} == {TP, FP}
-        ):
-            return found
-        return Undefined(metric, "most of the rows that were passed have no label")
 
 
 class Log:
@@ -154,7 +135,8 @@ class Log:
         message = f"{lack} yet. These figures are of the labelled rows, and may be far from the window's own."
         context = replace(found.context, findings=(Finding("labels-pending", message),))
         if found.task == "binary" and self._labels_follow_flags(window):
-            return FlaggedOnlyAnalysis(context, found.problem, found.policy)
+            slices = max(len(context.slices.keys), 1)
+            context = replace(context, unlabelled=blind_if_passed(found.problem, found.rule, slices))
         return replace(found, context=context)
 
     def _with_slices(self, window: int) -> Analysis:
