@@ -4,8 +4,9 @@ import argparse
 import math
 from concurrent.futures import ProcessPoolExecutor
 from itertools import count, repeat
+from statistics import fmean
 
-from study import classes, guarantees, intervals, validation
+from study import classes, guarantees, intervals, policies, validation
 from study.worlds import CELLS, DESIGNS, GRID
 
 
@@ -71,6 +72,17 @@ def show_guarantees(replicates):
     print(f"\nThresholdClassifier missed in {100 * guarantees.classifier_misses(replicates):.1f}% of fits.")
 
 
+def show_policies(replicates):
+    found = {design: _over(policies.triage_misses, _worlds(design), design, replicates) for design in DESIGNS}
+    for design in DESIGNS[:2]:
+        found[design] |= _over(policies.label_misses, _worlds(design), design, replicates)
+        found[design] |= _over(policies.abstention_misses, policies.ABSTENTION_CELLS, design, replicates)
+    plain = found["plain"]
+    names = [name for name in plain if f"issued {name}" in plain]
+    issued = {name: f"{100 * fmean(plain[f'issued {name}']):.0f}" for name in names}
+    _show({design: _worst(cells, max) for design, cells in found.items()} | {"issued": issued}, names)
+
+
 def show_classes(replicates):
     _show(
         {design: _worst(_over(classes.coverage, classes.GRID, design, replicates)) for design in DESIGNS[:3]}
@@ -89,6 +101,7 @@ def show_validation(replicates):
 PARTS = {
     "intervals": show_intervals,
     "guarantees": show_guarantees,
+    "policies": show_policies,
     "differences": show_differences,
     "classes": show_classes,
     "validation": show_validation,

@@ -241,12 +241,13 @@ def test_a_capacity_may_be_a_share_and_is_checked_as_one():
     ]
 
 
-def test_clusters_slices_and_streams_change_no_count(tmp_path, schema):
+def test_clusters_slices_and_streams_change_no_count(tmp_path, schema, monkeypatch):
+    monkeypatch.setattr(block, "PIECE", 500)
     rows = pl.DataFrame({"y": TRUTH, "p": SCORES, "id": np.arange(3000) // 3, "site": np.arange(3000) % 2})
     rows.write_parquet(tmp_path / "rows.parquet")
     request = {**BOTH, "review_cost": 1, "capacity": 1400}
     plain = cl.evaluate("y", "p", data=rows, fp_cost=20, fn_cost=90).triage(**request)
-    for options in ({"cluster": "id", "by": "site"}, {"memory_budget": 30_000, "by": "site"}):
+    for options in ({"cluster": "id", "by": "site"}, {"memory_budget": 50_000, "by": "site"}):
         found = cl.evaluate(
             "y", "p", data=tmp_path / "rows.parquet", fp_cost=20, fn_cost=90, **options
         ).triage(**request)

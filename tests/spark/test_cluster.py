@@ -17,6 +17,7 @@ from cutline._tally.backends.spark import ranking as spark_ranking
 from cutline._tally.backends.spark import store
 from cutline._tally.backends.spark.stages import stage
 from cutline._views import frames
+from tests.policy.kinds import CASES, unpacked
 from tests.spark import checks
 from tests.spark.checks import assert_same, refusal, scored
 
@@ -274,3 +275,20 @@ def test_money_where_persisting_is_refused(both, spark, monkeypatch):
     ours, theirs = (each.choose(at_least={"amount_recall": 0.5}) for each in found)
     assert ours.threshold == theirs.threshold
     assert ours.metric("cost").value == pytest.approx(theirs.metric("cost").value)
+
+
+def test_a_policy_in_sql_decides_every_row_rightly(spark):
+    for name, make in CASES.items():
+        case = make()
+        rows = spark.createDataFrame(case.rows.to_arrow())
+        found = spark.sql(
+            f"SELECT {case.policy.to_sql('spark').replace('{', '{{').replace('}', '}}')} FROM {{t}}", t=rows
+        )
+        assert unpacked(case, found.collect()) == case.decisions, name
+
+
+def test_triage_and_its_policy(both):
+    found = both(scored(ROWS, 0.3), "y", "s", fp_cost=20, fn_cost=90, interval_level=None)
+    ours, theirs = (each.triage(clear={"recall": 0.9}, review_cost=2, capacity=900) for each in found)
+    assert ours.counts == theirs.counts
+    assert_same(ours.policy.to_dict(), theirs.policy.to_dict())

@@ -22,7 +22,7 @@ _USUALLY_WATCHED = {
 
 def watched(whole: Analysis, asked: Sequence[str] = ()) -> tuple[str, ...]:
     """The metrics that were asked for or that bounded the threshold, or with none the usual ones."""
-    choice = whole.choice
+    choice = whole.choice if whole.task == "binary" else None  # Several labels meet theirs one by one.
     wanted = map(lookup, [*asked, *([*choice.at_least, *choice.at_most] if choice else [])])
     names = [each.name for each in wanted if _says_weak(each)]
     return tuple(

@@ -92,7 +92,7 @@ def to_sql(policy: PolicyFields, dialect_name: str) -> str:
 
 
 def _scores(policy: PolicyFields, dialect: _Dialect) -> list[str]:
-    """What is ranked: one expression, or one for each class. Columns that had no names get plain ones."""
+    """What is read: first what is ranked, or one for each class. Columns without names get plain ones."""
     if policy.task == "multiclass" and len(policy.classes) > _MOST_CLASSES:
         raise InputError("too-many-classes", f"SQL is written for at most {_MOST_CLASSES} classes.")
     if reads_lists(policy):
@@ -111,7 +111,9 @@ def _scores(policy: PolicyFields, dialect: _Dialect) -> list[str]:
         ours, theirs = by_sign[1], by_sign.get(-1)
         # Equal infinities tie, and 1e0 makes the arithmetic that of doubles.
         tie = f"{ours} = {theirs} AND NOT ({_missing([ours], dialect)})"
-        names = [f"(CASE WHEN {tie} THEN 0e0 ELSE 1e0 * {ours} - {theirs} END)" if theirs else ours]
+        difference = f"(CASE WHEN {tie} THEN 0e0 ELSE 1e0 * {ours} - {theirs} END)"
+        # A column that is not ranked still leaves its row undecided where it is missing.
+        names = [difference] if theirs else [ours, *(name for name in names if name != ours)]
     elif policy.score_type == "confidence":
         predicted = dialect.name(str(policy.columns.get("pred", "prediction")))
         other, own = (_literal(label, dialect) for label in confidence_classes(policy))

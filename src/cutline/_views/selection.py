@@ -34,7 +34,8 @@ def main_metrics(analysis: Analysis, asked: Sequence[str]) -> list[str]:
 
 def class_metrics(whole: Analysis, part: Analysis) -> list[str]:
     """What the classification report holds for one class."""
-    return [name for name in _OF_A_CLASS[: 3 if whole.task == "binary" else None] if name in part.usual]
+    usual = [name for name in _OF_A_CLASS[: 3 if whole.task == "binary" else None] if name in part.usual]
+    return list(dict.fromkeys([*usual, *(_requested(whole) if whole.task == "multilabel" else ())]))
 
 
 def class_judge(analysis: Analysis) -> str:
@@ -59,6 +60,14 @@ def lowest_first(value: float) -> float:
 
 
 def _wanted(analysis: Analysis, asked: Sequence[str]) -> list[str]:
+    # Multilabel data meets a request label by label, so its metrics are among each label's.
+    return [
+        *(lookup(name).name for name in asked),
+        *(_requested(analysis) if analysis.task == "binary" else ()),
+    ]
+
+
+def _requested(analysis: Analysis) -> list[str]:
     choice = analysis.choice
-    chosen = [*choice.at_least, *choice.at_most, choice.maximize or choice.minimize] if choice else []
-    return [lookup(name).name for name in (*asked, *chosen) if name and name != "threshold"]
+    named = [*choice.at_least, *choice.at_most, choice.maximize or choice.minimize] if choice else []
+    return [lookup(name).name for name in named if name and name != "threshold"]
