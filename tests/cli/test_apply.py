@@ -11,7 +11,7 @@ import cutline as cl
 from cutline._sources import new_rows
 from cutline._sources.readers import settings
 from cutline._tally.progress import reporter
-from tests.policy.kinds import CASES, LABELS
+from tests.policy.kinds import CASES, LABELS, NAMED_LABELS
 
 PETS = ["cat", "dog", "fox"]
 
@@ -39,7 +39,7 @@ def cells(path="out.csv"):
 
 def decisions(frame, policy):
     if policy.kind == "labels":
-        return [list(row) for row in frame.select(f"decision_{label}" for label in LABELS).rows()]
+        return [list(row) for row in frame.select(f"decision_{label}" for label in NAMED_LABELS).rows()]
     return frame["decision"].to_list()
 
 

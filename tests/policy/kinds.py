@@ -13,6 +13,8 @@ import cutline as cl
 
 ODD = """p "1" `a` 'b'"""
 LABELS = ["it's", 'say "no"', "back\\slash ${x}"]
+# Spark has no way to keep ${...} in a column's name.
+NAMED_LABELS = [label.replace("$", "") for label in LABELS]
 HUGE = 2**60
 NEAR = [0.7, math.nextafter(0.7, 0), math.nextafter(0.7, 1), 0.0, -0.0, 1.0, 0.3, 5e-324]
 GAPS = [None, math.nan]
@@ -58,7 +60,7 @@ def two_classes(scores, dtype, lower=False, **cuts):
 
 
 def several(kind, lower=False):
-    names = [f"p {label}" for label in LABELS]
+    names = [f"p {label}" for label in NAMED_LABELS]
     scores = [
         [0.5, 0.5, 0],
         [0.2, 0.4, 0.4],
@@ -69,8 +71,8 @@ def several(kind, lower=False):
     ]
     rows, best = pl.DataFrame(scores, dict.fromkeys(names, pl.Float64), orient="row"), min if lower else max
     if kind == "labels":
-        seen = cl.evaluate(np.eye(3, dtype=int), rows[:3], classes=LABELS, task="multilabel")
-        cuts = dict(zip(LABELS, [0.5, 0.4, 0.7], strict=True))
+        seen = cl.evaluate(np.eye(3, dtype=int), rows[:3], classes=NAMED_LABELS, task="multilabel")
+        cuts = dict(zip(NAMED_LABELS, [0.5, 0.4, 0.7], strict=True))
         decisions = [
             [None if lacks(s) else s >= cut for s, cut in zip(row, cuts.values(), strict=True)]
             for row in scores

@@ -7,7 +7,7 @@ import pytest
 
 import cutline as cl
 from cutline._policy.sql import _number
-from tests.policy.kinds import CASES, LABELS, edited, unpacked
+from tests.policy.kinds import CASES, LABELS, NAMED_LABELS, edited, unpacked
 
 
 @pytest.mark.parametrize("name", CASES)
@@ -38,7 +38,7 @@ def test_sqlite_reads_every_threshold_as_the_float_that_it_is():
 def test_labels_are_named_as_the_command_names_them():
     case = CASES["labels"]()
     found = duckdb.from_arrow(case.rows.to_arrow()).query("t", f"SELECT {case.policy.to_sql()} FROM t")
-    assert found.columns == [f"decision_{label}" for label in LABELS]
+    assert found.columns == [f"decision_{label}" for label in NAMED_LABELS]
 
 
 @pytest.mark.parametrize(
@@ -67,3 +67,6 @@ def test_refusals():
     )
     with pytest.raises(cl.InputError, match="at most 300 classes"):
         many.to_sql()
+    named = cl.evaluate("y", "p${x}", data={"y": [0, 1], "p${x}": [0.2, 0.8]}).policy
+    with pytest.raises(cl.InputError, match="Spark would fill in"):
+        named.to_sql("spark")

@@ -35,6 +35,13 @@ def _escaped(quote: str) -> Callable[[str], str]:
     return lambda text: quote + unsafe.sub(lambda found: f"\\u{ord(found[0]):04x}", text) + quote
 
 
+def _spark_name(name: str) -> str:
+    if "${" in name:
+        message = f"Spark would fill in the ${{...}} in {name!r}, and a name there has no escape. Rename it."
+        raise InputError("unsupported", message)
+    return _doubled("`")(name)
+
+
 def _mysql_text(text: str) -> str:
     # What a backslash means there depends on the server's mode.
     return f"_utf8mb4 X'{text.encode().hex()}'" if "\\" in text else _doubled("'")(text)
@@ -43,7 +50,7 @@ def _mysql_text(text: str) -> str:
 DIALECTS = {
     # Standard SQL has no test for NaN. Some engines rank it above all, even negated, and some as unequal.
     "ansi": _Dialect(_doubled('"'), _doubled("'"), "{0} <> {0} OR ({0} > 0 AND -1e0 * {0} > 0)"),
-    "spark": _Dialect(_doubled("`"), _escaped("'"), "isnan({0})"),
+    "spark": _Dialect(_spark_name, _escaped("'"), "isnan({0})"),
     "bigquery": _Dialect(_escaped("`"), _escaped("'"), "IS_NAN({0})"),
     "mysql": _Dialect(_doubled("`"), _mysql_text, None),
 }

@@ -91,9 +91,12 @@ def chosen_for(policy: PolicyFields | None) -> list[str]:
     if request.confidence is None:
         within = listed([each for each in (bounds, limit) if each])
         return [f"Chosen for {goal}{f' with {within}' if within else ''} on {rows}."]
+    population, caveat = "the population", "Any one batch may still fall short."
+    if policy.reference is not None:
+        population, caveat = f"the population of {rows}", "Later rows may differ."
     sentence = (
         f"Chosen for {goal} under a guarantee ({request.method}): with {percent(request.confidence)} "
-        f"confidence, the population has {bounds}. Any one batch may still fall short."
+        f"confidence, {population} has {bounds}. {caveat}"
     )
     return [sentence + (f" There is {limit} on {rows}, which is not guaranteed." if limit else "")]
 
