@@ -178,6 +178,29 @@ def line_breaks():
     return _longer(ours, theirs, "`pandas.read_csv` alone")
 
 
+def apply():
+    truth, scores = shared(2 * ROWS, "balanced")
+    policy = cutline.evaluate(truth[:10_000], scores[:10_000]).choose().policy
+    ours, found = timed(lambda: policy.apply(scores))
+    theirs, expected = timed(lambda: scores >= policy.threshold)
+    assert np.array_equal(found, expected)
+    return _longer(ours, theirs, "a bare NumPy comparison")
+
+
+def triage():
+    truth, scores = shared(2 * ROWS, "balanced")
+
+    def priced(fp_cost, fn_cost):
+        return cutline.evaluate(truth, scores, fp_cost=fp_cost, fn_cost=fn_cost)
+
+    ours, found = timed(lambda: priced(5, 20).triage(review_cost=1))
+    theirs, _ = timed(lambda: priced(5, 20).choose())
+    # Each cut is the cheapest for the choice between a review and the decision on its other side.
+    least = sum(priced(*costs).choose().metric("cost").value for costs in [(4, 1), (1, 19)])
+    check_equal(found.metric("cost").value, least)
+    return _longer(ours, theirs, "`choose` for the least cost")
+
+
 JOBS = {
     "`choose` for the best F1": choose,
     "weighted AUC": weighted_auc,
@@ -191,6 +214,8 @@ JOBS = {
     "`to_html`, 2,000 rows": report,
     '`metric_value("f1")`, 1,000 rows': small_f1,
     "AUC from a CSV with line breaks in cells, 1 million rows": line_breaks,
+    "`Policy.apply`, 10 million scores": apply,
+    "least-cost `triage`, 10 million rows": triage,
 }
 
 

@@ -29,7 +29,7 @@ ESTIMATE = "value low high level method note"
 
 # Arguments that can be given by position, in order, and then those that need their names.
 SIGNATURES = {
-    cl.evaluate: ("y_true=None y_score=None", OF_DATA),
+    cl.evaluate: ("y_true=None y_score=None", f"policy=None {OF_DATA}"),
     cl.from_counts: (
         "",
         "tp=None fp=None fn=None tn=None matrix=None classes=None pos_label=None "
@@ -42,6 +42,15 @@ SIGNATURES = {
     cl.Evaluation.at: ("threshold", ""),
     cl.Evaluation.choose: ("", REQUEST),
     cl.Evaluation.predict: ("scores", ""),
+    cl.Evaluation.triage: (
+        "",
+        "flag=None clear=None accept=None capacity=None review_cost=None confidence=None",
+    ),
+    cl.Triage.metric: ("name", ""),
+    cl.Policy.load: ("path", ""),
+    cl.Policy.save: ("path", ""),
+    cl.Policy.apply: ("scores=None", "data=None drop_missing=False"),
+    cl.Policy.to_sql: ("dialect='ansi'", ""),
     cl.Evaluation.sweep: ("thresholds=None", ""),
     cl.Evaluation.gains: ("bands=10", ""),
     cl.Evaluation.decision_curve: ("thresholds=None", ""),
@@ -84,8 +93,14 @@ SIGNATURES = {
 MEMBERS = {
     cl.Evaluation: f"{RESULT} task classes positive rows positives dropped_rows threshold flags_nothing "
     "to_metrics threshold_interval gains decision_curve calibrator gaps "
+    "policy thresholds triage "
     "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
     cl.Comparison: f"{RESULT} models difference order swaps findings",
+    cl.Policy: "load save from_dict to_dict apply to_sql kind task classes cuts threshold lower_is_positive "
+    "score_type rank_by columns class_names costs request reference sampling score_names score_range "
+    "score_signs short_cuts",
+    cl.Triage: "flag_threshold clear_threshold accept_threshold counts at_flag at_clear metric policy "
+    "findings slices plot to_dict to_html to_markdown",
     cl.Accumulator: "update merge reset compute",
     cl.Monitoring: "status alarm windows findings to_dict to_frame to_html to_markdown plot",
     cl.Window: "rows labelled alert_rate psi evaluation",
@@ -117,6 +132,7 @@ ALIASES += " auroc=roc_auc c_statistic=roc_auc auprc=average_precision"
 FINDINGS = """
     accuracy-trap rare-positives few-positives one-class hard-labels worse-than-chance confidence-score
     budget-overflow empty-periods
+    other-scale other-sampling reviews-not-shown total-not-checked not-shown-broken
     prevalence-shift score-drift ranking-decay scores-changed labels-pending
     prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
     weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only thin-audit
@@ -130,7 +146,7 @@ ERRORS = """
     index-mismatch missing-values not-a-number ambiguous-number inexact-scores ambiguous-scores column-order
     needs-positive unknown-positive unknown-label third-label fractional-labels scores-as-truth
     scores-as-predictions labels-differ bad-multilabel bad-weight bad-frequency bad-cost too-many-classes
-    needs-time bad-time ambiguous-time too-many-windows
+    bad-policy newer-format needs-time bad-time ambiguous-time too-many-windows
     too-many-slices too-many-columns line-too-long too-large bad-amount needs-amount out-of-memory
 """
 SHARED_FLAGS = """
@@ -144,11 +160,12 @@ FILE_FLAGS = """
     --average-over --task --score-type --drop-missing-cells --amount --tp-cost
 """
 FLAGS = {
-    "evaluate": f"{FILE_FLAGS} --threshold --sweep",
-    "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep",
+    "evaluate": f"{FILE_FLAGS} --threshold --sweep --policy --save",
+    "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep --save",
+    "triage": f"{FILE_FLAGS} --flag --clear --accept --capacity --review-cost --confidence --policy --save",
     "compare": f"{FILE_FLAGS} --threshold --match --model --lower-is-positive-for --against-file",
     "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates "
-    "--against-file --lower-is-positive-for",
+    "--policy --against-file --lower-is-positive-for",
     "counts": "--tp --fp --fn --tn --matrix --classes --positive",
 }
 ANY_TASK = """

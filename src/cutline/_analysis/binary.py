@@ -28,7 +28,7 @@ from cutline._measures.ranking import RankingMetric
 from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import METRICS as THRESHOLD_METRICS
 from cutline._policy.choice import Choice, Optimism, bounds_and_goal, choose
-from cutline._policy.thresholds import complement, shortest_decimal
+from cutline._policy.thresholds import complement, short_cut
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, Batch, Key
@@ -205,14 +205,10 @@ class BinaryAnalysis(Analysis):
 
     def chosen(self, choice: Choice, key: Key | None, optimism: Optimism | None) -> "BinaryAnalysis":
         """The same data at the key that was found for a request, or with None flagging nothing."""
-        problem, view = self.problem, self.problem.view
-        threshold, text = None if key is None else view.threshold(key), None
-        # An approximate guarantee was tested at this very score.
-        if key is not None and threshold is not None and choice.method != "approximate":
-            under = problem.key_under(key)
-            text = shortest_decimal(threshold, None if under is None else view.threshold(under), view.reverse)
+        threshold = None if key is None else self.problem.view.threshold(key)
+        text = short_cut(self.problem, threshold, choice.method)
         policy = replace(self.policy_at(threshold), short_cuts=(text,), request=choice)
-        found = BinaryAnalysis(self.context, problem, policy, optimism)
+        found = BinaryAnalysis(self.context, self.problem, policy, optimism)
         # The most recall is the most catches, however many the misses are.
         goal = {choice.maximize or choice.minimize or "threshold"} - {"threshold", "recall"}
         found.require_labels([*choice.at_least, *choice.at_most, *goal])

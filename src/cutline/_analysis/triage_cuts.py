@@ -10,6 +10,7 @@ from cutline._errors import InputError
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.metric import ROUNDING
 from cutline._measures.registry import lookup
+from cutline._policy.thresholds import short_cut
 from cutline._policy.triage import TriageRequest, choose_accept_cut, choose_cuts
 
 
@@ -39,10 +40,13 @@ def _within(analysis: Analysis, asked: TriageRequest, capacity: float | None) ->
         cuts, method = choose_cuts(problem, asked, capacity, seed)
     else:
         found = AbstentionAnalysis(context, problem, analysis.policy_at(None))
-        cut, method = choose_accept_cut(found.cuts["accept"].problem, asked, capacity, seed)
+        problem = found.cuts["accept"].problem
+        cut, method = choose_accept_cut(problem, asked, capacity, seed)
         cuts = (cut,)
     costs = {} if asked.review_cost is None else {"review_cost": asked.review_cost}
-    found = found.under(replace(found.policy, cuts=cuts, request=replace(asked, method=method), costs=costs))
+    short_cuts = tuple(short_cut(problem, cut, method) for cut in cuts)
+    request = replace(asked, method=method)
+    found = found.under(replace(found.policy, cuts=cuts, short_cuts=short_cuts, request=request, costs=costs))
     others = ["cost"] * bool(costs) + ["review_rate"] * (capacity is not None)
     found.require_labels([*asked.flag, *asked.clear, *asked.accept, *others])
     return found

@@ -6,6 +6,7 @@ from decimal import ROUND_FLOOR, Context, Decimal
 import numpy as np
 
 from cutline._tally.batch import Array
+from cutline._tally.binary import BinaryProblem
 from cutline._tally.view import View
 
 
@@ -18,6 +19,17 @@ def shortest_decimal(threshold: float, unflagged: float | None, reverse: bool = 
     rounded = (Context(digits, ROUND_FLOOR).plus(Decimal(repr(top))) for digits in range(1, 18))
     shortest = 0.0 if bottom < 0 <= top else next(each for each in map(float, rounded) if each > bottom)
     return repr(sign * shortest + 0.0).removesuffix(".0")
+
+
+def short_cut(problem: BinaryProblem, cut: float | None, guarantee: str | None) -> str | None:
+    """The shortest decimal that flags the same rows as a chosen cut, given its guarantee's method."""
+    view = problem.view
+    key = None if cut is None else view.cutoff(cut)
+    # An approximate guarantee was tested at this very score.
+    if cut is None or key is None or guarantee == "approximate":
+        return None
+    under = problem.key_under(key)
+    return shortest_decimal(cut, None if under is None else view.threshold(under), view.reverse)
 
 
 def complement(threshold: float | None, view: View) -> float | None:
