@@ -1,7 +1,6 @@
 """How often the intervals of the metrics on request, of chosen thresholds and of gaps hold the truth."""
 
-from collections import defaultdict
-from functools import cache
+from functools import cache, partial, wraps
 
 import numpy as np
 from scipy.optimize import minimize
@@ -32,6 +31,9 @@ _GAPS = ("fpr", "recall", "precision", "roc_auc")
 _THRESHOLDS = expit(np.linspace(25, -25, 100_001))
 _QUANTILES = 20_000
 _SLACK = 1e-9
+# These intervals are slow, and only the worst cell is shown. So after each round of draws, one that has
+# covered this much so far is dropped from the cell.
+_ROUND, _AMPLE = 100, 0.96
 
 
 def _at_levels(rates):
@@ -89,79 +91,137 @@ def _best_thresholds(world):
     return found
 
 
-def _note(covered, name, low, high, truth):
-    if low is not None:
-        covered[name].append(low - _SLACK <= truth <= high + _SLACK)
+def _holds(low, high, truth):
+    return None if low is None else low - _SLACK <= truth <= high + _SLACK
 
 
-def _means(covered):
-    return {name: float(np.mean(values)) for name, values in covered.items()}
+def _covers(measure, name, truth):
+    found = measure(name)
+    return _holds(found.low, found.high, truth)
 
 
-def coverage(world, design, replicates, seed=0):
-    """The coverage of each metric, of its paired difference, and of each request's threshold."""
-    rng, covered = np.random.default_rng(seed), defaultdict(list)
-    thresholds = [world.rival.threshold, world.threshold]
-    for replicate in range(replicates):
-        truth, scores, rival, options = world.draw(design, rng)
-        both = cl.compare(
-            truth, [rival, scores], threshold=thresholds, seed=replicate, **answers.COSTS, **options
+def _simulated(draw):
+    """From one draw, which gives a test of each interval by name, to their coverage in many."""
+
+    @wraps(draw)
+    def coverage(world, design, replicates, seed=0):
+        rng, covered, settled = np.random.default_rng(seed), {}, set()
+        for done in range(1, replicates + 1):
+            for name, test in draw(world, design, rng).items():
+                if name not in settled and (held := test()) is not None:
+                    covered.setdefault(name, []).append(held)
+            if done % _ROUND == 0:
+                settled = {name for name, held in covered.items() if np.mean(held) >= _AMPLE}
+                if len(settled) == len(covered):
+                    break
+        return {name: float(np.mean(held)) for name, held in covered.items()}
+
+    return coverage
+
+
+@_simulated
+def metrics(world, design, rng):
+    """Each metric, and the top bin of ten of equal size."""
+    truth, scores, _, options = world.draw(design, rng)
+    found = cl.evaluate(truth, scores, threshold=world.threshold, **options)
+
+    def top_bin():
+        top = found.calibration(strategy="quantile").row(-1, named=True)
+        _, fp, _, tp = world.cells(top["low"])
+        return _holds(top["observed_low"], top["observed_high"], tp / (tp + fp))
+
+    tests = {name: partial(_covers, found.metric, name, actual) for name, actual in _truth(world).items()}
+    return tests | {"the top bin of ten": top_bin}
+
+
+@_simulated
+def differences(world, design, rng):
+    """Each metric's paired difference."""
+    truth, scores, rival, options = world.draw(design, rng)
+    both = cl.compare(truth, [rival, scores], threshold=[world.rival.threshold, world.threshold], **options)
+    return {
+        name: partial(_covers, both.difference, name, actual - _truth(world.rival)[name])
+        for name, actual in _truth(world).items()
+    }
+
+
+@_simulated
+def thresholds(world, design, rng):
+    """Each request's threshold."""
+    truth, scores, _, options = world.draw(design, rng)
+    found = cl.evaluate(truth, scores, **answers.COSTS, **options)._analysis
+
+    def covers(request, actual):
+        # The search is called as `choose` calls it, which spares the optimism and the refusals' advice.
+        bounds, goal = bounds_and_goal(cl.Choice(**request), found.design, found.alerts_allowed)
+        if (best := search(found.problem, bounds, goal)) is None:
+            return None
+        ends = threshold_interval(
+            found.problem, bounds, goal, best.keys[0] if best.flagged[0] else None, 0.95
         )
-        found = both.models["model 2"]
-        problem = found._analysis.problem
-        for name, actual in _truth(world).items():
-            own, paired = found.metric(name), both.difference(name)
-            _note(covered, name, own.low, own.high, actual)
-            _note(covered, f"difference {name}", paired.low, paired.high, actual - _truth(world.rival)[name])
-        for name, actual in _best_thresholds(world).items():
-            # The search is called as `choose` calls it, which spares the optimism and the refusals' advice.
-            bounds, goal = bounds_and_goal(
-                cl.Choice(**_REQUESTS[name]), problem.design, found._analysis.alerts_allowed
-            )
-            if (best := search(problem, bounds, goal)) is not None:
-                ends = threshold_interval(
-                    problem, bounds, goal, best.keys[0] if best.flagged[0] else None, 0.95
-                )
-                _note(covered, f"threshold for {name}", ends.low, ends.high, actual)
-    return _means(covered)
+        return _holds(ends.low, ends.high, actual)
+
+    return {
+        f"threshold for {name}": partial(covers, _REQUESTS[name], actual)
+        for name, actual in _best_thresholds(world).items()
+    }
 
 
-def on_ratings(world, design, replicates, seed=0):
-    """The coverage at a level when scores are rounded to a scale of six."""
-    rng, covered = np.random.default_rng(seed), defaultdict(list)
+@cache
+def _scale_of_six(world):
+    """The edges of six ratings, and the population's metrics on that scale."""
     rates = answers.from_cells(*world.cells(_THRESHOLDS))
     progress = (rates["recall"] + 1 - rates["specificity"]) / 2
     edges = _THRESHOLDS[progress.searchsorted(np.arange(5, 0, -1) / 6)]
-    actual = _at_levels(answers.from_cells(*world.cells(np.append(edges, 1e-300))))
-    for _ in range(replicates):
-        truth, scores, _, options = world.draw(design, rng)
-        found = cl.evaluate(truth, edges.searchsorted(scores, "right"), **options)
-        for name, value in actual.items():
-            _note(covered, name, found.metric(name).low, found.metric(name).high, value)
-    return _means(covered)
+    return edges, _at_levels(answers.from_cells(*world.cells(np.append(edges, 1e-300))))
 
 
-def gaps(world, design, replicates, seed=0):
-    """The coverage of gaps between two slices. With clusters, each cluster has rows in both."""
-    rng, covered = np.random.default_rng(seed), defaultdict(list)
-    own, theirs = (
-        answers.from_cells(*each.cells(world.threshold)) | {"roc_auc": each.truth["roc_auc"]}
-        for each in (world, world.rival)
-    )
-    own["fpr"], theirs["fpr"] = 1 - own["specificity"], 1 - theirs["specificity"]
-    for _ in range(replicates):
-        first = world.draw(design, rng)
-        second = first if design == "clustered" else world.draw(design, rng)
-        options = {
-            name: np.concatenate([value, second[3][name]]) if np.ndim(value) else value
-            for name, value in first[3].items()
-        }
-        truth, scores = np.concatenate([first[0], second[0]]), np.concatenate([first[1], second[2]])
-        found = cl.evaluate(
-            truth, scores, by=np.arange(len(truth)) < len(first[0]), threshold=world.threshold, **options
-        )
-        for name in _GAPS:
-            gap = found.gaps(name, reference=False).row(0, named=True)
-            _note(covered, f"gap in {name}", gap["low"], gap["high"], own[name] - theirs[name])
-            _note(covered, f"ratio of {name}", gap["ratio_low"], gap["ratio_high"], own[name] / theirs[name])
-    return _means(covered)
+@_simulated
+def on_ratings(world, design, rng):
+    """Each metric at a level, when scores are rounded to a scale of six."""
+    (edges, actual), (truth, scores, _, options) = _scale_of_six(world), world.draw(design, rng)
+    found = cl.evaluate(truth, edges.searchsorted(scores, "right"), **options)
+    return {name: partial(_covers, found.metric, name, value) for name, value in actual.items()}
+
+
+@cache
+def _of_a_slice(world, threshold):
+    rates = answers.from_cells(*world.cells(threshold))
+    return rates | {"fpr": 1 - rates["specificity"], "roc_auc": world.truth["roc_auc"]}
+
+
+def _sliced(world, design, rng, rivals):
+    """Slices scored by the model or by its rival. With clusters, the first two share theirs."""
+    drawn = [world.draw(design, rng) for _ in rivals]
+    drawn = drawn[:1] * 2 + drawn[2:] if design == "clustered" else drawn
+    options = {
+        name: np.concatenate([each[3][name] for each in drawn]) if np.ndim(value) else value
+        for name, value in drawn[0][3].items()
+    }
+    truth = np.concatenate([each[0] for each in drawn])
+    scores = np.concatenate([each[1 + is_rival] for each, is_rival in zip(drawn, rivals, strict=True)])
+    slices = np.arange(len(rivals)).repeat(len(drawn[0][0]))
+    return cl.evaluate(truth, scores, by=slices, threshold=world.threshold, **options)
+
+
+@_simulated
+def gaps(world, design, rng):
+    """The difference and the ratio between two slices, and the widest gap among four, of two kinds."""
+    found = _sliced(world, design, rng, [True, False, True, False])
+    own, theirs = (_of_a_slice(each, world.threshold) for each in (world, world.rival))
+    gap = cache(lambda name: found.gaps(name, reference=0).row(0, named=True))
+
+    def covers(name, prefix, actual):
+        return _holds(gap(name)[f"{prefix}low"], gap(name)[f"{prefix}high"], actual)
+
+    def widest(name):
+        return cl.check(found, max_gap={name: 0.1}).checks[0].estimate
+
+    return {
+        **{f"gap in {name}": partial(covers, name, "", own[name] - theirs[name]) for name in _GAPS},
+        **{f"ratio of {name}": partial(covers, name, "ratio_", own[name] / theirs[name]) for name in _GAPS},
+        **{
+            f"widest gap in {name}": partial(_covers, widest, name, abs(own[name] - theirs[name]))
+            for name in _GAPS[:2]
+        },
+    }

@@ -21,10 +21,10 @@ OPTIONS = f"""
     drop_missing=False {INTERVALS} missing=()
     sheet=None encoding=None truth_file=None key=None memory_budget=None separator=None skip_lines=0
     unmatched=None
-    time=None average_over=None task=None score_type=None
+    time=None average_over=None task=None score_type=None by_bins=None by_edges=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
-RESULT = "to_dict to_frame to_html to_markdown plot slices"
+RESULT = "to_dict to_frame to_html to_markdown to_table plot slices"
 ESTIMATE = "value low high level method note"
 
 # Arguments that can be given by position, in order, and then those that need their names.
@@ -36,7 +36,10 @@ SIGNATURES = {
         f"class_names=None prevalence=None fp_cost=None fn_cost=None {INTERVALS}",
     ),
     cl.compare: ("y_true=None y_score=None", f"against_file=None {OF_DATA}"),
-    cl.check: ("result", "at_least=None at_most=None no_worse=None point_estimates=False"),
+    cl.check: (
+        "result",
+        "at_least=None at_most=None no_worse=None max_gap=None each_slice=False point_estimates=False",
+    ),
     cl.metric_value: ("name y_true y_score=None", OF_DATA),
     cl.Evaluation.metric: ("name", ""),
     cl.Evaluation.at: ("threshold", ""),
@@ -71,9 +74,11 @@ SIGNATURES = {
     cl.Accumulator.update: ("y_true y_score=None", "y_pred=None sample_weight=None"),
     cl.Accumulator.merge: ("other", ""),
     cl.Evaluation.to_frame: ("metrics=()", ""),
-    cl.Evaluation.to_html: ("path metrics=()", ""),
+    cl.Evaluation.to_html: ("path metrics=()", "mistakes=None show=()"),
+    cl.Evaluation.to_table: ("path metrics=()", ""),
+    cl.Evaluation.mistakes: ("n=20 show=()", ""),
     cl.Evaluation.to_markdown: ("metrics=()", ""),
-    cl.Evaluation.plot: ("kind ax=None", "**style"),
+    cl.Evaluation.plot: ("kind ax=None", "band=False **style"),
     cl.Comparison.swaps: ("model=None", ""),
     cl.Comparison.difference: ("metric model=None", ""),
     cutline.sklearn.evaluate_estimator: (
@@ -92,7 +97,7 @@ SIGNATURES = {
 }
 MEMBERS = {
     cl.Evaluation: f"{RESULT} task classes positive rows positives dropped_rows threshold flags_nothing "
-    "to_metrics threshold_interval gains decision_curve calibrator gaps "
+    "to_metrics threshold_interval gains decision_curve calibrator gaps mistakes "
     "policy thresholds triage "
     "confusion choice metric at choose predict sweep calibration per_class baseline findings folds",
     cl.Comparison: f"{RESULT} models difference order swaps findings",
@@ -113,7 +118,7 @@ MEMBERS = {
     cl.Choice: "at_least at_most maximize minimize confidence method per",
     cl.Finding: "code message",
     cl.Verdict: "checks findings verdict passed to_dict to_html to_markdown",
-    cl.Check: "metric kind bound model against estimate verdict message per",
+    cl.Check: "metric kind bound model against estimate verdict message per slice rows_needed",
 }
 METRICS = """
     accuracy balanced_accuracy precision recall specificity npv fpr fnr f1 mcc kappa youden lift lr_positive
@@ -156,16 +161,18 @@ SHARED_FLAGS = """
 FILE_FLAGS = """
     --truth --score --pred --weight --frequency --time --cluster --by --positive --classes --lower-is-positive
     --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget --separator --skip-lines
-    --unmatched
+    --unmatched --by-bins --by-edges
     --average-over --task --score-type --drop-missing-cells --amount --tp-cost
 """
+TABLES = "--table --gaps --reference"
 FLAGS = {
-    "evaluate": f"{FILE_FLAGS} --threshold --sweep --policy --save",
-    "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep --save",
+    "evaluate": f"{FILE_FLAGS} --threshold --sweep --policy --save --gains --mistakes --show {TABLES}",
+    "choose": f"{FILE_FLAGS} --at-least --at-most --maximize --minimize --confidence --sweep --save "
+    f"--threshold-interval {TABLES}",
     "triage": f"{FILE_FLAGS} --flag --clear --accept --capacity --review-cost --confidence --policy --save",
-    "compare": f"{FILE_FLAGS} --threshold --match --model --lower-is-positive-for --against-file",
+    "compare": f"{FILE_FLAGS} --threshold --match --model --lower-is-positive-for --against-file {TABLES}",
     "check": f"{FILE_FLAGS} --threshold --model --at-least --at-most --against --no-worse --point-estimates "
-    "--policy --against-file --lower-is-positive-for",
+    f"--policy --against-file --lower-is-positive-for --max-gap --each-slice {TABLES}",
     "counts": "--tp --fp --fn --tn --matrix --classes --positive",
 }
 ANY_TASK = """

@@ -73,6 +73,8 @@ def evaluate(
         prevalence: The positives' share in production. The negatives are reweighted to match.
         cluster: An id shared by rows that are not independent, such as a patient's.
         by: A column whose values make the `slices`. Several are a list, a frame or a dict.
+        by_bins: Slice columns of numbers into so many bins of equal size, as in {"age": 5}.
+        by_edges: Slice columns of numbers at these edges, each opening a bin, as in {"age": [30, 50]}.
         time: Each row's date or time, for a bound such as {"alerts": "200/day"}.
         fp_cost: What a false alarm costs: a number or a column.
         fn_cost: What a miss costs: a number or a column.
@@ -337,7 +339,8 @@ def _analyses(
     classes = list(classes) if isinstance(classes, Iterator) else classes
     own = {name: options.pop(name) for name in options.keys() & Settings.__annotations__.keys()}
     settings = Settings(thresholds, lower_is_positive, classes=classes, **own)
-    return analyses(load(Request(models=models, classes=classes, **options)), settings, kept)
+    request = Request(models=models, classes=classes, **options)
+    return analyses(load(request), settings, kept, request)
 
 
 def _four_cells(given: Mapping[str, int | None], classes: object, pos_label: object) -> Cells:

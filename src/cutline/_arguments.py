@@ -114,3 +114,11 @@ def risks(name: str, given: Any) -> list[float]:
             "bad-argument", f"{name} are risks from 0 to under 1, such as [0.05, 0.1], and not {given!r}."
         )
     return found
+
+
+def names(name: str, given: Any) -> list[str]:
+    """One name, or several, each once."""
+    names = list(given) if isinstance(given, Iterable) and not isinstance(given, str) else [given]
+    if not all(isinstance(each, str) for each in names):
+        raise bad_argument(name, f"takes a name or a list of names, and not {given!r}.")
+    return list(dict.fromkeys(names))

@@ -27,6 +27,8 @@ class Options(TypedDict, total=False):
     cluster: Any
     by: Any
     time: Any
+    by_bins: Mapping[str, int] | None
+    by_edges: Mapping[str, Sequence[float]] | None
     fp_cost: Any
     fn_cost: Any
     tp_cost: Any

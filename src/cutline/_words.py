@@ -4,6 +4,7 @@ import math
 import unicodedata
 from collections.abc import Sequence
 from datetime import datetime
+from decimal import ROUND_FLOOR, Context, Decimal
 
 # Controls, lone surrogates, line breaks, and the marks that reverse the direction of what follows.
 _UNSAFE_CATEGORIES = {"Cc", "Cs", "Zl", "Zp"}
@@ -55,6 +56,17 @@ def counted(count: float, noun: str, plural: str | None = None) -> str:
 def moment(start: datetime, unit: str) -> str:
     """The start of a period: its date, and for an hour its time too."""
     return start.isoformat(" ", "minutes") if unit == "hour" else start.date().isoformat()
+
+
+def shortest_decimal(threshold: float, unflagged: float | None, reverse: bool = False) -> str:
+    """The shortest number from a threshold down to, but not at, the nearest score that it leaves."""
+    if isinstance(threshold, int) or math.isinf(threshold):
+        return str(threshold)
+    sign = -1 if reverse else 1
+    top, bottom = sign * threshold, -math.inf if unflagged is None else sign * unflagged
+    rounded = (Context(digits, ROUND_FLOOR).plus(Decimal(repr(top))) for digits in range(1, 18))
+    shortest = 0.0 if bottom < 0 <= top else next(each for each in map(float, rounded) if each > bottom)
+    return repr(sign * shortest + 0.0).removesuffix(".0")
 
 
 def safe(text: object, limit: int | None = None) -> str:

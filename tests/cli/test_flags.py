@@ -205,7 +205,7 @@ def test_the_manual_lists_every_flag_and_no_other(root):
     page = (root / "docs" / "command-line.md").read_text(encoding="utf-8")
     tables = page.partition("## Flags")[2].partition("\n## ")[0]
     assert set(re.findall(r"`(--[a-z-]+)", tables)) == {
-        f.name for each in COMMANDS.values() for f in each.flags
+        f.name for each in COMMANDS.values() for f in each.flags if f.name.startswith("--")
     }
 
 

@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 import cutline as cl
-from cutline._policy.thresholds import shortest_decimal
 from cutline._tally.threads import PIECE
+from cutline._words import shortest_decimal
 from tests.measures import oracle
 from tests.measures.oracle import columns, tied_rows
 

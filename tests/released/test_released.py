@@ -50,7 +50,8 @@ def stored(name):
 def test_a_pickle_of_the_release_opens_and_is_saved_again_without_private_names(name):
     again = pickle.dumps(stored(name))
     assert private_names(again) == []
-    assert_as_recorded(name, pickle.loads(again))
+    # A verdict holds no rows, so a stored one says what it said then, whatever the same call says today.
+    assert_as_recorded("verdict.stored" if name == "verdict" else name, pickle.loads(again))
 
 
 @pytest.mark.parametrize("name", CASES)

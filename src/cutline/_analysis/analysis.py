@@ -211,9 +211,14 @@ class Analysis(ABC):
             self.policy and replace(self.policy, request=None, reference=None, sampling=(), score_range=None),
         )
         view, design, has_scores = self.problem.view, self.design.for_slice(), self.problem.has_scores
+        source = self.context.source if partition is self.context.slices else None
         return {
             key: type(self)(
-                replace(context, unlabelled=self._unlabelled_in(partition, key)),
+                replace(
+                    context,
+                    unlabelled=self._unlabelled_in(partition, key),
+                    source=source and replace(source, slice=partition.code_of[key]),
+                ),
                 BinaryProblem(rows, view, design, has_scores),
                 policy,
             )

@@ -15,7 +15,9 @@ from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._analysis.partition import WHOLE, Partition
 from cutline._analysis.settings import Settings, averaged_classes, display_names
 from cutline._errors import InputError
-from cutline._sources.request import Dataset
+from cutline._sources.batches import Batches
+from cutline._sources.request import Dataset, Request
+from cutline._sources.rereading import Source
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.batch import Batch, channel, filled
 from cutline._tally.binary import BinaryProblem, Design
@@ -24,7 +26,9 @@ from cutline._tally.rows import Rows
 from cutline._tally.view import View, reweigh
 
 
-def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[str, Analysis]:
+def analyses(
+    dataset: Dataset, settings: Settings, kept: bool = True, request: Request | None = None
+) -> dict[str, Analysis]:
     """Each model's analysis. Those that are `kept` hold nothing that the caller could change."""
     design, rows, names = _design(dataset, settings), dataset.rows, display_names(dataset, settings)
     slices, folds = Partition(dataset.by, dataset.slices), WHOLE
@@ -74,6 +78,9 @@ def analyses(dataset: Dataset, settings: Settings, kept: bool = True) -> dict[st
             findings=dataset.findings,
             has_time=dataset.has_time,
             time_zone=dataset.time_zone,
+            source=None
+            if request is None or dataset.is_spent or isinstance(request.data, Batches)
+            else Source(request, dataset.encode),
             is_ordered=settings.classes is not None or not any(isinstance(c, str) for c in dataset.classes),
         )
         dtype = model.scores.dtype if model.scores else np.dtype(float)

@@ -1,6 +1,6 @@
 """What an analysis knows beside its counts: names, the source, and how intervals are wanted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
 
@@ -8,6 +8,7 @@ from cutline._analysis.labelling import of_label
 from cutline._analysis.partition import WHOLE, Partition
 from cutline._findings import Finding
 from cutline._sources.request import Scores, Task
+from cutline._sources.rereading import Source
 from cutline._tally.batch import Batch
 
 
@@ -19,6 +20,21 @@ class Intervals:
     # Textbook methods, by the name of the metric.
     methods: Mapping[str, str] = field(default_factory=dict)
     seed: int = 0
+
+
+@dataclass(frozen=True)
+class Extras:
+    """The tables that output holds only on request. Each is named as its flag is."""
+
+    gains: int | None = None
+    gaps: Sequence[str] = ()
+    reference: object = None
+    threshold_interval: bool = False
+    mistakes: int | None = None
+    show: Sequence[str] = ()
+
+
+NO_EXTRAS = Extras()
 
 
 @dataclass(frozen=True)
@@ -53,6 +69,9 @@ class Context:
     is_ordered: bool = False
     # The classes that averages run over, if the user named them.
     average_over: tuple[Any, ...] | None = None
+    # Where the rows can be read again, if they can. It is not pickled.
+    source: Source | None = None
+    extras: Extras = NO_EXTRAS
 
     @property
     def has_probabilities(self) -> bool:
@@ -64,7 +83,9 @@ class Context:
         return self.scores.default_threshold if self.scores else None
 
     def for_part(self) -> "Context":
-        return replace(self, slices=WHOLE, folds=WHOLE, dropped_rows=0, findings=())
+        return replace(
+            self, slices=WHOLE, folds=WHOLE, dropped_rows=0, findings=(), source=None, extras=NO_EXTRAS
+        )
 
     def for_other_class(self) -> "Context":
         costs, right = (each and each[::-1] for each in (self.costs, self.right_costs))

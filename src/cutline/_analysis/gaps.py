@@ -36,9 +36,8 @@ class SliceGaps:
         }
         self._pulls: dict[Any, tuple[Array, Array]] = {}
         if whole.design.clustered and level is not None:
-            self._pulls = {
-                key: self._pull(code, each) for code, (key, each) in enumerate(self._measured.items())
-            }
+            codes = whole.context.slices.code_of
+            self._pulls = {key: self._pull(codes[key], each) for key, each in self._measured.items()}
 
     def between(self, key: Any, reference: Any) -> Gap:
         correlation = _correlation(self._pulls[key], self._pulls[reference]) if self._pulls else 0.0

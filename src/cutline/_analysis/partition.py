@@ -41,6 +41,11 @@ class Partition:
             ],
         )
 
+    @cached_property
+    def code_of(self) -> dict[Any, int]:
+        """Each part's code, by its key of `split`."""
+        return {key if len(key) > 1 else key[0]: code for code, key in enumerate(self.keys)}
+
     def values(self, key: Any) -> dict[str, Any]:
         """Each column's value in the part that has this key of `split`."""
         return dict(zip(self.columns, key if len(self.columns) > 1 else [key], strict=True))
@@ -50,7 +55,7 @@ class Partition:
         if self.kept_apart:
             return dict(enumerate(self.kept_apart))
         rows = rows if self.codes == "slice" else rows.derive(partial(_sliced_by, self.codes))
-        keys = [key if len(key) > 1 else key[0] for key in self.keys]
+        keys = list(self.code_of)
         return {keys[code]: rows.slice(code) for code in self.order or range(len(keys))}
 
 

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 from cutline._analysis.analysis import Analysis
-from cutline._analysis.verdict import Check, judge, outcome
+from cutline._analysis.verdict import Check, judge, on_each_slice, outcome
 from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._policy.choice import Choice
@@ -12,7 +13,9 @@ from cutline._policy.fields import promised
 from cutline._words import listed
 
 
-def check_promise(analysis: Analysis, by_value: bool) -> tuple[tuple[Check, ...], list[Finding]]:
+def check_promise(
+    analysis: Analysis, by_value: bool, each_slice: bool = False
+) -> tuple[tuple[Check, ...], list[Finding]]:
     """The checks of the policy's bounds on rates, and what their verdict does not show."""
     policy = analysis.policy
     totals: list[str] = []
@@ -29,7 +32,8 @@ def check_promise(analysis: Analysis, by_value: bool) -> tuple[tuple[Check, ...]
     if not any(request.values()):
         why = f"{left_out} So there" if totals else "There"
         raise InputError("bad-argument", f"{why} is nothing to check: give at_least, at_most or no_worse.")
-    checks = tuple(_checks(analysis, request, by_value))
+    judged = partial(_checks, request=request, by_value=by_value)
+    checks = tuple(on_each_slice(analysis, judged) if each_slice else judged(analysis))
     notes = [Finding("total-not-checked", left_out)] if totals else []
     if outcome(checks) == "inconclusive":
         message = (

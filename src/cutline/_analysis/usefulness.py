@@ -12,6 +12,7 @@ from cutline._measures.threshold import METRICS
 from cutline._tally.quantiles import band_keys
 from cutline._tally.table import TP
 
+MOST_BANDS = 10_000
 RISKS = tuple(step / 100 for step in range(1, 100))
 _CUMULATIVE = [
     each for name in ("recall", "precision", "lift", "youden") for each in METRICS if each.name == name

@@ -1,24 +1,32 @@
 """Bounds on metrics, judged by their whole intervals."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass
-from typing import Any
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass, replace
+from typing import Any, TypeVar, cast
 
 from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
+from cutline._analysis.binary import is_of_the_top_rows
 from cutline._analysis.budget import alerts_per
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.slice_gates import each_part, widest_gap
 from cutline._inference.estimate import Estimate
+from cutline._inference.planning import growth_to_settle
+from cutline._measures.classes import Average
 from cutline._measures.metric import ROUNDING, Metric
+from cutline._measures.registry import lookup
 from cutline._words import number, percent, safe
+
+_Subject = TypeVar("_Subject", bound=Analysis | ComparisonAnalysis)
 
 
 @dataclass(frozen=True)
 class Check:
-    """One bound, of the `kind` "at_least", "at_most" or "no_worse", with its own `verdict`.
+    """One bound, of the `kind` "at_least", "at_most", "no_worse" or "max_gap", with its own `verdict`.
 
-    With `per`, the bound and the estimate are of the mean alerts in such a period.
+    With `per`, the bound and the estimate are of the mean alerts in such a period. `slice` names the slice or
+    class that was judged. `rows_needed` is about how many rows in all would settle an inconclusive check.
     """
 
     metric: str
@@ -30,6 +38,8 @@ class Check:
     verdict: str
     message: str
     per: str | None = None
+    slice: str | None = None
+    rows_needed: int | None = None
 
 
 def outcome(checks: Sequence[Check]) -> str:
@@ -49,50 +59,66 @@ def judge(
     if models[reference].context.intervals.level is None and not by_value:
         raise arguments.bad_argument("point_estimates", "is needed to check a result without intervals.")
     for model in list(models)[1:] or [None]:
+        own, whose = models[model], "" if model is None else f" of {safe(model)}"
         for kind, given in request.items():
-            numbers, per = (given, None) if kind == "no_worse" else arguments.without_periods(kind, given)
-            for metric, bound in arguments.bounds(kind, numbers, margins=kind == "no_worse"):
-                models[model].required(metric)
+            is_margin = kind in ("no_worse", "max_gap")
+            numbers, unit = (given, None) if is_margin else arguments.without_periods(kind, given)
+            for metric, bound in arguments.bounds(kind, numbers, margins=is_margin):
+                own.required(metric)
+                words, against, per = metric.name + whose, None, unit if metric.name == "alerts" else None
                 if isinstance(subject, ComparisonAnalysis) and kind == "no_worse":
                     models[reference].required(arguments.directed(metric, "no_worse"))
-                    found = subject.difference(metric.name, model)
-                    yield _judged(metric, kind, bound, model, reference, found, by_value)
-                elif per and metric.name == "alerts":
-                    yield _judged(
-                        metric, kind, bound, model, None, alerts_per(models[model], per), by_value, per
-                    )
+                    found: Estimate = subject.difference(metric.name, model)
+                    words, against = f"{words} less that of {safe(reference)}", reference
+                elif kind == "max_gap":
+                    found, between = widest_gap(own, metric, by_value)
+                    words = f"The widest gap in {words}{between}"
+                elif per:
+                    found, words = alerts_per(own, per), f"alerts per {per}{whose}"
                 else:
-                    yield _judged(
-                        metric, kind, bound, model, None, models[model].estimate(metric.name), by_value
-                    )
+                    found = own.estimate(metric.name)
+                check = Check(metric.name, kind, bound, model, against, found, "", words, per)
+                yield _judged(check, metric, by_value, own.size)
 
 
-def _judged(
-    metric: Metric,
-    kind: str,
-    bound: float,
-    model: str | None,
-    against: str | None,
-    found: Estimate,
-    by_value: bool,
-    per: str | None = None,
-) -> Check:
+def on_each_slice(subject: _Subject, judged: Callable[[_Subject], Iterable[Check]]) -> Iterator[Check]:
+    """The checks of each slice, or with none of each class, at a level that they share."""
+    of_classes = not (subject if isinstance(subject, Analysis) else subject.first).slices
+    for name, part in each_part(subject).items():
+        for check in judged(cast(_Subject, part)):
+            if of_classes and isinstance(lookup(check.metric), Average):
+                message = f"judges each class alone, so give a metric such as recall, and not {check.metric}."
+                raise arguments.bad_argument("each_slice", message)
+            yield replace(check, slice=name, message=f"{safe(name)}: {check.message}")
+
+
+def _judged(check: Check, metric: Metric, by_value: bool, rows: int) -> Check:
+    """A check with its verdict. Its message comes in as the words for what is bounded."""
+    kind, found = check.kind, check.estimate
     is_floor = kind == "at_least" or (kind == "no_worse" and metric.higher_is_better)
-    limit = -bound if kind == "no_worse" and is_floor else bound
+    limit = -check.bound if kind == "no_worse" and is_floor else check.bound
+    is_difference = kind in ("no_worse", "max_gap")
     # A difference of 0.93 and 0.95 meets a margin of 0.02, though its float is a little over.
-    slack = ROUNDING * (max(abs(limit), 1e-3) if kind == "no_worse" else abs(limit))
+    slack = ROUNDING * (max(abs(limit), 1e-3) if is_difference else abs(limit))
     ends = [found.value] if by_value else [end for end in (found.low, found.high) if end is not None]
+    ends = [] if math.isnan(found.value) else ends
     met = {end >= limit - slack if is_floor else end <= limit + slack for end in ends}
-    verdict = "inconclusive" if len(met) != 1 else "pass" if met.pop() else "fail"
+    # A slice whose value is undefined may hold the widest gap.
+    is_partial = kind == "max_gap" and found.note is not None and met != {False}
+    verdict = "inconclusive" if len(met) != 1 or is_partial else "pass" if met.pop() else "fail"
 
-    subject = metric.name + (f" per {per}" if per else "") + ("" if model is None else f" of {safe(model)}")
-    subject += "" if against is None else f" less that of {safe(against)}"
-    message = f"{subject} is {number(found.value)}"
+    message, needed = f"{check.message} is {number(found.value)}", None
     if not by_value and found.level is not None:
         message += f" ({percent(found.level)} interval {number(found.low)} to {number(found.high)})"
     message += f", and must be at {'least' if is_floor else 'most'} {limit + 0:,.15g}."
-    if found.note and (math.isnan(found.value) or not ends):
+    if found.note and (is_partial or not ends):
         message += f" {found.note}"
     elif verdict == "inconclusive":
         message += " The interval lies on both sides, so it takes more data to tell."
-    return Check(metric.name, kind, bound, model, against, found, verdict, message, per)
+        # More rows would change what a total, or a metric of the top k, is.
+        is_steady = not metric.is_total and not is_of_the_top_rows(metric)
+        if is_steady and (growth := growth_to_settle(found, limit, None if is_difference else metric)):
+            step = 10 ** max(math.floor(math.log10(rows * growth)) - 1, 0)
+            needed = (math.floor(rows * growth / step) + 1) * step
+            message += f" If the value holds, about {needed:,} rows would, in place of {rows:,}."
+    return replace(check, verdict=verdict, message=message, rows_needed=needed)

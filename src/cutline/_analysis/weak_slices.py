@@ -32,7 +32,9 @@ def watched(whole: Analysis, asked: Sequence[str] = ()) -> tuple[str, ...]:
 
 def _says_weak(metric: Metric) -> bool:
     """Whether a slice can be worse in this metric. Some follow its size, and fewer alerts are no better."""
-    return not (metric.is_total or metric.name == "alert_rate" or is_of_the_top_rows(metric))
+    return metric.target is None and not (
+        metric.is_total or metric.name == "alert_rate" or is_of_the_top_rows(metric)
+    )
 
 
 def weak_slices(whole: Analysis, asked: Sequence[str] = ()) -> dict[Any, list[str]]:

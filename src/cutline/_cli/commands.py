@@ -34,12 +34,14 @@ class Outcome:
 class Command:
     """`run` takes the flags that were given, apart from those for output. Text that it gives is printed."""
 
-    run: Callable[[Arguments], Outcome | str]
+    run: Callable[[Arguments], Outcome | cutline.Plan | str]
     purpose: str
     flags: Sequence[flags.Flag]
     examples: Sequence[str]
     reads_files: bool = True
     takes_policy: bool = False
+    # What stands for the files in the usage line of a command that reads none.
+    inputs: str = "FILE..."
 
 
 def _evaluation(given: Arguments) -> cutline.Evaluation:
@@ -73,9 +75,11 @@ def _triage(given: Arguments) -> Outcome:
 
 
 def _check(given: Arguments) -> Outcome:
-    request = _take(given, "at_least", "at_most", "no_worse", "point_estimates")
-    if not request.keys() - {"point_estimates"} and "policy" not in given:
-        raise usage_error("There is nothing to check: give --at-least, --at-most, --no-worse or --policy.")
+    request = _take(given, "at_least", "at_most", "no_worse", "max_gap", "each_slice", "point_estimates")
+    if not request.keys() - {"each_slice", "point_estimates"} and "policy" not in given:
+        raise usage_error(
+            "There is nothing to check: give --at-least, --at-most, --no-worse, --max-gap or --policy."
+        )
     compared = "against" in given or "against_file" in given
     if compared and "policy" in given:
         raise usage_error("--policy is the rule of one model, so it cannot be checked against another.")
@@ -105,7 +109,7 @@ COMMANDS = {
     "evaluate": Command(
         lambda given: Outcome(_evaluation(given)),
         "Show how good a classifier is, with intervals and a baseline.",
-        (*flags.OF_FILES, *flags.THRESHOLD, *flags.POLICY, *flags.SWEEP, *flags.SAVE),
+        (*flags.OF_FILES, *flags.THRESHOLD, *flags.POLICY, *flags.SWEEP, *flags.SAVE, *flags.VALIDATION),
         (
             "examples/breast_cancer.csv --truth diagnosis --score p_malignant --positive malignant",
             "examples/fraud.parquet --truth is_fraud --score champion --by country --cluster card_id",
@@ -114,7 +118,15 @@ COMMANDS = {
     "choose": Command(
         _choose,
         "Find the best threshold under your bounds or costs.",
-        (*flags.BOUNDS, *flags.GOAL, *flags.OF_FILES, *flags.SWEEP, *flags.SAVE),
+        (
+            *flags.BOUNDS,
+            *flags.GOAL,
+            *flags.OF_FILES,
+            *flags.SWEEP,
+            *flags.SAVE,
+            *flags.VALIDATION,
+            *flags.THRESHOLD_INTERVAL,
+        ),
         (
             "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.8 --confidence 0.9",
             "examples/fraud.parquet --truth is_fraud --score champion --at-most alerts=200 --save rule.json",
@@ -140,7 +152,7 @@ COMMANDS = {
     "compare": Command(
         lambda given: Outcome(_comparison(given)),
         "Tell whether models differ on the same rows. The first is the reference.",
-        (*flags.MODELS, *flags.OF_FILES),
+        (*flags.MODELS, *flags.OF_FILES, *flags.GAPS, *flags.TABLE),
         (
             "examples/fraud.parquet --truth is_fraud --score champion --score challenger",
             "examples/fraud.parquet --truth is_fraud --score champion --score challenger --match alerts=200",
@@ -149,7 +161,7 @@ COMMANDS = {
     "check": Command(
         _check,
         "Pass or fail a build on bounds that a whole interval must meet.",
-        (*flags.BOUNDS, *flags.GATE, *flags.MODELS, *flags.OF_FILES, *flags.POLICY),
+        (*flags.BOUNDS, *flags.GATE, *flags.MODELS, *flags.OF_FILES, *flags.POLICY, *flags.VALIDATION),
         (
             "examples/fraud.parquet --truth is_fraud --score champion --at-least recall=0.6",
             "examples/fraud.parquet --truth is_fraud --score challenger --against champion "
@@ -169,8 +181,17 @@ COMMANDS = {
     "counts": Command(
         lambda given: Outcome(cutline.from_counts(**given)),
         "Evaluate a confusion table: four counts, or a matrix.",
-        (*flags.CELLS, *flags.MEANING, *flags.FIXED_COSTS, *flags.INTERVALS, *flags.OUTPUT),
+        (*flags.CELLS, *flags.MEANING, *flags.FIXED_COSTS, *flags.INTERVALS, *flags.OUTPUT, *flags.TABLE),
         ("--tp 5 --fp 15 --fn 0 --tn 80",),
         reads_files=False,
+        inputs="(--tp N --fp N --fn N --tn N | --matrix FILE)",
+    ),
+    "plan": Command(
+        lambda given: cutline.plan(**given),
+        "Tell how many rows a study needs for an interval of a given width.",
+        flags.PLAN,
+        ("sensitivity --expected 0.9 --margin 0.05 --prevalence 0.1",),
+        reads_files=False,
+        inputs="M --expected V --margin V --prevalence SHARE",
     ),
 }

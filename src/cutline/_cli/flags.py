@@ -71,6 +71,13 @@ MEANING = _under(
     ("--prevalence", "SHARE", "the positives' share in production, if it is not as in this data", _SHARE),
 )
 COSTS = _of_roles("meaning", "COST", lambda role: role.may_be_constant)
+BINS = _under(
+    "slices of a number",
+    ("--by-bins", "COLUMN=N", "slice a column of numbers into N bins of equal size",
+     {"type": values.bins, "action": Mapped}),
+    ("--by-edges", "COLUMN=A,B", "slice it at these edges, each opening a bin: age=30,50",
+     {"type": values.edges, "action": Mapped}),
+)
 READING = _under(
     "reading",
     ("--truth-file", "FILE", "take the truth from this file, joined on --key", {}),
@@ -101,6 +108,21 @@ OUTPUT = _under(
     ("--html", "PATH", "also write a report that works offline", {}),
 )
 SWEEP = _under("output", ("--sweep", "PATH", "also write every threshold: .csv, .csv.gz or .parquet", {}))
+TABLE = _under("output", ("--table", "PATH", "also write a table for a paper: .md, .tex, .html or .csv", {}))
+GAPS = _under(
+    "output",
+    ("--gaps", "M", "show how this metric differs between slices; may be repeated", _MANY),
+    ("--reference", "SLICE", "the slice that --gaps are from (default: the largest)", {}),
+)
+OF_ONE_MODEL = _under(
+    "output",
+    ("--gains", "N", "show the gains table, in N bands of score", {"type": int}),
+    ("--mistakes", "N", "show the N costliest, or else most confident, mistakes", {"type": int}),
+    ("--show", "COLUMN", "a column to show with --mistakes; may be repeated", _MANY),
+)
+THRESHOLD_INTERVAL = _under(
+    "output", ("--threshold-interval", None, "show how sure the chosen threshold is", {})
+)
 THRESHOLD = _under(
     "meaning",
     ("--threshold", "T", "flag the scores at or above this (default: 0.5 for probabilities)", _NUMBER),
@@ -149,6 +171,8 @@ GATE = _under(
     "request",
     ("--against", "COLUMN", "the reference model: its column, or its --model name", {}),
     ("--no-worse", "M=MARGIN", "the most that a metric may lose against the reference", _BOUNDS),
+    ("--max-gap", "M=V", "the most that a metric may differ between any two slices", _BOUNDS),
+    ("--each-slice", None, "apply the bounds to every slice, or with no slices to every class", {}),
     ("--point-estimates", None, "judge the values alone, not their intervals", {}),
 )
 CELLS = _under(
@@ -161,6 +185,16 @@ CELLS = _under(
     ("--classes", "A,B,C", "its classes in order, if it does not name them", {"type": values.labels}),
     ("--positive", "LABEL", "the class to be caught, if it has two", {"dest": "pos_label"}),
 )
+_NEEDED = {"required": True, **_SHARE}
+PLAN = _under(
+    "the study",
+    ("metric", "M", "roc_auc, or a proportion such as sensitivity", {}),
+    ("--expected", "V", "the value that it is expected to have", _NEEDED),
+    ("--margin", "V", "half the width of the interval that is wanted", _NEEDED),
+    ("--prevalence", "SHARE", "the positives' share of the rows to be collected", _NEEDED),
+    ("--interval-level", "LEVEL", "the interval's level (default: 0.95)", _SHARE),
+    ("--json", None, "print JSON in place of the sentence", {}),
+)
 FIXED_COSTS = _under(
     "meaning",
     ("--fp-cost", "COST", "what a false alarm costs", _NUMBER),
@@ -168,7 +202,8 @@ FIXED_COSTS = _under(
 )
 # fmt: on
 
-OF_FILES = (*COLUMNS, *LABELS, *MEANING, *COSTS, *READING, *INTERVALS, *OUTPUT)
+OF_FILES = (*COLUMNS, *BINS, *LABELS, *MEANING, *COSTS, *READING, *INTERVALS, *OUTPUT)
+VALIDATION = (*GAPS, *OF_ONE_MODEL, *TABLE)
 _FORMS = ("--missing", "--sheet", "--encoding", "--separator", "--skip-lines")
 APPLY = (
     *_under(

@@ -13,7 +13,6 @@ from cutline._cli.values import usage_error
 from cutline._measures.registry import catalogue
 
 _NEGATIVE = re.compile(r"-(\.?\d|inf)", re.IGNORECASE)
-_TABLE = "(--tp N --fp N --fn N --tn N | --matrix FILE)"
 _FAMILIES = {
     "threshold": "at a threshold",
     "ranking": "ranking",
@@ -90,10 +89,9 @@ def _overview() -> _Parser:
 
 def _command_parser(name: str, command: Command) -> _Parser:
     examples = _examples(f"{name} {example}" for example in command.examples)
-    inputs = "FILE..." if command.reads_files else _TABLE
     parser = _Parser(
         prog=f"cutline {name}",
-        usage=f"%(prog)s {'POLICY ' * command.takes_policy}{inputs} [flags]",
+        usage=f"%(prog)s {'POLICY ' * command.takes_policy}{command.inputs} [flags]",
         description=f"{command.purpose}\n\n{examples}",
         epilog=f"{_metric_list()}\n\n{_STATUSES}",
     )

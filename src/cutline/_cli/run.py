@@ -6,6 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cutline
+from cutline._analysis.context import NO_EXTRAS, Extras
+from cutline._analysis.extras import checked
 from cutline._cli.commands import Arguments, Outcome
 from cutline._cli.models import one_or_many
 from cutline._cli.parser import parse
@@ -13,6 +15,7 @@ from cutline._cli.tables import write_table
 from cutline._cli.values import usage_error
 from cutline._measures.registry import lookup
 from cutline._output import check_writable
+from cutline._views.paper import table_format
 from cutline._views.progress import progress_bar
 from cutline._words import listed, safe
 
@@ -24,12 +27,16 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
     as_markdown = given.pop("markdown", False)
     if as_json and as_markdown:
         raise usage_error("--json and --markdown both take the place of the summary, so give one.")
-    outputs = {f"--{name}": given.pop(name) for name in ("html", "sweep", "save") if name in given}
-    html, sweep, save = map(outputs.get, ("--html", "--sweep", "--save"))
+    outputs = {f"--{name}": given.pop(name) for name in ("html", "sweep", "save", "table") if name in given}
+    html, sweep, save, table = map(outputs.get, ("--html", "--sweep", "--save", "--table"))
+    extras = checked(Extras(**{name: given.pop(name) for name in Extras.__annotations__ if name in given}))
+    kinds = ("at_least", "at_most", "no_worse", "max_gap")
+    bounded = [name for bounds in kinds for name in given.get(bounds, ())]
     outputs |= {"--out": given["out"]} if "out" in given else {}
-    bounded = [name for bounds in ("at_least", "at_most", "no_worse") for name in given.get(bounds, ())]
     for name in (*metrics, *bounded):
         lookup(name)
+    if table is not None:
+        table_format(table)
     _check_outputs(outputs, given)
     given |= {name: one_or_many(given[name]) for name in ("data", "y_true", "by") if name in given}
 
@@ -37,9 +44,14 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         outcome = command.run(given)
         if isinstance(outcome, str):
             return outcome, 0
+        if isinstance(outcome, cutline.Plan):
+            return strict_json(outcome.to_dict()) if as_json else str(outcome), 0
+        outcome = outcome if extras == NO_EXTRAS else _with_extras(outcome, extras)
         result = outcome.result
         written = _markdown if as_markdown else _text
         text = _json(outcome, metrics) if as_json else written(outcome, [*metrics, *bounded])
+        if table is not None:
+            _tabular(outcome).to_table(table, [*metrics, *bounded])
         if save is not None and isinstance(result, cutline.Evaluation | cutline.Triage):
             if result.policy is None:
                 raise usage_error("There is no rule to save: that takes scores, and a threshold for them.")
@@ -74,6 +86,19 @@ def _check_outputs(outputs: Mapping[str, str], given: Arguments) -> None:
         check_writable(path, inputs)
     if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
         raise usage_error(f"Two of {listed(list(outputs))} name the same file.")
+
+
+def _tabular(outcome: Outcome) -> cutline.Evaluation | cutline.Comparison:
+    if not isinstance(outcome.result, cutline.Evaluation | cutline.Comparison):
+        raise usage_error(
+            "--table, --gaps, --gains and --mistakes take one threshold, and this policy triages."
+        )
+    return outcome.result
+
+
+def _with_extras(outcome: Outcome, extras: Extras) -> Outcome:
+    result, verdict = _tabular(outcome)._with(extras), outcome.verdict
+    return Outcome(result, None if verdict is None else verdict._of(result._analysis))
 
 
 def _json(outcome: Outcome, metrics: Sequence[str]) -> str:

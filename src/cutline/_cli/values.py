@@ -59,6 +59,16 @@ def setting(text: str) -> tuple[str, str]:
     return name.strip(), value.strip()
 
 
+def bins(text: str) -> tuple[str, float]:
+    name, value = setting(text)
+    return name, number(value)
+
+
+def edges(text: str) -> tuple[str, list[float]]:
+    name, value = setting(text)
+    return name, list(map(number, value.split(",")))
+
+
 def methods(text: str) -> list[tuple[str, str]]:
     """A metric with its interval's method, or every metric that has a method."""
     return [setting(text)] if "=" in text else list(metrics_with(text).items())

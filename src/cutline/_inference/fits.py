@@ -11,7 +11,6 @@ from cutline._measures.probability import EPSILON
 from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, channel, dot, filled, widen
 from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.block import cuts_at, sum_between
-from cutline._tally.quantiles import band_keys
 from cutline._tally.ranking import MemoryRanking, Ranking
 from cutline._tally.sorting import Sides
 from cutline._tally.view import View
@@ -55,16 +54,21 @@ def smooth_curve(problem: BinaryProblem) -> Array:
     It spans all but the outermost rows, and is empty if the rows are too few or too alike for one.
     """
     ranking, view = banded(problem), problem.view
-    keys = band_keys(ranking, 200)[::-1]
-    keys = keys[np.isfinite(view.log_odds(keys))]
-    if len(keys) < 8 or problem.margins.sizes().min() < 20:
+    if problem.margins.sizes().min() < 20:
         return np.empty((2, 0))
-    knots = np.quantile(view.log_odds(keys), [0.05, 0.35, 0.65, 0.95])
+    # Each class has the same say in where it bends, or rare positives would have none.
+    shares = np.linspace(0.02, 0.98, 49)
+    keys = ranking.scores_at([np.floor(shares * rows) for rows in ranking.total[:, COUNT]])
+    odds = view.log_odds(keys := keys[np.isfinite(view.log_odds(keys))])
+    if len(keys) < 8:
+        return np.empty((2, 0))
+    knots = np.quantile(odds, [0.05, 0.35, 0.65, 0.95])
     fitted = logistic.fit(ranking, partial(_spline_terms, view, knots), np.zeros(len(knots)))
     if fitted is None:
         return np.empty((2, 0))
-    keys = np.unique(np.concatenate([keys[1:], np.linspace(keys[1], keys[-1], 100)]))
-    return np.array([view.probability(keys), logistic.expit(fitted.coefficients @ fitted.terms(keys)[0])])
+    even = view.probability_keys(logistic.expit(np.linspace(odds[0], odds[-1], 150)))
+    keys = even[np.isfinite(view.log_odds(even))]
+    return np.array([view.probability(keys), fitted.probability(keys)])
 
 
 def _spline_terms(view: View, knots: Array, keys: Array) -> tuple[Array, float]:

@@ -41,10 +41,13 @@ class TradeOffMeasurement(RankingMeasurement):
         return replace(found, step=math.hypot(found.step, lean))
 
 
-def trade_off_ends(problem: BinaryProblem, metrics: Sequence[TradeOff], level: float) -> Array:
-    """The (low or high, metric) ends for metrics that are points on one curve."""
-    # A threshold that adds only negatives is never the best.
-    keys = distinct(np.append(problem.ranking.tally().edges, problem.stops(8)))[::-1]
+def trade_off_ends(
+    problem: BinaryProblem, metrics: Sequence[TradeOff], level: float, keys: Array | None = None
+) -> Array:
+    """The (low or high, metric) ends for metrics that are points on one curve, which runs through `keys`."""
+    if keys is None:
+        # A threshold that adds only negatives is never the best.
+        keys = distinct(np.append(problem.ranking.tally().edges, problem.stops(8)))[::-1]
     path, z, first = Path.through(problem, keys), normal_quantile(level), metrics[0]
     goal, held = path.trace(first.goal), path.trace(first.held)
     apart, ends = np.arccos(path.correlation(goal, held)), []

@@ -72,7 +72,7 @@ class RecalibrationMeasurement(Measurement):
         problem, by_class = self._problem, self._problem.design.prevalence is not None
         weight, square = problem.ranking.total[:, [WEIGHT, SQUARE]].T
         units = square / np.where(weight > 0, weight, 1)
-        seen, promised = self._ranking.add_up(partial(_moments, self._derivative(), self._mended(), units))
+        seen, promised = banded(problem).add_up(partial(_moments, self._derivative(), self._mended(), units))
         clustered = problem.design.clustered
         own = variance(problem.rows, problem.design, self._by_row()) if clustered else centred(seen, by_class)
         return max(own, centred(promised, by_class))

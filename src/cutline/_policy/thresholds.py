@@ -1,24 +1,13 @@
 """A threshold away from the rows that it was set on: as text, and applied to new scores."""
 
 import math
-from decimal import ROUND_FLOOR, Context, Decimal
 
 import numpy as np
 
 from cutline._tally.batch import Array
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.view import View
-
-
-def shortest_decimal(threshold: float, unflagged: float | None, reverse: bool = False) -> str:
-    """The shortest number from a threshold down to, but not at, the nearest score that it leaves."""
-    if isinstance(threshold, int) or math.isinf(threshold):
-        return str(threshold)
-    sign = -1 if reverse else 1
-    top, bottom = sign * threshold, -math.inf if unflagged is None else sign * unflagged
-    rounded = (Context(digits, ROUND_FLOOR).plus(Decimal(repr(top))) for digits in range(1, 18))
-    shortest = 0.0 if bottom < 0 <= top else next(each for each in map(float, rounded) if each > bottom)
-    return repr(sign * shortest + 0.0).removesuffix(".0")
+from cutline._words import shortest_decimal
 
 
 def short_cut(problem: BinaryProblem, cut: float | None, guarantee: str | None) -> str | None:

@@ -122,9 +122,11 @@ def _record(thing: State) -> dict[str, State] | None:
             return {_KIND: "slice", "rows": rows, "code": code}
     if type(thing) not in _NAMES:
         return None
-    # `counted` is only a table that can be counted again.
+    # `counted` can be counted again, `source` is the caller's own data, and `extras` are for one output.
     fields = {
-        each.name: getattr(thing, each.name) for each in dataclasses.fields(thing) if each.name != "counted"
+        each.name: getattr(thing, each.name)
+        for each in dataclasses.fields(thing)
+        if each.name not in ("counted", "source", "extras")
     }
     if isinstance(thing, BinaryProblem) and thing.rows is None and thing.original is None:
         fields["ranked"] = list(thing.ranking.ranges(lambda block: block.sides))

@@ -8,6 +8,7 @@ from cutline._analysis import usefulness
 from cutline._analysis.analysis import Analysis, refusal
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.gaps import gaps
+from cutline._analysis.mistakes import MOST_MISTAKES, mistakes
 from cutline._errors import InputError
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import lookup
@@ -16,8 +17,6 @@ from cutline._results.result import Result
 
 if TYPE_CHECKING:
     import polars as pl
-
-_MOST_BINS = 10_000
 
 
 class Validation(Result):
@@ -53,7 +52,9 @@ class Validation(Result):
         from cutline._views.frames import records
 
         self._analysis.blind.refuse("give the gains")
-        return records(usefulness.gains(self._scored("gains"), arguments.count("bands", bands, _MOST_BINS)))
+        return records(
+            usefulness.gains(self._scored("gains"), arguments.count("bands", bands, usefulness.MOST_BANDS))
+        )
 
     def decision_curve(self, thresholds: Sequence[float] | None = None) -> "pl.DataFrame":
         """The net benefit of acting from each of these risks up, beside that of acting on every row.
@@ -86,7 +87,7 @@ class Validation(Result):
             raise InputError("bad-argument", f"strategy is 'uniform' or 'quantile', and not {strategy!r}.")
         analysis = self._scored("calibration", probabilities=True)
         return reliability(
-            analysis.reliability(arguments.count("bins", bins, _MOST_BINS), strategy == "quantile")
+            analysis.reliability(arguments.count("bins", bins, usefulness.MOST_BANDS), strategy == "quantile")
         )
 
     def calibrator(self, method: str = "logistic") -> Calibrator:
@@ -114,6 +115,24 @@ class Validation(Result):
         from cutline._views.frames import gap_table
 
         return gap_table(gaps(self._analysis, lookup(metric), reference)[1])
+
+    def mistakes(self, n: int = 20, show: Sequence[str] = ()) -> "pl.DataFrame":
+        """The `n` costliest mistakes, or without costs those furthest past the threshold, the worst first.
+
+        `row` counts from 0 through all the data, dropped rows included. `show` names more columns of `data`.
+        The data is read again, so it must not have changed.
+
+        >>> import cutline as cl
+        >>> data = {"y": [1, 0, 1], "p": [0.9, 0.6, 0.1], "id": ["a", "b", "c"]}
+        >>> cl.evaluate("y", "p", data=data).mistakes(show=["id"]).rows()
+        [(2, 1, 0.1, 'c'), (1, 0, 0.6, 'b')]
+        """
+        import polars as pl
+
+        columns = mistakes(
+            self._analysis, arguments.count("n", n, MOST_MISTAKES), arguments.names("show", show)
+        )
+        return pl.DataFrame(columns, strict=False)
 
     def _binary(self, method: str) -> BinaryAnalysis:
         """The analysis, for a method that works on two classes only."""

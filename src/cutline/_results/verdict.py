@@ -1,7 +1,8 @@
 """What users hold of a gate."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from functools import partial
 from typing import Any
 
 from cutline import _arguments as arguments
@@ -9,7 +10,7 @@ from cutline._analysis.analysis import Analysis
 from cutline._analysis.findings.comparison import gate_findings
 from cutline._analysis.promise import check_promise
 from cutline._analysis.triage import as_decided
-from cutline._analysis.verdict import Check, judge, outcome
+from cutline._analysis.verdict import Check, judge, on_each_slice, outcome
 from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._results.comparison import Comparison
@@ -55,7 +56,7 @@ class Verdict(Presented):
         >>> gate.to_dict()["verdict"]
         'pass'
         """
-        return verdict_document(self.checks, self.findings)
+        return verdict_document(self.checks, self.findings, self._judged)
 
     def __repr__(self) -> str:
         """The verdict, and only the checks that stand in its way, since pytest cuts a long one short."""
@@ -88,6 +89,11 @@ class Verdict(Presented):
         """What was checked, for the report. It is no field, so that a verdict pickles as its checks alone."""
         return vars(self).get("analysis")
 
+    def _of(self, judged: Analysed) -> "Verdict":
+        verdict = replace(self)
+        vars(verdict)["analysis"] = judged
+        return verdict
+
 
 def check(
     result: Evaluation | Comparison | Triage,
@@ -95,6 +101,8 @@ def check(
     at_least: Mapping[str, float | str] | None = None,
     at_most: Mapping[str, float | str] | None = None,
     no_worse: Mapping[str, float] | None = None,
+    max_gap: Mapping[str, float] | None = None,
+    each_slice: bool = False,
     point_estimates: bool = False,
 ) -> Verdict:
     """Judge bounds on metrics: a check passes if its whole interval meets the bound, and fails if none does.
@@ -102,6 +110,9 @@ def check(
     In a comparison they apply to every model but the reference, and `no_worse` gives the most that each may
     lose against it. With `point_estimates` the values alone are judged. With no bounds, it checks those on
     rates that the result's policy was chosen under.
+
+    `max_gap` bounds the absolute difference between every two slices. With `each_slice`, the other bounds
+    apply to every slice, or with none to every class. Those pairs, slices or classes share the level.
 
     >>> import cutline as cl
     >>> cl.check(cl.from_counts(tp=95, fp=20, fn=5, tn=880), at_least={"recall": 0.95}).verdict
@@ -116,11 +127,12 @@ def check(
     by_value, subject = arguments.switch("point_estimates", point_estimates), result._analysis
     notes: list[Finding] = []
     subject = as_decided(subject) if isinstance(subject, Analysis) else subject
-    checks = tuple(judge(subject, request, by_value))
-    if not checks and isinstance(subject, Analysis):
-        checks, notes = check_promise(subject, by_value)
+    judged = partial(judge, request=request, by_value=by_value)
+    is_each = arguments.switch("each_slice", each_slice)
+    checks = tuple(on_each_slice(subject, judged) if is_each else judged(subject))
+    if not checks and isinstance(subject, Analysis) and (is_each or not max_gap):
+        checks, notes = check_promise(subject, by_value, is_each)
+    checks += tuple(judge(subject, {"max_gap": max_gap}, by_value))
     if not checks:
         raise InputError("bad-argument", "There is nothing to check: give at_least, at_most or no_worse.")
-    verdict = Verdict(checks, (*notes, *gate_findings(subject, checks)))
-    vars(verdict)["analysis"] = subject
-    return verdict
+    return Verdict(checks, (*notes, *gate_findings(subject, checks)))._of(subject)

@@ -2,7 +2,7 @@
 
 import inspect
 import warnings
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, takewhile
 from typing import Any
@@ -81,6 +81,12 @@ def _callers_level() -> int:
     """The `stacklevel` at which a warning points at the user's own line."""
     modules = (each.frame.f_globals.get("__name__", "") for each in inspect.stack(0))
     return len(list(takewhile(lambda name: name.startswith("cutline."), modules)))
+
+
+def named_columns(data: Any, names: Sequence[str], flag: str) -> list[Any]:
+    """Columns of a frame, as it holds them. Messages say that `flag` named them."""
+    known, column = _columns_of(data)
+    return [column(ColumnNames(known, None, list).find(name, flag)) for name in names]
 
 
 def _first_cells(column: Any) -> list[Any]:

@@ -52,7 +52,8 @@ def from_tables(request: Request) -> Dataset:
             raise
     if isinstance(dataset.rows, SourceRows):
         dataset.rows.request, dataset.rows.meaning = _again(request, files), meaning(dataset)
-    return replace(dataset, paths=tuple(str(file.path) for file in files if file.stamp))
+    paths = tuple(str(file.path) for file in files if file.stamp)
+    return replace(dataset, paths=paths, is_spent=len(paths) < len(files))
 
 
 @contextmanager
@@ -66,12 +67,14 @@ def read_tables(request: Request) -> Iterator[tuple[Layout, Iterator[tuple[Chunk
 class Tables:
     """A request's `data`, and any second file joined to it. They stay open until `stack` is closed.
 
-    `keep` names further columns, which are handed on as they were read.
+    `keep` names further columns, which are handed on as they were read. Messages call it `flag`.
     """
 
-    def __init__(self, request: Request, stack: ExitStack, keep: Sequence[str] = ()) -> None:
+    def __init__(
+        self, request: Request, stack: ExitStack, keep: Sequence[str] = (), flag: str = "--keep"
+    ) -> None:
         self.request, self.stack, self.given = request, stack, inputs(request)
-        self.options = read_options(request, self.given, keep)
+        self.options, self.flag = read_options(request, self.given, keep), flag
         self.files: list[File] = []
         self.readers = self._open(request.data, self.options)
         self.first, self.joins = next(self.readers), list[Join]()
@@ -81,7 +84,7 @@ class Tables:
         read = {key: field for key, field in self.fields.items() if key != "key"}
         layout = make_layout(request, read, self.fields, [file.name for file in self.files])
         self.layout = replace(layout, has_types=truth.has_types)
-        self.kept = list(dict.fromkeys(self.first.header.find(name, "--keep") for name in keep))
+        self.kept = list(dict.fromkeys(self.first.header.find(name, flag) for name in keep))
 
     def chunks(self) -> Iterator[tuple[Chunk, Place, list[pl.Series]]]:
         """Each chunk's fields, where its rows are, and its kept columns."""
@@ -89,7 +92,7 @@ class Tables:
         for reader in track(readers, "Files", self.parts) if self.parts > 1 else readers:
             same = reader.names == self.first.names
             found = self.found if same else self._find_again(reader)
-            kept = self.kept if same else [reader.header.find(name, "--keep") for name in names]
+            kept = self.kept if same else [reader.header.find(name, self.flag) for name in names]
             used = {index for columns in found.values() for index in columns}
             text = {index for key, columns in found.items() if not Field(key).numeric for index in columns}
             converter = Converter(self.layout.missing, from_text=reader.is_text)

@@ -4,6 +4,7 @@ import numbers
 import re
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
+from dataclasses import field as default
 from typing import Any, Literal, TypeVar, get_args
 
 import numpy as np
@@ -14,10 +15,11 @@ from cutline._sources.columns.containers import is_array, library
 from cutline._sources.columns.roles import COSTS, ROLES, Field
 from cutline._sources.fields import listing, shown
 from cutline._sources.request import Request, ScoreType, Task
-from cutline._sources.spelling import Label, plain, tidy
+from cutline._sources.spelling import Label, heading, plain, tidy
 from cutline._tally.batch import prediction_column, score_column
 
 BUDGET = 512 << 20
+_MOST_BINS = 100
 _Word = TypeVar("_Word")
 
 
@@ -49,6 +51,8 @@ class Layout:
     # What was noticed in finding the columns.
     findings: tuple[Finding, ...] = ()
     is_log: bool = False
+    # For each field that is binned, its number of bins or their edges.
+    bins: Mapping[str, int | tuple[float, ...]] = default(default_factory=dict)
 
 
 def inputs(request: Request) -> dict[str, Any]:
@@ -59,14 +63,64 @@ def inputs(request: Request) -> dict[str, Any]:
     for name, role in ROLES.items():
         value = getattr(request, role.argument, None)
         if role.kind == "slice":
-            given |= {f"{name}{index}": column for index, column in enumerate(_slicing(request).values())}
-        elif name not in given and not (role.may_be_constant and isinstance(value, numbers.Number)):
+            given |= dict(zip(_slice_keys(request), _slicing(request).values(), strict=True))
+        elif (
+            name not in given
+            and role.kind != "binned"
+            and not (role.may_be_constant and isinstance(value, numbers.Number))
+        ):
             given[name] = value
     return {key: value for key, value in given.items() if value is not None}
 
 
 def _slicing(request: Request) -> dict[str, Any]:
-    """The columns of `by`, by title."""
+    """The columns that make slices, by title: those of `by`, and then any others that are to be binned."""
+    columns = _by(request)
+    for name in _bins(request):
+        if heading(name) not in map(heading, columns):
+            if request.data is None:
+                message = f"by_bins and by_edges name columns of by, and {shown(name)} is none."
+                raise InputError("bad-argument", f"{message} Give it as by={{{shown(name)}: column}}.")
+            columns[name] = name
+    return columns
+
+
+def _slice_keys(request: Request) -> dict[str, int | tuple[float, ...] | None]:
+    """The field of each column that makes slices, with its number of bins or their edges, if it has any."""
+    bins = {heading(name): each for name, each in _bins(request).items()}
+    found = (bins.get(heading(title)) for title in _slicing(request))
+    return {f"{'by' if each is None else 'binned'}{index}": each for index, each in enumerate(found)}
+
+
+def _bins(request: Request) -> dict[str, int | tuple[float, ...]]:
+    counts, edges = request.by_bins or {}, request.by_edges or {}
+    if not isinstance(counts, Mapping) or not all(
+        isinstance(n, numbers.Integral) and 2 <= int(n) <= _MOST_BINS for n in counts.values()
+    ):
+        message = f"by_bins (--by-bins) gives columns from 2 to {_MOST_BINS} bins, as in {{'age': 5}}"
+        raise InputError("bad-argument", f"{message}, and got {shown(counts)}.")
+    if not isinstance(edges, Mapping) or not all(map(_are_edges, edges.values())):
+        message = "by_edges (--by-edges) gives columns ascending numbers, as in {'age': [30, 50]}"
+        raise InputError("bad-argument", f"{message}, and got {shown(edges)}.")
+    for name in counts.keys() & edges.keys():
+        raise InputError(
+            "bad-argument", f"{shown(name)} is in both by_bins (--by-bins) and by_edges (--by-edges)."
+        )
+    return {str(name): int(each) for name, each in counts.items()} | {
+        str(name): tuple(np.ravel(each).astype(float).tolist()) for name, each in edges.items()
+    }
+
+
+def _are_edges(given: Any) -> bool:
+    edges = np.ravel(np.asarray(given, object)).tolist()
+    return (
+        bool(edges)
+        and all(isinstance(each, numbers.Real) and each == each for each in edges)
+        and edges == sorted(set(edges))
+    )
+
+
+def _by(request: Request) -> dict[str, Any]:
     by = request.by
     if by is None:
         return {}
@@ -118,6 +172,9 @@ def make_layout(
     """Check the options, now that the inputs' `fields` are known. Those `in_data` are columns of `data`."""
     if request.needs_truth and "truth" not in fields:
         raise InputError("bad-argument", "Give the true labels as y_true (--truth).")
+    if request.is_log and request.by_bins:
+        message = "Bins of equal size would move as the log grows. Fix them with by_edges (--by-edges)."
+        raise InputError("unsupported", message)
     if request.is_log:
         fields = {"truth": Field("truth")} | fields
     models = tuple(request.models) or ("model",)
@@ -151,6 +208,7 @@ def make_layout(
         positive=positive,
         classes=classes,
         by=tuple(_slicing(request)),
+        bins={key: each for key, each in _slice_keys(request).items() if each is not None},
         constants=constants,
         task=_one_of(get_args(Task), request.task, "task (--task)"),
         score_types=_score_types(request.score_type, models, fields),

@@ -1,6 +1,6 @@
 """What the user handed over, and what is known once it has been read and checked."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from types import MappingProxyType
 from typing import Any, Literal
@@ -8,6 +8,7 @@ from typing import Any, Literal
 import numpy as np
 
 from cutline._findings import Finding
+from cutline._sources.columns.forms import Meanings
 from cutline._sources.columns.roles import ROLES
 from cutline._sources.spelling import Label as Label
 from cutline._tally.batch import Batch
@@ -29,6 +30,8 @@ class Request:
     pos_label: Any = None
     classes: Sequence[Any] | None = None
     by: Any = None
+    by_bins: Mapping[str, int] | None = None
+    by_edges: Mapping[str, Sequence[float]] | None = None
     fp_cost: Any = None
     fn_cost: Any = None
     tp_cost: Any = None
@@ -146,3 +149,6 @@ class Dataset:
     # The files that were read, so that no output replaces one.
     paths: tuple[str, ...] = ()
     findings: tuple[Finding, ...] = ()
+    # How the rows were encoded, if they needed it, and whether reading them used their source up.
+    encode: Callable[[Meanings, Batch], Batch] | None = None
+    is_spent: bool = False

@@ -1,9 +1,10 @@
 """Analyses as JSON documents. Their keys are only ever added to, and docs/schema.json describes them."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from copy import deepcopy
 from dataclasses import asdict
+from typing import Any
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
@@ -11,12 +12,15 @@ from cutline._analysis.budget import Workload, alert_workload
 from cutline._analysis.confusion import ClassConfusion, Confusion
 from cutline._analysis.findings import findings
 from cutline._analysis.findings.comparison import comparison_findings
+from cutline._analysis.gaps import gaps
+from cutline._analysis.mistakes import mistakes
 from cutline._analysis.triage import TriageAnalysis
+from cutline._analysis.usefulness import gains
 from cutline._analysis.verdict import Check, outcome
 from cutline._analysis.weak_slices import weak_slices
 from cutline._findings import Finding
 from cutline._measures.classes import Average
-from cutline._measures.registry import FIXED
+from cutline._measures.registry import FIXED, lookup
 from cutline._measures.threshold import ThresholdMetric
 from cutline._views.selection import Analysed, class_metrics, held_metrics, worst_classes
 
@@ -62,13 +66,14 @@ def document(result: Analysed, asked: Sequence[str] = ()) -> Document:
     }
 
 
-def verdict_document(checks: Sequence[Check], advice: Sequence[Finding]) -> Document:
+def verdict_document(checks: Sequence[Check], advice: Sequence[Finding], judged: Analysed | None) -> Document:
     entries = [vars(check) | {"estimate": fields(check.estimate)} for check in checks]
     return {
         "format": FORMAT,
         "verdict": outcome(checks),
         "checks": entries,
         "findings": list(map(fields, advice)),
+        **({} if judged is None else _extras(judged)),
     }
 
 
@@ -128,7 +133,46 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
             for key, part in analysis.slices.items()
         ],
         "folds": {name: _folds(analysis, name) for name in names} if analysis.folds else None,
+        **_extras(analysis),
     }
+
+
+def _extras(result: Analysed) -> Document:
+    """The tables that were asked for."""
+    models: Mapping[Any, Analysis] = {None: result} if isinstance(result, Analysis) else result.models
+    first, found = next(iter(models.values())), Document()
+    asked = first.context.extras
+    if asked.gaps:
+        found["gaps"] = [
+            {"model": model} | row
+            for model, each in models.items()
+            for name in asked.gaps
+            for row in _gaps(each, name)
+        ]
+    if asked.mistakes:
+        columns = mistakes(first, asked.mistakes, asked.show)
+        rows = zip(*columns.values(), strict=True)
+        found["mistakes"] = [dict(zip(columns, map(_cell, row), strict=True)) for row in rows]
+    if asked.gains and isinstance(first, BinaryAnalysis):
+        found["gains"] = list(map(fields, gains(first, asked.gains)))
+    if asked.threshold_interval and isinstance(first, BinaryAnalysis) and first.threshold_interval:
+        found["threshold_interval"] = fields(first.threshold_interval)
+    return found
+
+
+def _gaps(analysis: Analysis, metric: str) -> list[Document]:
+    reference, found = gaps(analysis, lookup(metric), analysis.context.extras.reference)
+    values = analysis.context.slices.values
+    return [
+        {"metric": metric, "slice": values(key), "reference": values(reference)}
+        | {name: plain(figure) for name, figure in gap.figures().items()}
+        for key, gap in found.items()
+    ]
+
+
+def _cell(value: object) -> object:
+    """A cell of the user's own, which may be of a type that JSON lacks."""
+    return plain(value) if value is None or isinstance(value, str | int | float) else str(value)
 
 
 def _triage(analysis: TriageAnalysis, asked: Sequence[str]) -> Document:

@@ -9,6 +9,7 @@ from cutline._measures.registry import lookup
 from cutline._views.sections import Cell
 from cutline._words import number, percent, safe, total
 
+_SMALLEST_P = 0.0001
 OUTCOMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
 
 
@@ -71,6 +72,27 @@ def points(estimate: Estimate) -> list[float]:
 
 def interval_title(estimates: Iterable[Estimate]) -> str:
     return next((f"{percent(each.level)} interval" for each in estimates if each.level), "")
+
+
+def p_value(chance: float | None) -> str:
+    if chance is None or math.isnan(chance):
+        return ""
+    return f"<{_SMALLEST_P}" if chance < _SMALLEST_P else number(chance)
+
+
+def threshold_range(found: Estimate) -> str:
+    """Where a threshold may lie, with enough digits to tell the ends apart."""
+    low, high = found.low, found.high
+    assert low is not None
+    assert high is not None
+    digits = next((digits for digits in range(3, 18) if f"{low:.{digits}g}" != f"{high:.{digits}g}"), 3)
+    least, most = (
+        f"{float(f'{end:.{digits}g}'):.17g}" if abs(end) >= 1e3 else f"{end:.{digits}g}"
+        for end in (low, high)
+    )
+    if math.isinf(low):
+        return "anywhere" if math.isinf(high) else f"up to {most}"
+    return f"from {least} up" if math.isinf(high) else f"from {least} to {most}"
 
 
 def quoted(name: str) -> str:

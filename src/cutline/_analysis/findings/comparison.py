@@ -51,10 +51,12 @@ def gate_findings(subject: Analysis | ComparisonAnalysis, checks: Sequence[Check
                 yield Finding("unequal-alerts", f"{volumes}, {advice}{_how_to_match(subject, model)}")
     if any(check.metric == "alerts" for check in checks) and (message := weighted_alerts(first)):
         yield Finding("weighted-alerts", message)
-    if slices := len(first.context.slices.keys):
+    is_pooled = all(check.slice is None and check.kind != "max_gap" for check in checks)
+    if is_pooled and (slices := len(first.context.slices.keys)):
         yield Finding(
             "whole-only",
-            f"This gate judged all the rows together, and not each of the {counted(slices, 'slice')}.",
+            f"This gate judged all the rows together, and not each of the {counted(slices, 'slice')}. "
+            "For that, add each_slice (--each-slice).",
         )
 
 

@@ -5,6 +5,7 @@ from typing import Any
 
 import numpy as np
 
+from cutline._sources.checking.binning import Binning
 from cutline._sources.checking.scores import from_confidence, one_column
 from cutline._sources.checking.unlabelled import Unlabelled
 from cutline._sources.columns.forms import Meanings, code_type, inexact, recode
@@ -37,6 +38,11 @@ class Plan:
     clusters: Array | None
     # Whether 03/04/2026 is in March.
     month_first: bool = False
+    binning: Binning | None = None
+
+    @property
+    def slice_count(self) -> int:
+        return len(self.slices if self.binning is None else self.binning.cells)
 
 
 def encode(plan: Plan, meanings: Meanings, chunk: Batch) -> Batch:
@@ -64,7 +70,7 @@ def encode(plan: Plan, meanings: Meanings, chunk: Batch) -> Batch:
         batch["right_cost"] = np.where(batch["truth"], batch.pop("tp_cost"), 0) * weights
     if "amount" in batch:
         batch["money"] = batch["amount"] * weights
-    return batch
+    return batch if plan.binning is None else plan.binning(batch)
 
 
 def _column(plan: Plan, key: str, column: Array, values: Any) -> Array:
@@ -129,10 +135,11 @@ def encode_unlabelled(plan: Plan, sample: Unlabelled, classes: tuple[Label | Non
             batch[key] = _answers(key, column, plan, classes)
         elif key == "slice":
             batch[key] = np.array([plan.slices.get(tuple(each), -1) for each in column.T], int)
-        elif key.startswith(("pred", "known")):
+        elif key.startswith(("pred", "known", "binned")):
             batch[key] = column
     for score, pred in plan.confidences.items():
         batch[score] = from_confidence(batch[score], batch[pred])
+    batch = batch if plan.binning is None else plan.binning.of_strays(batch)
     # A view expects a truth.
     shape = (size,) if plan.codes else (len(classes), size)
     return batch | {"truth": np.zeros(shape, bool), "blind": np.zeros(shape, bool)}

@@ -3,14 +3,16 @@
 import math
 from collections.abc import Callable, Mapping
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 import numpy as np
 
 from cutline._errors import InputError
 from cutline._findings import Finding
+from cutline._sources.checking.binning import bin_slices
 from cutline._sources.checking.doubts import doubts
-from cutline._sources.checking.encode import Plan, cluster_ids, encode_unlabelled
+from cutline._sources.checking.encode import Plan, cluster_ids, encode, encode_unlabelled
 from cutline._sources.checking.labels import Labels, identify
 from cutline._sources.checking.scores import adds_up_to, plan_scores, with_range
 from cutline._sources.checking.summary import Span, Summary
@@ -77,6 +79,9 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         clusters=_clusters(summary.clusters, bool(layout.files)) if summary.clusters else None,
         month_first="time" in layout.fields and summary.times.is_month_first(layout.fields["time"]),
     )
+    if layout.bins:
+        binning, slices = bin_slices(rows(plan), layout.bins, slices)
+        plan = replace(plan, binning=binning)
     encoded = rows(plan)
     scores = {key: with_range(each, encoded, key) for key, each in plan.scores.items()}
     return Dataset(
@@ -98,6 +103,7 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         unlabelled=encode_unlabelled(plan, summary.unlabelled, classes.labels),
         columns={key: layout.names[key] for key in ROLES if ROLES[key].listed and key in layout.names},
         findings=tuple(findings),
+        encode=partial(encode, plan),
     )
 
 

@@ -29,10 +29,13 @@ from cutline._tally.batch import Array, Batch, length, prediction_column, score_
 _FLAGS: dict[Label, bool] = {1: True, "yes": True, 0: False, -1: False, "no": False}
 
 
-def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanings, Summary]:
+def summarise(
+    chunk: Chunk, layout: Layout, place: Place, numbered: bool = False
+) -> tuple[Batch, Meanings, Summary]:
     """A chunk's usable rows, what its own codes stand for, and its summary.
 
     Rows with a missing value are left out and counted. Rows with a weight of 0 are left out.
+    With `numbered`, the column "place" has each row's position in the chunk.
     """
     batch: Batch = {}
     values: Meanings = {}
@@ -52,6 +55,9 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
             continue
         if isinstance(column, Numbers):
             (batch[key], missing[field]), ranges[key] = check_numbers(column, field, layout, place)
+            if field.kind == "binned" and (lacking := missing.pop(field)) is not None:
+                # Like an empty cell of any other column of `by`, they make a slice of their own.
+                batch[key] = np.where(lacking, np.nan, batch[key])
         elif isinstance(column, Coded):
             batch[key] = column.codes
             values[key], missing[field] = _values(column, field, layout)
@@ -65,6 +71,9 @@ def summarise(chunk: Chunk, layout: Layout, place: Place) -> tuple[Batch, Meanin
 
     if layout.is_log:
         _keep_unlabelled(batch, missing.pop(layout.fields["truth"]), layout)
+    summary.read = length(batch)
+    if numbered:
+        batch["place"] = np.arange(summary.read)
     absent = [batch[key] == 0 for key in ("weight", "frequency") if key in batch and not ranges[key][0] > 0]
     marked = {field: rows for field, rows in missing.items() if rows is not None and rows.any()}
     for field, rows in marked.items():

@@ -43,6 +43,8 @@ _Part = TypeVar("_Part", Seen, Span)
 class Summary:
     """A summary of some rows. Summaries merge, in the order of their rows."""
 
+    # The rows that were read, and those of them that count.
+    read: int = 0
     rows: int = 0
     # Rows with a missing value, and the missing values of each field.
     incomplete: int = 0
@@ -72,6 +74,7 @@ class Summary:
 
     def add(self, later: "Summary") -> None:
         """Take in the rows that follow."""
+        self.read += later.read
         self.rows += later.rows
         self.incomplete += later.incomplete
         self.occurrences += later.occurrences

@@ -39,7 +39,11 @@ class Unlabelled:
         at = np.flatnonzero(wanted & (batch["frequency"] > 0) if "frequency" in batch else wanted)
         if not len(at):
             return cls()
-        kept = [key for key in batch if key.startswith((*_KEPT, "frequency", "known")) or _is_by(key, fields)]
+        kept = [
+            key
+            for key in batch
+            if key.startswith((*_KEPT, "frequency", "known", "binned")) or _is_by(key, fields)
+        ]
         own = take({key: batch[key] for key in kept}, at)
         rate = _rate(len(at), own)
         own["draw"] = np.random.default_rng([len(at), zlib.crc32(at[:256].data)]).random(len(at))

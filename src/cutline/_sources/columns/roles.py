@@ -36,7 +36,7 @@ class Role:
     argument: str
     flag: str | None
     noun: str
-    kind: Literal["label", "score", "number", "id", "slice", "time"]
+    kind: Literal["label", "score", "number", "id", "slice", "binned", "time"]
     help: str = ""
     limits: Limits | None = None
     listed: bool = True
@@ -81,6 +81,7 @@ ROLES = {
     "fold": Role("fold", None, "fold", "number", listed=False, dtype=np.int32),
     "by": Role("by", "--by", "slice", "slice",
                "also evaluate each value of this column; repeat it to cross columns", listed=False),
+    "binned": Role("by_bins", None, "number", "binned", listed=False),
 }
 # fmt: on
 
@@ -109,7 +110,7 @@ class Field:
 
     @property
     def numeric(self) -> bool:
-        return self.kind in ("score", "number")
+        return self.kind in ("score", "number", "binned")
 
     @property
     def per_class(self) -> bool:

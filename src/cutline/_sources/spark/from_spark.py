@@ -54,7 +54,7 @@ def from_spark(request: Request) -> Dataset:
 
     def rows(plan: Plan) -> SparkRows:
         groups = Groups(store, 1, partial(_encoded, plan))
-        return SparkRows(groups, len(plan.slices), allowed // _BYTES_FOR_A_ROW)
+        return SparkRows(groups, plan.slice_count, allowed // _BYTES_FOR_A_ROW)
 
     try:
         merged = store.fold(lambda _, item: [(0, item)], partial(_add, layout), only(_SUMMARY))

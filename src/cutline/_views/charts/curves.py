@@ -8,6 +8,7 @@ import numpy as np
 from cutline._views.charts.axes import Axis
 from cutline._views.charts.chart import Chart, Series
 from cutline._views.charts.subject import Subject
+from cutline._views.charts.validation import calibration, decision
 from cutline._views.wording import sides
 from cutline._words import number, percent, safe
 
@@ -43,26 +44,6 @@ def gains(subjects: Sequence[Subject]) -> Chart:
     ]
     chance = axis.edges(40)
     return Chart("Gains", axis, Axis("Recall"), [*series, Series("Chance", chance, chance, "reference")])
-
-
-def calibration(subjects: Sequence[Subject]) -> Chart:
-    series = []
-    for colour, subject in enumerate(subjects):
-        if subject.analysis.context.has_probabilities:
-            bins = subject.analysis.calibration_bins
-            points = [(b.mean_score, b.observed.value, b.observed.low, b.observed.high) for b in bins]
-            mean, observed, low, high = np.array(points, float).T
-            interval = (low, high) if len(subjects) <= _UNCROWDED else None
-            series.append(Series(safe(subject.name), mean, observed, "points", colour, interval=interval))
-    turned = {each.lower_is_positive for each in subjects if each.analysis.context.has_probabilities}
-    x = (
-        "Mean probability of a positive"
-        if len(turned) > 1
-        else "Mean of 1 − score"
-        if any(turned)
-        else "Mean score"
-    )
-    return Chart("Calibration", Axis(x), Axis("Share positive"), [*series, _diagonal("Perfect")])
 
 
 def scores(subjects: Sequence[Subject]) -> Chart:
@@ -108,7 +89,7 @@ def cost(subjects: Sequence[Subject]) -> Chart:
 
 
 CHARTS: dict[str, Callable[[Sequence[Subject]], Chart]] = {
-    chart.__name__: chart for chart in (roc, pr, threshold, scores, calibration, cost, gains)
+    chart.__name__: chart for chart in (roc, pr, threshold, scores, calibration, cost, gains, decision)
 }
 
 

@@ -2,7 +2,17 @@
 
 from collections.abc import Sequence
 
-from cutline._views.outline import about, binary, classes, comparison, grids, metrics, opening, slices
+from cutline._views.outline import (
+    about,
+    binary,
+    classes,
+    comparison,
+    grids,
+    metrics,
+    opening,
+    slices,
+    validation,
+)
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Section
 from cutline._views.selection import Analysed
@@ -15,6 +25,7 @@ _SECTIONS = (
     binary.thresholds,
     comparison.outcomes,
     comparison.swaps,
+    validation.threshold,
     binary.costs,
     metrics.scorecard,
     metrics.folds,
@@ -23,6 +34,10 @@ _SECTIONS = (
     classes.report,
     classes.mistakes,
     slices.slices,
+    validation.gaps,
+    validation.gains,
+    validation.mistakes,
+    validation.measures,
     metrics.others,
     about.advice,
 )

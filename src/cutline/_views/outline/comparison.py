@@ -11,10 +11,8 @@ from cutline._views.outline.binary import rule
 from cutline._views.outline.metrics import notes
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
-from cutline._views.wording import OUTCOMES, cell, interval_title, points
-from cutline._words import number, safe, total
-
-_SMALLEST_P = 0.0001
+from cutline._views.wording import OUTCOMES, cell, interval_title, p_value, points
+from cutline._words import safe, total
 
 
 def outcomes(show: Showing) -> Iterator[Section]:
@@ -59,12 +57,12 @@ def differences(show: Showing) -> Iterator[Section]:
         names = [comparison.headline(model), *show.metrics] if show.is_page else show.metrics
         found = {name: comparison.difference(name, model) for name in names if name in shared}
         # A textbook test can disagree with our interval, so p stands only beside the test's own interval.
-        p_value = ["p-value" if show.is_page else "p"] * any(
+        p_title = ["p-value" if show.is_page else "p"] * any(
             each.method == "delong" for each in found.values()
         )
         table = Table(
-            [show.corner, show.heading("difference"), *p_value],
-            [_row(show, name, difference, bool(p_value)) for name, difference in found.items()],
+            [show.corner, show.heading("difference"), *p_title],
+            [_row(show, name, difference, bool(p_title)) for name, difference in found.items()],
             f"{show.name(model)} minus {show.name(comparison.reference)}"
             + (", on the same rows." if show.is_page else ":"),
             interval_title=interval_title(found.values()),
@@ -85,5 +83,4 @@ def _row(show: Showing, metric: str, found: Difference, with_p: bool) -> Row:
     # Fewer alerts may as well mean more misses.
     is_clear = bool(ends) and not metric.startswith("alert") and (ends[1] > 0 or ends[2] < 0)
     tag = ("better" if (ends[1] > 0) == lookup(metric).higher_is_better else "worse") if is_clear else ""
-    p_value = "" if p is None or math.isnan(p) else f"<{_SMALLEST_P}" if p < _SMALLEST_P else number(p)
-    return Row(show.metric(metric), [signed, p_value] if with_p else [signed], safe(found.note or ""), tag)
+    return Row(show.metric(metric), [signed, p_value(p)] if with_p else [signed], safe(found.note or ""), tag)

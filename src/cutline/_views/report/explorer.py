@@ -13,6 +13,7 @@ from cutline._measures.registry import lookup
 from cutline._views.charts.chart import Chart
 from cutline._views.charts.curves import CHARTS
 from cutline._views.charts.subject import subjects_in
+from cutline._views.charts.validation import with_bands
 from cutline._views.documents import Document
 from cutline._views.outline.grids import four
 from cutline._views.outline.showing import Showing
@@ -44,6 +45,10 @@ class Explorer:
         "cost": ("Cost by threshold", "What all the mistakes cost together. Lowest is best."),
         "gains": ("Gains", "Positives caught by checking the most suspect rows first."),
         "calibration": ("Calibration", "On the diagonal, a probability of 0.8 comes true 80% of the time."),
+        "decision": (
+            "Decision curve",
+            "Hits less false alarms, priced by the risk at which you would act. Highest is best.",
+        ),
     }
 
     @cached_property
@@ -78,7 +83,12 @@ class Explorer:
     def curves(self) -> dict[str, list[Chart]]:
         """Each kind of curve that has anything to show, for each group."""
         kinds = ["pr", "roc"] if any(each.analysis.is_rare for each in self.subjects) else ["roc", "pr"]
-        charts = {kind: list(map(CHARTS[kind], self.groups)) for kind in [*kinds, "gains", "calibration"]}
+        charts = {
+            kind: list(map(CHARTS[kind], self.groups))
+            for kind in [*kinds, "gains", "calibration", "decision"]
+        }
+        if not self.show.comparison and len(self.groups) == 1:
+            charts |= {kind: [with_bands(charts[kind][0], kind, self.subjects)] for kind in kinds}
         return {kind: each for kind, each in charts.items() if any(map(has_points, each))}
 
     def data(self) -> Document:

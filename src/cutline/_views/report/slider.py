@@ -9,11 +9,11 @@ import numpy as np
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._errors import UnreachableError
 from cutline._policy.choice import Choice
-from cutline._policy.thresholds import shortest_decimal
 from cutline._tally.batch import Array
 from cutline._tally.block import distinct
 from cutline._tally.sorting import Sides
 from cutline._views.charts.subject import Subject
+from cutline._words import shortest_decimal
 
 
 @dataclass(frozen=True)

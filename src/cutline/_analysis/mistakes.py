@@ -1,0 +1,150 @@
+"""The rows that a model gets most wrong."""
+
+import heapq
+from collections.abc import Sequence
+from dataclasses import dataclass
+from itertools import chain
+
+import numpy as np
+
+from cutline._analysis.analysis import Analysis, refusal
+from cutline._analysis.binary import BinaryAnalysis
+from cutline._errors import InputError
+from cutline._measures.probability import own_score
+from cutline._sources.rereading import Piece
+from cutline._sources.spelling import types
+from cutline._tally.batch import Array, Batch, filled, length, prediction_column, score_column
+from cutline._tally.classes import with_best_column
+from cutline._tally.table import FN, FP
+
+MOST_MISTAKES = 100_000
+_CHANGED = "mistakes reads the data again, and it has changed or is used up. Evaluate it anew."
+
+
+@dataclass(frozen=True)
+class _Judged:
+    """Each row of a batch: whether it is wrong, how badly, and the columns that describe it."""
+
+    wrong: Array
+    # The cost and then the confidence, each the higher the worse.
+    badness: tuple[Array, Array]
+    columns: dict[str, Array]
+
+
+def mistakes(analysis: Analysis, most: int, show: Sequence[str]) -> dict[str, list[object]]:
+    """The columns of a table of the costliest mistakes, then the most confident, then the earliest."""
+    source = analysis.context.source
+    if analysis.task == "multilabel":
+        message = f"mistakes takes one label at a time: .per_class[{analysis.classes[0]!r}].mistakes()."
+        raise InputError("unsupported", message)
+    if analysis.rule is None:
+        raise refusal("list the mistakes", "threshold")
+    if source is None:
+        raise InputError(
+            "unsupported",
+            "mistakes (--mistakes) reads the data again, which cannot be done for a pipe, a fold, a baseline "
+            "or a result that was pickled. Evaluate a file or a table.",
+        )
+    worst: list[tuple[float, float, int, list[object]]] = []
+    names, counts = ["truth"], np.zeros(2)
+    for piece in source.pieces(show):
+        judged = (
+            _two(analysis, piece.batch)
+            if isinstance(analysis, BinaryAnalysis)
+            else _more(analysis, piece.batch)
+        )
+        count, names = filled(piece.batch, "count"), list(judged.columns)
+        counts += count.sum(), count[judged.wrong].sum()
+        worst = heapq.nsmallest(most, chain(worst, _worst(piece, judged, most)), key=lambda each: each[:3])
+    if counts.tolist() != [analysis.size, _wrong(analysis)]:
+        raise InputError("source-changed", _CHANGED)
+    rows = [[row, *cells] for _, _, row, cells in worst]
+    own = ["row", *names]
+    titles = [*own, *(f"data_{name}" if name in own else name for name in show)]
+    table = {title: [row[index] for row in rows] for index, title in enumerate(titles)}
+    if analysis.paths:
+        table |= {title: _typed(table[title]) for title in titles[len(own) :]}
+    return table
+
+
+def _worst(piece: Piece, judged: _Judged, most: int) -> list[tuple[float, float, int, list[object]]]:
+    rows = np.flatnonzero(judged.wrong)
+    cost, confidence = (-each[rows] for each in judged.badness)
+    return [
+        (
+            cost[at],
+            confidence[at],
+            piece.start + int(piece.places[rows[at]]),
+            [
+                *(column[rows[at] : rows[at] + 1].tolist()[0] for column in judged.columns.values()),
+                *piece.cells(rows[at]),
+            ],
+        )
+        for at in np.lexsort((confidence, cost))[:most]
+    ]
+
+
+def _two(analysis: BinaryAnalysis, batch: Batch) -> _Judged:
+    """A mistake is as confident as its score is far from the threshold."""
+    view, design, rule = analysis.problem.view, analysis.design, analysis.rule
+    assert rule is not None
+    if rule.predicted and prediction_column(view.model) not in batch:
+        batch = with_best_column(view.model, view.reverse, batch)
+    seen = view(batch)
+    truth, cost, confidence = seen["truth"], np.zeros(length(batch)), np.zeros(length(batch))
+    labels = [
+        analysis.context.names[0] if analysis.classes[0] is None else analysis.classes[0],
+        analysis.positive,
+    ]
+    columns = {"truth": _labels(labels, truth)}
+    if "score" in seen:
+        middle = 0.5 * analysis.context.has_probabilities * (-1 if view.reverse else 1)
+        cut = float(middle if rule.key is None or not np.isfinite(rule.key) else rule.key)
+        confidence, columns["score"] = (
+            (seen["score"].astype(float) - cut) * (1 - 2.0 * truth),
+            view.keys(seen["score"]),
+        )
+    if design.prices is not None:
+        cost = np.array(design.prices, float)[truth.astype(np.intp)]
+        columns["cost"] = cost = _tidy(cost * filled(seen, "cost") / filled(seen, "weight"))
+    return _Judged(truth != rule(seen), (cost, confidence), columns)
+
+
+def _more(analysis: Analysis, batch: Batch) -> _Judged:
+    """A mistake is as confident as the score of the class that was predicted."""
+    view = analysis.problem.view
+    if prediction_column(view.model) not in batch:
+        batch = with_best_column(view.model, view.reverse, batch)
+    truth, predicted, nothing = batch["truth"], batch[prediction_column(view.model)], np.zeros(length(batch))
+    columns = {"truth": _labels(analysis.classes, truth), "prediction": _labels(analysis.classes, predicted)}
+    if not analysis.problem.has_scores:
+        return _Judged(truth != predicted, (nothing, nothing), columns)
+    columns["score"] = own_score(predicted, batch[score_column(view.model)])
+    return _Judged(truth != predicted, (nothing, view.keys(columns["score"]).astype(float)), columns)
+
+
+def _tidy(costs: Array) -> Array:
+    """Costs to 14 digits, since dividing a row's weight out leaves rounding that would break ties."""
+    scale = 10 ** np.clip(13 - np.floor(np.log10(np.where(costs > 0, costs, 1))), 0, 22)
+    return np.asarray(np.round(costs * scale) / scale)
+
+
+def _labels(labels: Sequence[object], codes: Array) -> Array:
+    return np.array(labels, object)[codes.astype(np.intp)]
+
+
+def _wrong(analysis: Analysis) -> float:
+    """The observations that the analysis counts as wrong."""
+    parts = [analysis] if isinstance(analysis, BinaryAnalysis) else analysis.per_class
+    cells = [FP, FN] if len(parts) == 1 else [FN]
+    points = [part.point for part in parts if isinstance(part, BinaryAnalysis)]
+    return float(sum(point.table.count[cells].sum() for point in points if point))
+
+
+def _typed(cells: list[object]) -> list[object]:
+    """A text file's numbers become numbers again, unless they are codes such as 007."""
+    texts = {cell for cell in cells if isinstance(cell, str) and cell}
+    found = types(texts)
+    if not texts or not all(type(each) in (int, float) for each in found.values()):
+        return cells
+    return [found.get(cell) if isinstance(cell, str) else cell for cell in cells]

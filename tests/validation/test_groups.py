@@ -1,0 +1,147 @@
+"""Bins of a number, and gates on each slice and on gaps."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+from scipy.stats import binomtest
+
+import cutline as cl
+
+RNG = np.random.default_rng(0)
+ROWS = pl.DataFrame(
+    {
+        "y": RNG.integers(0, 2, 400),
+        "p": RNG.random(400),
+        "age": RNG.uniform(18, 90, 400),
+        "sex": list("fm") * 200,
+    }
+)
+
+
+def counts(table, **options):
+    """An evaluation of each group's (tp, fn, fp, tn)."""
+    size = len(table)
+    given = {
+        "y_pred": [1, 0, 1, 0] * size,
+        "by": np.repeat(list(table), 4),
+        "frequency": np.ravel([*table.values()]),
+    }
+    return cl.evaluate([1, 1, 0, 0] * size, **given, **options)
+
+
+@pytest.mark.parametrize("budget", [None, 20_000])
+def test_equal_bins_hold_the_rows_that_their_names_say(tmp_path, budget):
+    ROWS.write_csv(path := tmp_path / "rows.csv")
+    ev = cl.evaluate("y", "p", data=path, by_bins={"age": 5}, memory_budget=budget)
+    bins = pd.qcut(ROWS["age"].to_numpy(), 5, labels=False)
+    edges = [-np.inf, *(float(name.split()[0]) for name in list(ev.slices)[1:]), np.inf]
+    for index, part in enumerate(ev.slices.values()):
+        assert part.confusion == cl.evaluate("y", "p", data=ROWS.filter(bins == index)).confusion
+        assert ROWS["age"].is_between(*edges[index : index + 2], closed="left").sum() == part.rows == 80
+
+
+def test_edges_open_a_bin_and_an_empty_cell_has_its_own():
+    ev = cl.evaluate(
+        [0, 1] * 3, [0.5] * 6, by={"age": [50, 9, 30, None, 49.9, 100]}, by_edges={"age": [30, 50, 70, 80]}
+    )
+    expected = {"under 30": 1, "30 to under 50": 2, "50 to under 70": 1, "80 or more": 1, None: 1}
+    assert [(name, part.rows) for name, part in ev.slices.items()] == list(expected.items())
+
+
+def test_ties_make_fewer_bins_and_frequency_counts():
+    ev = cl.evaluate([0, 1, 0], [0.5] * 3, by={"n": [1, 2, 3]}, by_bins={"n": 4}, frequency=[90, 5, 5])
+    assert [part.rows for part in ev.slices.values()] == [100]
+
+
+@pytest.mark.parametrize("by", [["sex", "age"], ["age", "sex"]])
+def test_bins_cross_with_other_columns(by):
+    ev = cl.evaluate("y", "p", data=ROWS, by=by, by_edges={"age": [40]})
+    key = tuple({"sex": "m", "age": "under 40"}[name] for name in by)
+    expected = cl.evaluate("y", "p", data=ROWS.filter(pl.col("age") < 40, sex="m")).confusion
+    assert (len(ev.slices), ev.slices[key].confusion) == (4, expected)
+
+
+@pytest.mark.parametrize(
+    "given",
+    [
+        {"by_bins": {"age": 1}},
+        {"by_bins": 5},
+        {"by_bins": {"sex": 2}},
+        {"by_bins": {"height": 2}},
+        {"by_edges": {"age": [50, 30]}},
+        {"by_edges": {"age": []}},
+        {"by_edges": {"age": [30]}, "by_bins": {"age": 2}},
+    ],
+)
+def test_bad_bins_are_refused(given):
+    with pytest.raises(cl.InputError, match="by_"):
+        cl.evaluate("y", "p", data=ROWS, **given)
+
+
+def test_a_gate_on_each_slice_finds_what_the_whole_hides():
+    ev = counts({"a": (950, 50, 0, 10), "b": (50, 50, 0, 10)})
+    gate = cl.check(ev, at_least={"recall": 0.8}, each_slice=True)
+    assert cl.check(ev, at_least={"recall": 0.8})
+    assert [(check.slice, check.verdict) for check in gate.checks] == [("a", "pass"), ("b", "fail")]
+    shared = binomtest(50, 100).proportion_ci(0.975, "wilson")
+    assert (gate.checks[1].estimate.low, gate.checks[1].estimate.high) == pytest.approx(shared)
+    assert gate.findings == ()
+
+
+def test_an_undefined_slice_is_inconclusive():
+    ev = counts({"a": (950, 50, 9, 900), "b": (950, 50, 9, 900), "c": (0, 0, 0, 10)})
+    for by_value in (False, True):
+        for request in ({"at_least": {"recall": 0.8}, "each_slice": True}, {"max_gap": {"recall": 0.2}}):
+            assert cl.check(ev, **request, point_estimates=by_value).verdict == "inconclusive"
+
+
+def test_a_gate_on_each_class():
+    ev = cl.evaluate(list("aabbcc"), y_pred=list("abbbca"), frequency=[99, 1, 50, 50, 10, 90])
+    gate = cl.check(ev, at_least={"recall": 0.8}, each_slice=True)
+    assert [(check.slice, check.verdict) for check in gate.checks] == [
+        ("a", "pass"),
+        ("b", "pass"),
+        ("c", "fail"),
+    ]
+
+
+def test_a_gate_on_each_slice_of_a_comparison():
+    worse = pl.when(sex="m").then(1 - pl.col("y")).otherwise("y")
+    both = cl.compare("y", y_pred=["old", "new"], data=ROWS.with_columns(old="y", new=worse), by="sex")
+    gate = cl.check(both, no_worse={"accuracy": 0.05}, each_slice=True)
+    assert [(check.slice, check.verdict) for check in gate.checks] == [("f", "pass"), ("m", "fail")]
+
+
+@pytest.mark.parametrize(("most", "verdict"), [(0.15, "pass"), (0.1, "inconclusive"), (0.05, "fail")])
+def test_a_gate_on_gaps_takes_every_pair(most, verdict):
+    ev = counts({"low": (1, 1, 100, 1900), "large": (1, 1, 1000, 9000), "high": (1, 1, 300, 1700)})
+    (check,) = cl.check(ev, max_gap={"fpr": most}).checks
+    assert (check.kind, check.verdict, check.estimate.value) == ("max_gap", verdict, pytest.approx(0.1))
+    assert "between high and low" in check.message
+
+
+@pytest.mark.parametrize(
+    "request_", [{"max_gap": {"fpr": 0.1}}, {"at_least": {"recall": 0.5}, "each_slice": True}]
+)
+def test_gates_on_slices_need_slices(request_):
+    with pytest.raises(cl.InputError, match="--by"):
+        cl.check(cl.evaluate("y", "p", data=ROWS), **request_)
+
+
+@pytest.mark.parametrize(("tp", "fn", "bound"), [(45, 5, 0.85), (40, 0, 0.97), (40, 10, 0.85)])
+def test_an_inconclusive_check_says_what_would_settle_it(tp, fn, bound):
+    def gate(times):
+        cells = {"tp": round(tp * times), "fn": round(fn * times), "fp": 0, "tn": round(50 * times)}
+        return cl.check(cl.from_counts(**cells), at_least={"recall": bound})
+
+    (check,) = gate(1).checks
+    times = check.rows_needed / (tp + fn + 50)
+    assert f"about {check.rows_needed:,} rows" in check.message
+    assert gate(0.7 * times).verdict == "inconclusive" != gate(1.2 * times).verdict
+
+
+def test_rows_without_labels_are_binned_too():
+    hidden = pl.when((pl.col("age") < 40) & (pl.col("p") < 0.5)).then(None).otherwise("y")
+    ev = cl.evaluate("y", "p", data=ROWS.with_columns(y=hidden), by_edges={"age": [40]}, drop_missing=True)
+    assert [np.isnan(part.metric("recall").value) for part in ev.slices.values()] == [True, False]

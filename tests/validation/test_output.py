@@ -1,0 +1,182 @@
+"""The table for a paper, the flags, the documents and the plots."""
+
+import csv
+import json
+
+import numpy as np
+import pytest
+from matplotlib.figure import Figure
+
+import cutline as cl
+from cutline._cli import main
+
+NAME = "=a_b & 5% \\x <i>|*$"
+
+
+@pytest.fixture
+def run(examples, capsys):
+    def run(command, *flags):
+        given = [
+            str(examples / "breast_cancer.csv"),
+            "--truth",
+            "diagnosis",
+            "--score",
+            "p_malignant",
+            "--positive",
+            "malignant",
+        ]
+        status = main([command, *(given if command != "plan" else []), *map(str, flags)])
+        captured = capsys.readouterr()
+        return status, captured.out + captured.err * (status == 2)
+
+    return run
+
+
+def test_the_table_has_what_a_paper_needs(run, tmp_path):
+    flags = [
+        "--at-least",
+        "sensitivity=0.95",
+        "--metric",
+        "TPR",
+        "--metric",
+        "c_statistic",
+        "--interval-method",
+        "delong",
+    ]
+    run("choose", *flags, "--table", path := tmp_path / "table.csv")
+    table = {row[0]: row[1:] for row in csv.reader(path.read_text("utf-8").splitlines())}
+    chosen = json.loads(run("choose", *flags, "--json")[1])
+    cells, found = chosen["confusion"], chosen["metrics"]["precision"]
+    expected = [
+        f"{cells['tp']}/{cells['tp'] + cells['fp']}",
+        f"{found['value']:.3f}",
+        f"{found['low']:.3f} to {found['high']:.3f}",
+    ]
+    assert table["positive predictive value"] == [*expected, "modified Wilson"]
+    assert (table["threshold"][1], table["c_statistic"][-1]) == (chosen["threshold_text"], "DeLong")
+    assert {
+        "negative predictive value",
+        "positive likelihood ratio",
+        "negative likelihood ratio",
+    } < table.keys()
+    assert "recall" not in " ".join(table)
+    assert any(
+        f"Publish {chosen['threshold_text']} " in each and repr(chosen["threshold"]) in each for each in table
+    )
+
+
+@pytest.mark.parametrize(
+    ("ending", "shown"),
+    [
+        ("csv", f"'{NAME}"),
+        ("html", "=a_b &amp; 5% \\x &lt;i&gt;|*$"),
+        ("md", r"=a_b \& 5% \\x \<i>\|\*\$"),
+        ("tex", r"=a\_b \& 5\% {\textbackslash}x \ensuremath{<}i\ensuremath{>}\textbar{}*\$"),
+    ],
+)
+def test_names_stay_text(sample, tmp_path, ending, shown):
+    y, s, _ = sample(0)
+    cl.compare(y, {NAME: s, "b": s**2}, by=s > 0.1).to_table(path := tmp_path / f"table.{ending}")
+    assert shown in path.read_text("utf-8")
+
+
+def test_a_table_of_several_classes_has_each(tmp_path):
+    cl.evaluate(list("abca"), y_pred=list("abcc")).to_table(path := tmp_path / "table.md", ["kappa"])
+    assert "| sensitivity | a | 1/2 | 0.500 |" in path.read_text("utf-8")
+
+
+def test_tables_on_request_reach_text_and_json(run, schema):
+    flags = [
+        "--by-bins",
+        "p_malignant=2",
+        "--gaps",
+        "accuracy",
+        "--gains",
+        4,
+        "--mistakes",
+        2,
+        "--show",
+        "diagnosis",
+        "--threshold-interval",
+    ]
+    plain, text = run("choose")[1], run("choose", *flags)[1]
+    for words in ("Gains.", "accuracy against", "most confident mistakes", "the same request would give"):
+        assert (words in text, words in plain) == (True, False)
+    schema.validate(document := json.loads(run("choose", *flags, "--json")[1]))
+    wrong = document["confusion"]["fp"] + document["confusion"]["fn"]
+    assert [len(document[key]) for key in ("gains", "gaps", "mistakes")] == [4, 1, min(wrong, 2)]
+    assert document["threshold_interval"]["value"] == document["threshold"]
+
+
+def test_gates_from_the_command_line(run, schema):
+    status, text = run(
+        "check",
+        "--by-edges",
+        "p_malignant=0.5",
+        "--max-gap",
+        "alert_rate=5%",
+        "--at-least",
+        "accuracy=0.5",
+        "--each-slice",
+        "--gains",
+        2,
+        "--json",
+    )
+    schema.validate(document := json.loads(text))
+    assert (status, [each["verdict"] for each in document["checks"]]) == (1, ["pass", "pass", "fail"])
+    assert len(document["gains"]) == 2
+
+
+def test_a_plan_from_the_command_line(run, schema):
+    flags = ["sensitivity", "--expected", "90%", "--margin", 0.05, "--prevalence", 0.1]
+    assert "1,410 rows, 141 of them positive" in run("plan", *flags)[1]
+    schema.validate(json.loads(run("plan", *flags, "--json")[1]))
+
+
+@pytest.mark.parametrize(
+    "flags",
+    [
+        ["--table", "table.docx"],
+        ["--show", "id"],
+        ["--reference", "a"],
+        ["--gaps", "fpr"],
+        ["--gains", 0],
+        ["--by-edges", "p=a"],
+    ],
+)
+def test_bad_flags_are_named(run, flags):
+    status, text = run("evaluate", *flags)
+    assert (status, "--" in text) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("kind", "metric", "at"), [("roc", "recall@fpr0.25", 0.25), ("pr", "precision@recall0.5", 0.5)]
+)
+def test_a_band_is_the_interval_at_each_level(sample, kind, metric, at):
+    ev = cl.evaluate(*sample(0, places=9)[:2])
+    band = ev.plot(kind, Figure().subplots(), band=True).collections[0].get_paths()[0].vertices
+    near = band[np.abs(band[:, 0] - at) <= np.abs(band[:, 0] - at).min() + 1e-12, 1]
+    assert (near.min(), near.max()) == pytest.approx(
+        (ev.metric(metric).low, ev.metric(metric).high), abs=0.02
+    )
+    with pytest.raises(cl.InputError, match="band"):
+        ev.plot("gains", band=True)
+
+
+def test_the_decision_plot_is_the_decision_curve(sample):
+    ev = cl.evaluate(*sample(0)[:2])
+    model, everything, _ = ev.plot("decision", Figure().subplots()).lines
+    table = ev.decision_curve(model.get_xdata())
+    assert np.c_[model.get_ydata(), everything.get_ydata()] == pytest.approx(
+        table.drop("threshold").to_numpy()
+    )
+
+
+def test_the_smooth_curve_follows_the_truth_among_rare_positives():
+    rng = np.random.default_rng(0)
+    risk = 1 / (1 + np.exp(-rng.normal(-4.5, 1, 200_000)))
+    bins, smooth, _ = (
+        cl.evaluate(rng.random(len(risk)) < risk, risk / 2).plot("calibration", Figure().subplots()).lines
+    )
+    assert len(bins.get_xdata()) == 10
+    assert smooth.get_ydata() == pytest.approx(2 * smooth.get_xdata(), rel=0.3)
