@@ -50,13 +50,20 @@ def causes(reference: Sample, windows: Sample, alpha: float) -> list[Change]:
     """
     if not reference.sizes.all():
         return []
-    tests = {"prevalence-shift": _prevalence, "score-drift": _drift, "ranking-decay": _decay}
     used = windows.sizes.sum(axis=1) > 0
     return [
         change
-        for code, test in tests.items()
-        for change in _changes(code, test(reference, windows), used, alpha / len(tests))
+        for code, test in _TESTS.items()
+        for change in _changes(code, test(reference, windows), used, alpha / len(_TESTS))
     ]
+
+
+def holds_throughout(change: Change, reference: Sample, windows: Sample) -> bool:
+    """Whether these windows, taken together, show a change of this kind and direction with its least effect."""
+    if change.code not in _TESTS:
+        return True
+    p_value, before, after = _TESTS[change.code](reference, windows)(len(windows.sizes))
+    return bool(p_value[-1] < 1 and (after[-1] > before) == (change.after > change.before))
 
 
 def score_changes(reference: Sample, windows: Sample, alpha: float) -> list[Change]:
@@ -160,6 +167,9 @@ def _decay(reference: Sample, windows: Sample) -> Callable[[int], _Tested]:
     return test
 
 
+_TESTS = {"prevalence-shift": _prevalence, "score-drift": _drift, "ranking-decay": _decay}
+
+
 def _auc(weights: Array) -> tuple[Array, Array]:
     """The AUC of banded scores, and the variance of one row's part in it for each class, as DeLong has it."""
     shares, below = _shares(weights), _share_below(weights)
@@ -207,7 +217,7 @@ def _pooled(windows: Sample, length: int) -> Sample:
 
 
 def _last(values: Array, length: int) -> Array:
-    """The sum of the last `length` values, at each. `length` is a power of two."""
+    """The sum of the last `length` values, at each. `length` is rounded up to a power of two."""
     summed, step = values.astype(float), 1
     while step < length:
         summed[step:] += summed[:-step].copy()

@@ -152,6 +152,13 @@ class MonitoringAnalysis:
             found += [(label, change) for change in own]
         return found
 
+    def lasts(self, label: int | None, change: Change, windows: Array) -> bool:
+        """Whether one of the `changes` is also true of these windows together."""
+        reference, own = self._samples[label]
+        windows = windows[self.log.complete()[windows]]
+        chosen = Sample(own.weights[windows], own.sizes[windows])
+        return not len(windows) or drift.holds_throughout(change, reference, chosen)
+
     def _bounds(self) -> Iterator[tuple[Series, bool, float]]:
         if self.origin == "reference":
             for name in _USUAL[self.policy.kind][0]:

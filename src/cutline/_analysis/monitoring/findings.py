@@ -18,7 +18,7 @@ from cutline._tally.batch import WEIGHT, Array
 from cutline._words import counted, listed, number, percent, safe
 
 _REMEDIES = {
-    "ranking-decay": "retrain the model, since no threshold mends a ranking",
+    "ranking-decay": "retrain the model",
     "score-drift": "recalibrate the scores, or choose the threshold again on recent rows",
     "prevalence-shift": "choose the threshold again on recent rows",
     "scores-changed": "label some rows, since without labels the cause is unknown",
@@ -38,7 +38,7 @@ def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
     """What was noticed in reading the log, each kind of change that it shows, and the labels it lacks."""
     analysis = watched.analysis
     messages = {code: RULES[code](analysis) for code in ("other-scale", "other-sampling")}
-    for code, remedy in _REMEDIES.items():
+    for code in _REMEDIES:
         if own := _clearest([each for each in watched.changes if each[1].code == code]):
             more = f"{len(own) - _MOST_DESCRIBED:,} more changes are not listed." * (
                 len(own) > _MOST_DESCRIBED
@@ -46,7 +46,9 @@ def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
             sentences = [
                 _described(watched, *each) for each in sorted(own[:_MOST_DESCRIBED], key=lambda c: c[1].last)
             ]
-            messages[code] = " ".join(filter(None, [*sentences, more, f"If it lasts, {remedy}."]))
+            messages[code] = " ".join(
+                filter(None, [*sentences, more, f"If it lasts, {_remedy(watched, code)}."])
+            )
     messages |= {"budget-overflow": _overflow(watched), "labels-pending": _pending(watched)}
     return *analysis.context.findings, *(Finding(code, text) for code, text in messages.items() if text)
 
@@ -60,16 +62,33 @@ def explanation(watched: MonitoringAnalysis, watch: Watch) -> list[str]:
         if series.label in (None, label) and change.last >= stretch[0] and change.first <= stretch[-1]
     ]
     share = _share_of_prevalence(series, stretch)
-    codes = {change.code: change for _, change in _clearest(during)[::-1] if _bears_on(watch, change, share)}
-    causes = {code: _cause(watched, codes[code], share) for code in _REMEDIES if code in codes}
-    if share >= 0.5 and "prevalence-shift" in causes:
+    bearing = [each for each in _clearest(during)[::-1] if _bears_on(watch, each[1], share)]
+    # A change that only touches the broken windows is no reason, where another runs through them.
+    lasting = [each for each in bearing if watched.lasts(*each, stretch)]
+    codes = {change.code: change for _, change in lasting or bearing}
+    causes = {code: _cause(watched, codes[code]) for code in _REMEDIES if code in codes}
+    if is_mostly_prevalence := share >= 0.5 and "prevalence-shift" in causes:
         causes = {"prevalence-shift": causes["prevalence-shift"]} | causes
     if not causes:
         return [
             "No one cause stands out: the change may be small, or the bound may never have been met.",
-            "What to do: choose the threshold again on recent rows.",
+            f"What to do: {_remedy(watched, 'prevalence-shift')}.",
         ]
-    return [f"Why: {listed(list(causes.values()))}.", f"What to do: {_REMEDIES[next(iter(causes))]}."]
+    (code, main), *others = causes.items()
+    also = f" Also, {listed([cause for _, cause in others])}." if others else ""
+    meanwhile = " Until then, choose the threshold again on recent rows." * (
+        code == "ranking-decay" and series.metric.family == "threshold" and bool(watched.policy.cuts)
+    )
+    return [
+        f"Why: {'mostly, ' * is_mostly_prevalence}{main}.{also}",
+        f"What to do: {_remedy(watched, code)}.{meanwhile}",
+    ]
+
+
+def _remedy(watched: MonitoringAnalysis, code: str) -> str:
+    """A policy that answers with the best class has no threshold to choose again."""
+    has_none = not watched.policy.cuts and code in ("score-drift", "prevalence-shift")
+    return "recalibrate the scores, or retrain, on recent rows" if has_none else _REMEDIES[code]
 
 
 def _described(watched: MonitoringAnalysis, label: int | None, change: Change) -> str:
@@ -133,12 +152,12 @@ def _is_commoner(series: Series, windows: Array, before: float) -> bool:
     return bool(cells[2:].sum() > before * cells.sum())
 
 
-def _cause(watched: MonitoringAnalysis, change: Change, share: float) -> str:
+def _cause(watched: MonitoringAnalysis, change: Change) -> str:
     if change.code == "prevalence-shift" and watched.analysis.task == "multiclass":
         return "the mix of classes changed"
-    mostly, more = "mostly that " * (share >= 0.5), "more" if change.after > change.before else "fewer"
+    more = "more" if change.after > change.before else "fewer"
     return {
-        "prevalence-shift": f"{mostly}there are {more} positives",
+        "prevalence-shift": f"there are {more} positives",
         "score-drift": f"the scores run {_way(watched, change)}",
         "ranking-decay": "the model ranks worse",
         "scores-changed": "the scores changed",

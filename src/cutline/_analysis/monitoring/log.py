@@ -58,7 +58,15 @@ class Log:
         return [self.timeline.start(window) for window in range(self.size + 1)]
 
     def name(self, window: int) -> str:
-        return moment(self.starts[window], self.unit)
+        """A window's start, to no more than its own precision."""
+        start = self.starts[window]
+        year = f"{start.year:04}"
+        names = {
+            "month": f"{year}-{start.month:02}",
+            "quarter": f"{year}-Q{start.month // 3 + 1}",
+            "year": year,
+        }
+        return names.get(self.unit) or moment(start, self.unit)
 
     def span(self, first: int, last: int) -> str:
         """Some windows in words, by their starts."""

@@ -53,7 +53,7 @@ def _breach(watch: Watch) -> str:
     later = np.flatnonzero(watch.judged & (np.arange(log.size) > stretch[-1]))
     if len(later):
         text += (
-            f" Over the {counted(len(later), log.unit)} since, it is {number(series.over(later))}. An alarm "
+            f" Since then it is {number(series.over(later))}, over {counted(len(later), log.unit)}. An alarm "
             "stands for as long as the log has the rows that raised it."
         )
     return text

@@ -1,0 +1,9 @@
+import pytest
+
+from tests.monitoring import logs
+
+
+@pytest.fixture(scope="session")
+def policy():
+    """A threshold with a guaranteed recall of 0.8."""
+    return logs.reference().choose(at_least={"recall": 0.8}, confidence=0.95).policy

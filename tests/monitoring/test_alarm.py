@@ -1,0 +1,135 @@
+"""When the alarm comes, and what it is put down to."""
+
+import numpy as np
+import pandas as pd
+import polars as pl
+import pytest
+
+import cutline as cl
+from tests.monitoring import logs
+from tests.monitoring.logs import codes, first_alarm, log, words
+
+CAUSES = {"prevalence-shift", "score-drift", "ranking-decay"}
+
+
+def place(watched):
+    return watched.alarm and list(watched.windows).index(watched.alarm)
+
+
+@pytest.mark.parametrize("gap", [2, 1.7, 1.5, 1])
+def test_the_alarm_is_the_formulas(policy, gap):
+    rows = log(14, since=4, gap=gap)
+    weekly = rows.filter(y=1).group_by("week").agg((pl.col("p") >= policy.threshold).sum(), "y").sort("week")
+    watched = cl.monitor(policy, data=rows, time="ts")
+    assert place(watched) == first_alarm(weekly["p"], weekly["y"].list.len(), 0.8)
+    assert watched.status == ("no-alarm" if gap == 2 else "alarm")
+
+
+def test_a_longer_log_keeps_every_answer(policy):
+    rows = log(since=3, gap=1.4)
+    whole = cl.monitor(policy, data=rows, time="ts").to_dict()
+    assert whole["alarm"]
+    for size in range(850, len(rows), 650):
+        earlier = cl.monitor(policy, data=rows[:size], time="ts").to_dict()
+        judged = [each for each in earlier["windows"] if each["judged"]]
+        assert judged == whole["windows"][: size // 600]
+        assert earlier["alarm"] == (whole["alarm"] if whole["alarm"] <= judged[-1]["start"] else None)
+
+
+@pytest.mark.parametrize(
+    ("change", "bound", "code", "said"),
+    [
+        ({"share": 0.07}, "precision", "prevalence-shift", "Why: mostly, there are fewer positives. What"),
+        ({"shift": -0.7}, "recall", "score-drift", "Why: the scores run lower. What to do: recalibrate"),
+        ({"gap": 1.2}, "recall", "ranking-decay", "Why: the model ranks worse. What to do: retrain"),
+    ],
+)
+def test_the_cause_is_named(policy, change, bound, code, said):
+    at_least = {bound: policy.reference.metrics[bound].low}
+    watched = cl.monitor(policy, data=log(since=4, **change), time="ts", at_least=at_least)
+    assert codes(watched) & CAUSES == {code}
+    assert said in words(watched)
+
+
+def test_a_change_that_helps_is_not_blamed(policy):
+    watched = cl.monitor(policy, data=log(since=4, share=0.5, shift=-0.7), time="ts")
+    assert codes(watched) & CAUSES == {"prevalence-shift", "score-drift"}
+    assert "Why: the scores run lower. What" in words(watched)
+
+
+def test_no_alarm_is_not_called_proof(policy):
+    watched = cl.monitor(policy, data=log(), time="ts")
+    assert (watched.status, watched.alarm, codes(watched)) == ("no-alarm", None, set())
+    assert "no sign that the promise is broken" in words(watched)
+
+
+def test_slices_share_the_chance_of_a_false_alarm(policy):
+    healthy, worse = log().filter(shop="a"), log(since=2, gap=1.3).filter(shop="b")
+    bounds = cl.monitor(policy, data=pl.concat([healthy, worse]), time="ts", by="shop").to_dict()["bounds"]
+    weekly = worse.filter(y=1).group_by("week").agg((pl.col("p") >= policy.threshold).sum(), pl.len())
+    at = first_alarm(*weekly.sort("week").drop("week"), 0.8, 0.05 / 3)
+    alarms = {each["slice"]["shop"]: each["alarm"] for each in bounds[1:]}
+    assert alarms == {"a": None, "b": (logs.MONDAY + at * logs.WEEK).item().isoformat()}
+
+
+@pytest.mark.parametrize(
+    "bounds",
+    [
+        {"at_most": {"fnr": 0.2}},
+        {"at_least": {"f1": 0.6}},
+        {"at_least": {"roc_auc": 0.9}},
+        {"at_least": {"amount_recall": 0.75}},
+        {"at_most": {"brier": 0.1}},
+    ],
+    ids=str,
+)
+def test_any_rate_can_be_bounded(policy, bounds):
+    watched = cl.monitor(policy, data=log(6, since=3, gap=0.5), time="ts", amount="money", **bounds)
+    assert place(watched) == 3
+
+
+def test_a_policy_without_bounds_is_watched_at_its_references():
+    policy = logs.reference().policy
+    watched = cl.monitor(policy, data=log(), time="ts")
+    lows = {name: policy.reference.metrics[name].low for name in ("recall", "precision")}
+    assert {each["metric"]: each["bound"] for each in watched.to_dict()["bounds"]} == lows
+    assert "no promise about false alarms" in words(watched)
+
+
+@pytest.mark.parametrize(
+    ("options", "code"),
+    [
+        ({"time": None}, "needs-time"),
+        ({"every": "fortnight"}, "bad-argument"),
+        ({"label_delay": "soon"}, "bad-argument"),
+        ({"label_delay": 30}, "bad-argument"),
+        ({"confidence": 95}, "bad-argument"),
+        ({"prevalence": 0.1}, "bad-argument"),
+        ({"unmatched": "negative"}, "bad-argument"),
+        ({"y_true": "typo"}, "unknown-column"),
+        ({"at_most": {"alerts": 20}}, "unsupported"),
+        ({"at_most": {"alerts": "20/day"}}, "unsupported"),
+        ({"at_least": {"amount_recall": 0.5}}, "needs-amount"),
+        ({"at_least": {"top2_accuracy": 0.5}}, "unsupported"),
+    ],
+    ids=str,
+)
+def test_refusals(policy, options, code):
+    with pytest.raises(cl.InputError) as refusal:
+        cl.monitor(policy, **{"data": log(2, 50), "time": "ts"} | options)
+    assert refusal.value.code == code
+
+
+def test_real_flights(reference):
+    flights = pd.read_parquet(reference / "flights.parquet")
+    month = flights["departs"].dt.month
+    march = cl.evaluate("late", "p_late", data=flights[month == 3])
+    for name, bound in (("recall", 0.8), ("precision", 0.5)):
+        policy = march.choose(at_least={name: bound}).policy
+        watched = cl.monitor(policy, data=flights[month > 3], time="departs", every="month")
+        cells = pd.crosstab(month, [flights["late"], flights["p_late"] >= policy.threshold]).loc[4:]
+        _, fp, fn, tp = cells.to_numpy().T
+        found = [np.ravel(each.evaluation.confusion.matrix) for each in watched.windows.values()]
+        assert np.array_equal(found, cells)
+        assert place(watched) == first_alarm(tp, tp + (fn if name == "recall" else fp), bound)
+    assert "Why: mostly, there are fewer positives. What to do" in words(watched)
