@@ -9,7 +9,18 @@ from importlib.metadata import version
 
 from bench.tools import options
 
-PARTS = ("arrays", "jobs", "drop_in", "gaps", "processes", "streams", "applying", "report", "spark")
+PARTS = (
+    "arrays",
+    "jobs",
+    "drop_in",
+    "gaps",
+    "processes",
+    "streams",
+    "applying",
+    "monitoring",
+    "report",
+    "spark",
+)
 
 parser = argparse.ArgumentParser(prog="python -m bench", description=__doc__)
 parser.add_argument("parts", nargs="*", metavar="PART", help=f"any of {', '.join(PARTS)}, training, billion")

@@ -11,7 +11,8 @@ from pyarrow import parquet
 from sklearn import metrics as sklearn
 
 import cutline
-from bench.tools import check_equal, header, measured, row, scored, seconds, sized, timed, times, wanted
+from bench.streams import measured
+from bench.tools import check_equal, header, row, scored, seconds, sized, timed, times, wanted
 
 _WEEKS, _GROUP = 52, 1_000_000
 _METRICS = ["recall", "precision", "f1", "roc_auc"]
@@ -50,11 +51,13 @@ def _stream(policy):
     with tempfile.TemporaryDirectory() as folder:
         policy.save(saved := Path(folder, "policy.json"))
         schema, groups, caught = pa.Schema.from_pandas(_log(1)), sized(100), 0
-        with parquet.ParquetWriter(path := Path(folder, "log.parquet"), schema, use_dictionary=["label"]) as out:
+        with parquet.ParquetWriter(
+            path := Path(folder, "log.parquet"), schema, use_dictionary=["label"]
+        ) as out:
             for log in (_log(_GROUP, seed) for seed in range(groups)):
                 out.write_table(pa.Table.from_pandas(log, schema))
                 caught += np.bincount(log["score"][log["label"] == 1] >= policy.threshold)
-        duration, peak, printed = measured("monitor", saved, path, "--time", "ts", "--json")
+        duration, peak, printed = measured("-m", "cutline", "monitor", saved, path, "--time=ts", "--json")
     found = json.loads(printed)
     assert (found["rows"], len(found["windows"])) == (groups * _GROUP, _WEEKS)
     check_equal(found["bounds"][0]["value"], caught[1] / caught.sum())

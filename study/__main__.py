@@ -6,7 +6,7 @@ from concurrent.futures import ProcessPoolExecutor
 from itertools import count, repeat
 from statistics import fmean
 
-from study import classes, guarantees, intervals, policies, validation
+from study import classes, guarantees, intervals, monitoring, policies, validation
 from study.worlds import CELLS, DESIGNS, GRID
 
 
@@ -98,6 +98,11 @@ def show_validation(replicates):
     _show(columns | {"ratings": _worst(_over(validation.on_ratings, GRID, "plain", replicates))})
 
 
+def show_monitoring(replicates):
+    for columns in monitoring.tables(replicates):
+        _show(columns)
+
+
 PARTS = {
     "intervals": show_intervals,
     "guarantees": show_guarantees,
@@ -105,6 +110,7 @@ PARTS = {
     "differences": show_differences,
     "classes": show_classes,
     "validation": show_validation,
+    "monitoring": show_monitoring,
 }
 
 if __name__ == "__main__":

@@ -6,7 +6,6 @@ from scipy.special import bdtr, ndtr
 import cutline as cl
 from cutline._inference.drift import Sample, causes
 from cutline._inference.sequential import effective_counts, rate_breach
-from cutline._policy.reference import ScoreBands
 
 BOUND, ALPHA, YEAR, BEFORE = 0.8, 0.05, 52, 26
 # What each change does to the prevalence, to the mean of the negatives' scores and to the positives'.
@@ -89,7 +88,7 @@ def named_causes(change, rows, share, replicates, seed=0):
     means = np.array([0, 2]) + is_after * np.array(moves)
     for _ in range(replicates):
         truth = rng.random(10 * rows) < share
-        bands = ScoreBands.measure(cl.evaluate(truth, rng.normal(2 * truth))._problem)
+        bands = cl.evaluate(truth, rng.normal(2 * truth), threshold=1).policy.reference.bands
         chances = np.diff(ndtr(means[..., None] - bands.edges), prepend=0, append=1)
         positives = rng.binomial(rows, share * np.where(is_after[:, 0], factor, 1))
         sizes = np.stack([rows - positives, positives], axis=1)
@@ -102,3 +101,35 @@ def rightly_named(change, rows, share, replicates):
     return np.mean(
         [named == {change} - {"no change"} for named in named_causes(change, rows, share, replicates)]
     )
+
+
+def tables(replicates):
+    """The manual's three tables, each as columns of cells by the name of their row."""
+    cases = {f"{n} positives, {name}": (rule, n) for n in (10, 25, 200) for name, rule in RULES.items()}
+
+    def waits(fallen):
+        found = {name: delay(*case, fallen, replicates) for name, case in cases.items()}
+        return {
+            name: f"{wait:g}" if wait < np.inf else f"over {2 * YEAR - BEFORE}"
+            for name, wait in found.items()
+        }
+
+    yield {
+        "a false alarm in the year": {
+            name: f"{false_alarms(*case, replicates):.1%}" for name, case in cases.items()
+        },
+        "windows to catch 0.7": waits(0.7),
+        "windows to catch 0.6": waits(0.6),
+    }
+    yield {
+        f"a false alarm, {n} positives": {
+            name: f"{false_alarms_by_design(design, n, replicates):.1%}" for name, design in DESIGNS.items()
+        }
+        for n in (25, 200)
+    }
+    yield {
+        f"right, {rows:,} rows at {share:.0%}": {
+            change: f"{rightly_named(change, rows, share, replicates):.1%}" for change in CHANGES
+        }
+        for rows, share in ((500, 0.05), (2000, 0.05), (40_000, 0.01))
+    }

@@ -133,3 +133,13 @@ def test_real_flights(reference):
         assert np.array_equal(found, cells)
         assert place(watched) == first_alarm(tp, tp + (fn if name == "recall" else fp), bound)
     assert "Why: mostly, there are fewer positives. What to do" in words(watched)
+
+
+def test_a_change_is_told_with_whether_it_has_passed(policy):
+    lasting = log(since=4, shift=0.6)
+    passing = pl.concat([lasting, log(14, seed=2).filter(pl.col("week") >= 8)])
+    first, second = (words(cl.monitor(policy, data=rows, time="ts")) for rows in (lasting, passing))
+    assert "In the latest weeks, though, the scores run higher." in first
+    assert "It still shows: recalibrate" in first
+    assert "do not show it. [score-drift]" in second
+    assert "though" not in second

@@ -14,7 +14,7 @@ from tests.monitoring import logs
 RECALL = {"recall": 0.8}
 
 
-def two_classes(choose, scores=pl.col("p"), **options):
+def two_classes(choose, scores="p", **options):
     policy = choose(cl.evaluate("y", "p", data=logs.log(seed=1).with_columns(p=scores), **options)).policy
     rows = logs.log(6, 300, since=3, gap=0).with_columns(p=scores)
     return policy, rows["y"].to_numpy(), rows["p"].to_numpy(), rows["ts"].to_numpy()

@@ -17,6 +17,7 @@ from cutline._tally.backends.spark import ranking as spark_ranking
 from cutline._tally.backends.spark import store
 from cutline._tally.backends.spark.stages import stage
 from cutline._views import frames
+from tests.monitoring import logs
 from tests.policy.kinds import CASES, unpacked
 from tests.spark import checks
 from tests.spark.checks import assert_same, refusal, scored
@@ -292,3 +293,18 @@ def test_triage_and_its_policy(both):
     ours, theirs = (each.triage(clear={"recall": 0.9}, review_cost=2, capacity=900) for each in found)
     assert ours.counts == theirs.counts
     assert_same(ours.policy.to_dict(), theirs.policy.to_dict())
+
+
+def test_a_log_is_monitored(both):
+    policy = logs.reference().choose(at_least={"recall": 0.8}).policy
+    rows = logs.log(3, 400, since=1, gap=1).to_arrow()
+    columns = {name: rows[name] for name in ("p", "shop")} | {
+        "ts": rows["ts"].cast(pa.timestamp("us", "UTC"))
+    }
+    columns["y"] = pa.array(rows["y"].to_numpy(), mask=rows["week"].to_numpy() == 2)
+    ours, expected = both(columns, policy, call=cl.monitor, time="ts", by="shop")
+    assert ours.status == "alarm"
+    assert_frame_equal(ours.to_frame().drop("start"), expected.to_frame().drop("start"))
+    assert (ours.alarm, ours.findings) == (expected.alarm, expected.findings)
+    first, same = (next(iter(each.windows.values())).evaluation.slices["b"] for each in (ours, expected))
+    assert first.confusion == same.confusion

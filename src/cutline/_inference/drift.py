@@ -59,7 +59,7 @@ def causes(reference: Sample, windows: Sample, alpha: float) -> list[Change]:
 
 
 def holds_throughout(change: Change, reference: Sample, windows: Sample) -> bool:
-    """Whether these windows, taken together, show a change of this kind and direction with its least effect."""
+    """Whether these windows together show a change of this kind and direction with its least effect."""
     if change.code not in _TESTS:
         return True
     p_value, before, after = _TESTS[change.code](reference, windows)(len(windows.sizes))

@@ -8,6 +8,7 @@ import numpy as np
 
 from cutline._tally.batch import CHANNELS, Array, Batch, RowValues, channel, filled, length, sum_by
 from cutline._tally.binary import all_rows
+from cutline._tally.buckets import Locator
 from cutline._tally.periods import locate
 from cutline._tally.point import Rule
 from cutline._tally.rows import Rows
@@ -85,17 +86,18 @@ def _products(batch: Batch, question: Question, group: RowValues, size: int) -> 
 def band_weights(rows: Rows, edges: Sequence[tuple[View, Array]], size: int) -> list[Array]:
     """For each view and its ascending keys, the weight of (window, class, band), the highest band first."""
 
-    def weigh(batch: Batch, view: View, keys: Array) -> Array:
-        seen, bands, weight = view(batch), len(keys) + 1, channel(batch, "weight")
+    def weigh(batch: Batch, view: View, locator: Locator) -> Array:
+        seen, bands, weight = view(batch), len(locator.edges) + 1, channel(batch, "weight")
         if "known" in batch:
             weight = filled(batch, "weight") * (batch["known"][view.label] | ~batch["labelled"])
         place = 2 * batch["window"] + (seen["truth"] & batch["labelled"])
         place *= bands
-        place += keys.searchsorted(seen["score"], "right")
-        return np.bincount(place, weight, size * 2 * bands).reshape(size, 2, bands)[..., ::-1]
+        place += locator(seen["score"]) // 2
+        return np.bincount(place, weight, size * 2 * bands).reshape(size, 2, bands)
 
+    located = [(view, Locator(keys)) for view, keys in edges]
     return rows.reduce(
-        lambda batch: [weigh(batch, *each) for each in edges], lambda a, b: list(map(np.add, a, b))
+        lambda batch: [weigh(batch, *each) for each in located], lambda a, b: list(map(np.add, a, b))
     )
 
 
@@ -108,7 +110,8 @@ def sliced_by_window(codes: Array, batch: Batch) -> Batch:
     """The batch with new slices: `codes` of (window,) or of (slice, window), and one more for no label."""
     code = codes[batch["window"]] if codes.ndim == 1 else codes[batch["slice"], batch["window"]]
     code[~batch["labelled"]] = codes.max() + 1
-    return batch | {"slice": code} | ({"own_slice": batch["slice"]} if "slice" in batch else {})
+    kept = {name: column for name, column in batch.items() if name not in ("window", "labelled")}
+    return kept | {"slice": code} | ({"own_slice": batch["slice"]} if "slice" in batch else {})
 
 
 def sliced_as_before(codes: Array, batch: Batch) -> Batch:

@@ -153,7 +153,7 @@ class MonitoringAnalysis:
         return found
 
     def lasts(self, label: int | None, change: Change, windows: Array) -> bool:
-        """Whether one of the `changes` is also true of these windows together."""
+        """Whether one of the `changes` is true of these windows together, or none of them can tell."""
         reference, own = self._samples[label]
         windows = windows[self.log.complete()[windows]]
         chosen = Sample(own.weights[windows], own.sizes[windows])

@@ -40,21 +40,44 @@ def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
     messages = {code: RULES[code](analysis) for code in ("other-scale", "other-sampling")}
     for code in _REMEDIES:
         if own := _clearest([each for each in watched.changes if each[1].code == code]):
-            more = f"{len(own) - _MOST_DESCRIBED:,} more changes are not listed." * (
-                len(own) > _MOST_DESCRIBED
-            )
-            sentences = [
-                _described(watched, *each) for each in sorted(own[:_MOST_DESCRIBED], key=lambda c: c[1].last)
-            ]
-            messages[code] = " ".join(
-                filter(None, [*sentences, more, f"If it lasts, {_remedy(watched, code)}."])
-            )
+            told = sorted(own[:_MOST_DESCRIBED], key=lambda each: each[1].last)
+            sentences = [_described(watched, *each) for each in told]
+            if len(own) > len(told):
+                sentences.append(f"Other classes have {counted(len(own) - len(told), 'more such change')}.")
+            if any(_still_shows(watched, *each) for each in own):
+                sentences.append(f"It still shows: {_remedy(watched, code)}.")
+            elif code != "scores-changed":
+                sentences.append(f"The {watched.log.unit}s since, taken together, do not show it.")
+            messages[code] = " ".join(sentences)
     messages |= {"budget-overflow": _overflow(watched), "labels-pending": _pending(watched)}
     return *analysis.context.findings, *(Finding(code, text) for code, text in messages.items() if text)
 
 
-def explanation(watched: MonitoringAnalysis, watch: Watch) -> list[str]:
-    """Sentences on why a bound on all the rows is broken, and on what to do."""
+def explanation(watched: MonitoringAnalysis, watches: Sequence[Watch]) -> list[str]:
+    """Sentences on why these bounds on all the rows are broken, and on what to do about the first."""
+    causes = [_causes(watched, watch) for watch in watches]
+    whys = {watch.series.title: _why(watched, *own) for watch, own in zip(watches, causes, strict=True)}
+    if len(set(whys.values())) == 1:
+        sentences = [f"Why: {whys.popitem()[1]}"]
+    else:
+        sentences = [f"Why, for {title}: {why}" for title, why in whys.items()]
+    code = next((changes[0].code for changes, _ in causes if changes), "prevalence-shift")
+    meanwhile = " Until then, choose the threshold again on recent rows." * (
+        code == "ranking-decay"
+        and watches[0].series.metric.family == "threshold"
+        and bool(watched.policy.cuts)
+    )
+    return [*sentences, f"What to do: {_remedy(watched, code)}.{meanwhile}"]
+
+
+def latest_changes(watched: MonitoringAnalysis) -> list[str]:
+    """What has changed and still shows at the end of the log, in words."""
+    changes = (each for each in _clearest(watched.changes) if _still_shows(watched, *each))
+    return list(dict.fromkeys(_cause(watched, change) for _, change in changes))
+
+
+def _causes(watched: MonitoringAnalysis, watch: Watch) -> tuple[list[Change], bool]:
+    """The changes behind a broken bound, the chief first, and whether prevalence explains most of it."""
     series, stretch = watch.series, watch.stretch
     during = [
         (label, change)
@@ -65,24 +88,27 @@ def explanation(watched: MonitoringAnalysis, watch: Watch) -> list[str]:
     bearing = [each for each in _clearest(during)[::-1] if _bears_on(watch, each[1], share)]
     # A change that only touches the broken windows is no reason, where another runs through them.
     lasting = [each for each in bearing if watched.lasts(*each, stretch)]
-    codes = {change.code: change for _, change in lasting or bearing}
-    causes = {code: _cause(watched, codes[code]) for code in _REMEDIES if code in codes}
-    if is_mostly_prevalence := share >= 0.5 and "prevalence-shift" in causes:
-        causes = {"prevalence-shift": causes["prevalence-shift"]} | causes
-    if not causes:
-        return [
-            "No one cause stands out: the change may be small, or the bound may never have been met.",
-            f"What to do: {_remedy(watched, 'prevalence-shift')}.",
-        ]
-    (code, main), *others = causes.items()
-    also = f" Also, {listed([cause for _, cause in others])}." if others else ""
-    meanwhile = " Until then, choose the threshold again on recent rows." * (
-        code == "ranking-decay" and series.metric.family == "threshold" and bool(watched.policy.cuts)
-    )
-    return [
-        f"Why: {'mostly, ' * is_mostly_prevalence}{main}.{also}",
-        f"What to do: {_remedy(watched, code)}.{meanwhile}",
-    ]
+    found = {change.code: change for _, change in lasting or bearing}
+    is_mostly = share >= 0.5 and "prevalence-shift" in found
+    order = dict.fromkeys(["prevalence-shift"] * is_mostly + list(_REMEDIES))
+    return [found[code] for code in order if code in found], is_mostly
+
+
+def _why(watched: MonitoringAnalysis, changes: Sequence[Change], is_mostly_first: bool) -> str:
+    if not changes:
+        return "no one cause stands out. The change may be small, or the bound may never have been met."
+    first, *others = (_cause(watched, change) for change in changes)
+    return f"{'mostly, ' * is_mostly_first}{first}." + f" Also, {listed(others)}." * bool(others)
+
+
+def _still_shows(watched: MonitoringAnalysis, label: int | None, change: Change) -> bool:
+    """Whether a change was seen in the latest window that could show it, or is true of those since."""
+    log = watched.log
+    if change.code == "scores-changed":
+        seen = (each.last for of, each in watched.changes if (of, each.code) == (label, change.code))
+        return max(seen) == log.size - 1
+    later = np.flatnonzero(log.complete() & log.ready & (np.arange(log.size) > change.last))
+    return watched.lasts(label, change, later)
 
 
 def _remedy(watched: MonitoringAnalysis, code: str) -> str:

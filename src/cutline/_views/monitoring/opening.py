@@ -3,7 +3,7 @@
 import numpy as np
 
 from cutline._analysis.monitoring.analysis import MonitoringAnalysis
-from cutline._analysis.monitoring.findings import explanation
+from cutline._analysis.monitoring.findings import explanation, latest_changes
 from cutline._analysis.monitoring.series import Watch
 from cutline._policy.fields import promised
 from cutline._views.sections import Point, Section
@@ -21,7 +21,7 @@ def opening(watched: MonitoringAnalysis) -> Section:
     elif watched.status == "no-alarm":
         sentences = [f"NO ALARM: there is no sign that {subject} is broken.", *_unbroken(watched)]
     else:
-        sentences = [f"TOO EARLY to tell: no {watched.log.unit} can be judged yet."]
+        sentences = [f"TOO EARLY to tell: no {watched.log.unit} can be judged yet.", *_warning(watched)]
     return Section("status", "", [*sentences, *map(Point, _terms(watched))], "lead", _TONES[watched.status])
 
 
@@ -29,15 +29,21 @@ def _broken(watched: MonitoringAnalysis) -> list[str]:
     of_all = [each for each in watched.broken if each.series.part is None]
     told = (of_all or watched.broken)[:_MOST_TOLD]
     sentences = [_breach(each) for each in told]
-    if others := [str(each) for each in watched.broken if each not in told]:
-        sentences.append(f"Also broken: {some(others, 80)}.")
     if of_all:
-        return [*sentences, *dict.fromkeys(each for watch in told for each in explanation(watched, watch))]
-    return [
-        *sentences,
-        "The rows as a whole show no such sign, and a slice may never have met a bound that was set on all. "
-        "What to do: choose a threshold on that slice's recent rows, or retrain.",
-    ]
+        sentences += explanation(watched, told)
+    else:
+        sentences += [
+            "The rows as a whole show no such sign. A slice may never have met a bound that was set on all.",
+            "What to do: choose a threshold on that slice's recent rows, or retrain the model.",
+        ]
+    if others := [each.series.title for each in watched.broken if each not in told]:
+        sentences.append(f"Also broken: {some(others, 80)}.")
+    return sentences
+
+
+def _warning(watched: MonitoringAnalysis) -> list[str]:
+    changes = latest_changes(watched)
+    return [f"In the latest {watched.log.unit}s, though, {listed(changes)}."] if changes else []
 
 
 def _breach(watch: Watch) -> str:
@@ -72,7 +78,11 @@ def _unbroken(watched: MonitoringAnalysis) -> list[str]:
     ]
     if waiting := [each.series.title for each in of_all if each not in judged]:
         sentences.append(f"It is too early to tell for {some(waiting, 60)}.")
-    return [*sentences, "No alarm is not proof: a small or a recent fall takes more rows to show."]
+    return [
+        *sentences,
+        *_warning(watched),
+        "No alarm is not proof: a small or a recent fall takes more rows to show.",
+    ]
 
 
 def _terms(watched: MonitoringAnalysis) -> list[str]:

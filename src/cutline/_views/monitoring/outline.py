@@ -20,6 +20,7 @@ from cutline._words import counted, number, percent, total
 
 # How many windows and bounds text lists, how many labels get a column, and how many timelines a page has.
 _LATEST_WINDOWS, _FIRST_BOUNDS, _LABEL_COLUMNS, _TIMELINES = 30, 20, 2, 12
+_COUNTS = ("rows", "labelled", "positive", "flagged", "PSI")
 _CLOSE_TO_ONE = 0.95
 _Wording = Callable[[Series, Estimate | None], Cell | str]
 _STATUSES = {"alarm": "broken", "no-alarm": "no sign of it", "too-early": "too early"}
@@ -69,18 +70,17 @@ def _bounds(watched: MonitoringAnalysis, is_page: bool) -> Table:
     shown = watches if is_page else watches[:_FIRST_BOUNDS]
     caption = f"The first {len(shown)} of {len(watches):,} bounds:" * (len(shown) < len(watches))
     header = ["metric", "bound", "reference", "so far", f"{watched.log.unit}s judged", "broken?"]
-    return Table(header, list(map(_bound, shown)), caption, "<>>>><")
+    return Table(header, list(map(_bound, shown)), caption, "<<>>><")
 
 
 def _bound(watch: Watch) -> Row:
     series, judged = watch.series, np.flatnonzero(watch.judged)
     verdict = f"yes, by {series.log.name(watch.breach.by)}" if watch.breach else _STATUSES[watch.status]
-    limit = f"{'>=' if watch.at_least else '<='} {number(watch.bound)}"
     so_far = number(series.over(judged)) if len(judged) else ""
     return Row(
         series.title,
         [
-            limit,
+            watch.limit,
             number(series.reference.value) if series.reference else "",
             so_far,
             total(len(judged)),
@@ -97,19 +97,14 @@ def _windows(watched: MonitoringAnalysis, asked: Sequence[str], is_page: bool) -
         _reference(watched, measured, worded),
         *(_window(watched, measured, worded, at) for at in range(first, log.size)),
     ]
-    header = [
-        log.unit,
-        "rows",
-        "labelled",
-        "positive",
-        "flagged",
-        "PSI",
-        *(each.title for each in measured),
-        "",
-    ]
+    header = [log.unit, *_COUNTS, *(each.title for each in measured), ""]
     caption = f"The latest {log.size - first} of {counted(log.size, log.unit)}:" * bool(first)
     if is_page:
-        return Table(header, rows[1:], totals=rows[:1])
+        # A long table is folded after its first rows, and a narrow screen shows only its first columns.
+        order = [len(header) - 2, *range(len(_COUNTS), len(header) - 2), *range(len(_COUNTS))]
+        titles = [*header[1:-1], "status"]
+        reference, *windows = (Row(row.name, [row.cells[at] for at in order]) for row in rows)
+        return Table([log.unit, *(titles[at] for at in order)], windows[::-1], totals=[reference])
     return Table(header, rows, caption, ">" * (len(header) - 1) + "<")
 
 
