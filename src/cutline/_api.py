@@ -186,7 +186,7 @@ def compare(
     threshold: float | Mapping[str, float | None] | Sequence[float | None] | None = None,
     lower_is_positive: bool | Mapping[str, bool] | Sequence[bool] = False,
     against_file: Any = None,
-    match: Mapping[str, float] | None = None,
+    match: Mapping[str, float | str] | None = None,
     **options: Unpack[Options],
 ) -> Comparison:
     """Compare models on the same rows. The first is the reference.

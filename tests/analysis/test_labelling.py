@@ -8,6 +8,7 @@ import polars as pl
 import pytest
 
 import cutline as cl
+from cutline._analysis.findings.labelling import one_sided_labels
 
 RNG = np.random.default_rng(0)
 P = RNG.random(6000) ** 3
@@ -59,6 +60,7 @@ def test_the_smallest_case_and_its_document(schema, tmp_path):
         2 / 3,
     )
     assert "The passed rows lack labels" in advice(ev)
+    assert "? missed" in str(ev)
     ev.to_html(tmp_path / "report.html")
     assert "is right about 2 of 3 labelled alerts" in (tmp_path / "report.html").read_text("utf-8")
 
@@ -126,6 +128,7 @@ def test_nothing_else_shows_a_recall():
     assert sweep["precision"][-1] == Y[FLAGGED].mean()
     assert (document["costs"], document["baseline"]["metrics"]["recall"]["value"]) == (None, None)
     assert list(ev.policy.reference.metrics) == ["precision"]
+    assert ev.policy.reference.bands is None
     assert ev.triage(flag={"precision": 0.9}).metric("precision").value >= 0.9
     for refused in (
         ev.gains,
@@ -195,3 +198,18 @@ def test_a_window_of_a_log_is_as_blind():
     assert window.metric("precision").value == Y[FLAGGED & (np.arange(6000) % 14 < 7)].mean()
     for each in (window, window.at(0.8), window.slices[2]):
         assert math.isnan(each.metric("recall").value)
+
+
+def test_chance_seldom_looks_one_sided():
+    rng = np.random.default_rng(1)
+    for share in (0.02, 0.1, 0.5, 0.95) * 15:
+        ev = labelled(rng.random(6000) < share, P.round(3), interval_level=None)
+        assert one_sided_labels(ev._analysis) is None
+
+
+def test_a_thin_audit_reaches_the_lowest_scores():
+    rng = np.random.default_rng(2)
+    for _ in range(30):
+        assert (
+            labelled(FLAGGED | (rng.random(6000) < 0.005), interval_level=None).metric("recall").value > 0.9
+        )

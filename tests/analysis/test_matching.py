@@ -145,3 +145,15 @@ def test_the_classes_that_got_worse_are_named():
     flags = [np.c_[each == "cat", each == "fox"] for each in (truth, old, new)]
     labels = cl.compare(flags[0], y_pred={"old": flags[1], "new": flags[2]}, classes=["cat", "fox"])
     assert labels.to_dict()["differences"][0]["worse_classes"] == ["fox"]
+
+
+def test_a_match_by_period_is_its_total():
+    scores = np.random.default_rng(0).random((3, 400))
+    days = np.datetime64("2026-03-02") + np.arange(400) % 10
+    daily, whole = (
+        cl.compare(scores[0] < scores[1], list(scores[1:]), time=days, match={"alerts": bound})
+        for bound in ("5/day", 50)
+    )
+    assert all(40 < each.metric("alerts").value <= 50 for each in daily.models.values())
+    assert daily.swaps() == whole.swaps()
+    assert "Matched at alerts = 5 per day:" in str(daily)

@@ -1,6 +1,8 @@
 """Which slices are called weak, and the order that they come in."""
 
 import numpy as np
+import pandas as pd
+import polars as pl
 import pytest
 
 import cutline as cl
@@ -103,3 +105,21 @@ def test_a_slice_says_that_its_top_rows_are_its_own():
     assert ev.slices["b"].metric("recall@3").value == 1
     assert "its own top rows" in ev.slices["b"].metric("recall@3").note
     assert "its own top rows" in ev._summary(["recall@3"])
+
+
+def test_ordered_categories_keep_their_order(tmp_path):
+    order = ["low", "mid", "high"]
+    rows = {"y": [0, 1] * 4, "p": [0.1, 0.9] * 4, "risk": ["high"] * 4 + ["low", "mid", "mid", None]}
+    frame = pl.DataFrame(rows, schema_overrides={"risk": pl.Enum(["unused", *order])})
+    frame.write_parquet(path := tmp_path / "rows.parquet")
+    ordered = pd.DataFrame(rows).astype({"risk": pd.CategoricalDtype(["unused", *order], ordered=True)})
+    for data in (frame, path, ordered):
+        slices = cl.evaluate("y", "p", data=data, by="risk").slices
+        assert [(key, each.rows) for key, each in slices.items()] == [
+            ("low", 1),
+            ("mid", 2),
+            ("high", 4),
+            (None, 1),
+        ]
+    crossed = cl.evaluate("y", "p", data=ordered.dropna(), by=["y", "risk"]).slices
+    assert list(crossed) == [(0, "low"), (0, "mid"), (0, "high"), (1, "mid"), (1, "high")]

@@ -12,6 +12,7 @@ FILES = {
     "sent.csv": "Id,Survived\n1,0\n2,1\n3,1\n4,0\n",
     "solution.csv": "Id,Survived\n4,1\n3,1\n2,1\n1,0\n",
     "churn.csv": "age,Churn,Label,Score\n30,0,0,0.1\n31,1,1,0.9\n32,0,1,0.6\n33,1,0,0.4\n",
+    "rated.csv": "truth,rating\n0,1\n0,3\n1,2\n1,5\n",
     "my scores.csv": "card id,mobile,is fraud,amount,new model\n1,0,1,20.5,0.9\n2,1,0,33.5,0.1\n",
 }
 
@@ -22,6 +23,7 @@ FILES = {
         ("evaluate won.csv --truth Won", {"--score": "P_Won1"}, "roc_auc", 5 / 6),
         ("choose won.csv --truth Won --at-least recall=1", {"--score": "P_Won1"}, "precision", 2 / 3),
         ("evaluate sent.csv --truth-file solution.csv --key Id", {"--pred": "Survived"}, "accuracy", 0.75),
+        ("evaluate rated.csv", {"--score": "rating"}, "roc_auc", 0.75),
         ("evaluate churn.csv", {"--truth": "Churn"}, "roc_auc", 0.75),
         ("evaluate 'my scores.csv'", {"--truth": "is fraud", "--score": "new model"}, "roc_auc", 1),
         ("evaluate --score 'new model' -- 'my scores.csv'", {"--truth": "is fraud"}, "roc_auc", 1),

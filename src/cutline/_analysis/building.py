@@ -31,7 +31,7 @@ def analyses(
 ) -> dict[str, Analysis]:
     """Each model's analysis. Those that are `kept` hold nothing that the caller could change."""
     design, rows, names = _design(dataset, settings), dataset.rows, display_names(dataset, settings)
-    slices, folds = Partition(dataset.by, dataset.slices), WHOLE
+    slices, folds = Partition(dataset.by, dataset.slices, categories=dataset.categories), WHOLE
     if isinstance(rows, MemoryRows) and "fold" in rows.batch:
         numbers, codes = np.unique(rows.batch["fold"], return_inverse=True)
         rows, folds = (

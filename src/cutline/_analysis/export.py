@@ -70,7 +70,9 @@ def _reference(analysis: Analysis, bounded: list[str], bands: int) -> Reference:
     elif isinstance(analysis, BinaryAnalysis):
         counts = vars(analysis.confusion)
     if analysis.task == "binary":
-        return Reference(analysis.size, counts, metrics, ScoreBands.measure(analysis.problem, bands))
+        # Beside the scores of a part of the range, any later ones would seem to have drifted.
+        scores = None if analysis.blind else ScoreBands.measure(analysis.problem, bands)
+        return Reference(analysis.size, counts, metrics, scores)
     own = bounded if analysis.task == "multilabel" else []
     per_class = tuple(_reference(part, own, BANDS_OF_SEVERAL) for part in plain.per_class)
     return Reference(analysis.size, counts, metrics, per_class=per_class)

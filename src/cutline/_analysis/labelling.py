@@ -169,7 +169,7 @@ def _under_all(problem: BinaryProblem, rows: Batch) -> Array:
     """The rows under the lowest labelled score, if the labels just above it show that to be no accident."""
     sizes, scores = problem.ranking.total[:, COUNT], problem.view(rows)["score"]
     lowest = problem.ranking.scores_at([np.arange(max(size - _NEAREST, 0), size) for size in sizes])
-    labelled = np.cumsum(problem.bands(lowest[::-1])[:, COUNT].sum(axis=0)[-2::-1])
+    labelled = np.cumsum(problem.ranking.count(lowest).sums[:, COUNT].sum(axis=0)[-2::-2])
     nearest = min(int(np.searchsorted(labelled, _NEAREST)), len(lowest) - 1)
     under = np.asarray(scores < lowest[0])
     is_much = rows["count"][under].sum() >= _LEAST_SHARE * sizes[0]

@@ -1,6 +1,7 @@
 """Models set to the same budget, so that a comparison is of the models and not of their thresholds."""
 
 from collections.abc import Mapping
+from typing import cast
 
 from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
@@ -12,12 +13,12 @@ from cutline._policy.choice import Choice
 from cutline._words import safe
 
 
-def matched(models: Mapping[str, Analysis], match: Mapping[str, float]) -> ComparisonAnalysis:
+def matched(models: Mapping[str, Analysis], match: Mapping[str, float | str]) -> ComparisonAnalysis:
     """The comparison with each model at the best threshold under the bounds, each pointing its good way."""
     if not isinstance(match, Mapping) or not match:
         raise arguments.bad_argument("match", "maps a metric to its bound, as in {'alerts': 200}.")
     least, most = (
-        {name: bound for name, bound in match.items() if lookup(name).higher_is_better == side}
+        {name: cast(float, bound) for name, bound in match.items() if lookup(name).higher_is_better == side}
         for side in (True, False)
     )
     found = {}
@@ -30,5 +31,6 @@ def matched(models: Mapping[str, Analysis], match: Mapping[str, float]) -> Compa
             found[name] = analysis.choose(Choice(least, most))
         except (InputError, UnreachableError) as error:
             raise type(error)(error.code, f"Cannot match {safe(name)}. {error}", **error.details) from None
-    bounds = {lookup(name).name: float(bound) for name, bound in match.items()}
+    numbers, _ = arguments.without_periods("match", match)
+    bounds = {lookup(name).name: float(bound) for name, bound in numbers.items()}
     return ComparisonAnalysis(found, bounds)

@@ -18,9 +18,9 @@ def places(
     values: Collection[Label], categories: Sequence[Label] = ()
 ) -> dict[Label, tuple[float, ...]] | None:
     """A sort key for each value, or None unless all fit one order. `categories` is a stated one."""
-    if categories:
-        stated: dict[Label, tuple[float, ...]] = {value: (at,) for at, value in enumerate(categories)}
-        return stated if stated.keys() >= set(values) else None
+    stated: dict[Label, tuple[float, ...]] = {value: (at,) for at, value in enumerate(categories)}
+    if stated and stated.keys() >= set(values):
+        return {value: stated[value] for value in values}
     for place in (lambda text: _named(text, _MONTHS), lambda text: _named(text, _DAYS), _numbered):
         found = {each: place(each.strip().lower()) if isinstance(each, str) else (each,) for each in values}
         if all(found.values()):

@@ -127,6 +127,8 @@ class Dataset:
     by: tuple[str, ...] = ()
     # The value of each slice code, sorted: one entry for each column of `by`, None where it is empty.
     slices: tuple[tuple[Label | None, ...], ...] = ()
+    # For each column of `by`, the order that its values were stated to have, if any.
+    categories: tuple[tuple[Label | None, ...], ...] = ()
     # The power of two that sample weights were divided by, to bring the largest near 1. None if unweighted.
     weight_unit: float | None = None
     clustered: bool = False

@@ -49,6 +49,10 @@ def _of_triage(analysis: TriageAnalysis) -> tuple[Finding, ...]:
     found = {
         each.code: each for part in at_cuts for each in _findings(part, ()) if each.code not in _NOT_OF_TRIAGE
     }
+    if analysis.blind:
+        found |= {
+            each.code: each for each in _findings(analysis.plain, ()) if each.code == "one-sided-labels"
+        }
     request = analysis.request
     if request and request.confidence is None and analysis.policy.reference is None:
         has_bounds = request.flag or request.clear or request.accept

@@ -17,7 +17,7 @@ def one_sided_labels(analysis: Analysis) -> str | None:
     if analysis.blind:
         return (
             f"{analysis.blind.rows.capitalize()} lack labels. What rests on them is undefined, and "
-            "the counts leave them out. To measure it, label a random share of them, and weigh each label "
+            "no count includes them. To measure it, label a random share of them, and weigh each label "
             "by the rows that it stands for (--weight)."
         )
     if isinstance(analysis, BinaryAnalysis):
@@ -27,7 +27,7 @@ def one_sided_labels(analysis: Analysis) -> str | None:
         return None
     return (
         f"Whether a row has a label depends on whether the model answers "
-        f"{some([each.context.names[1] for each in parts])}, so recall and all averages are biased."
+        f"{some([each.context.names[1] for each in parts])}, so their recall and the averages may be biased."
     )
 
 

@@ -91,6 +91,9 @@ def make_plan(summary: Summary, layout: Layout, rows: Callable[[Plan], Rows]) ->
         models=tuple(_model(index, layout, scores) for index in models),
         by=layout.by,
         slices=slices,
+        categories=tuple(
+            summary.categories.get(key, ()) for key, each in layout.fields.items() if each.kind == "slice"
+        ),
         weight_unit=math.ldexp(1, exponent) if weights else None,
         clustered="cluster" in layout.fields,
         has_time="time" in layout.fields,

@@ -12,6 +12,7 @@ from cutline._sources.columns.forms import (
     Coded,
     Meanings,
     Numbers,
+    Ordered,
     Times,
     code_type,
     count_codes,
@@ -61,6 +62,8 @@ def summarise(
         elif isinstance(column, Coded):
             batch[key] = column.codes
             values[key], missing[field] = _values(column, field, layout)
+            if field.kind == "slice" and isinstance(column, Ordered):
+                summary.categories[key] = tuple(values[key])
         else:
             batch[key], unknown = _flags(column, field, layout, place.of(field.key))
             missing[field] = None if unknown is None else np.asarray(unknown.any(axis=0))

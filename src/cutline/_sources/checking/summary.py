@@ -57,6 +57,8 @@ class Summary:
     # The numbers of columns that each field has come with.
     widths: dict[str, set[int]] = field(default_factory=dict)
     slices: set[tuple[Label | None, ...]] = field(default_factory=set)
+    # For each column of `by` that states an order, its values in that order.
+    categories: dict[str, tuple[Label | None, ...]] = field(default_factory=dict)
     # The distinct cluster ids of each chunk.
     clusters: list[Array] = field(default_factory=list)
     times: TimeSummary = field(default_factory=TimeSummary)
@@ -81,6 +83,7 @@ class Summary:
         self.unknown += later.unknown
         self.answers |= later.answers
         self.slices |= later.slices
+        self.categories |= later.categories
         self.clusters += later.clusters
         self.times.add(later.times)
         self.unlabelled.add(later.unlabelled)

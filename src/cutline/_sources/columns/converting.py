@@ -10,6 +10,7 @@ from cutline._sources.columns.containers import library
 from cutline._sources.columns.forms import (
     Coded,
     Numbers,
+    Ordered,
     Times,
     check_distinct,
     check_single,
@@ -34,6 +35,8 @@ def coded(column: Any, field: Field) -> Coded:
         return _coded_polars(column, field)
     if isinstance(column.dtype, np.dtype) and column.dtype != object:
         return factorize(column.to_numpy(), field)
+    if field.kind == "slice" and getattr(column.dtype, "ordered", False):
+        return Ordered(column.array.codes.astype(np.intp) + 1, [None, *column.dtype.categories.tolist()])
     codes, values = column.factorize()
     check_distinct(values, field)
     return Coded((codes + 1).astype(code_type(len(values) + 1)), [None, *values.tolist()])
@@ -68,10 +71,11 @@ def _coded_polars(series: "pl.Series", field: Field) -> Coded:
         # Python's own times stop at microseconds, which would merge those that differ by less.
         rests = values.to_physical() % 1000
         cells = [f"{cell} +{rest}ns" if rest else cell for cell, rest in zip(cells, rests, strict=True)]
+    form = Ordered if isinstance(series.dtype, pl.Enum) else Coded
     if not codes.has_nulls():
-        return Coded(codes.to_numpy(), cells)
+        return form(codes.to_numpy(), cells)
     filled = codes.cast(pl.UInt32).fill_null(len(values)).to_numpy()
-    return Coded(filled.astype(code_type(len(values) + 1)), [*cells, None])
+    return form(filled.astype(code_type(len(values) + 1)), [*cells, None])
 
 
 @dataclass

@@ -20,6 +20,10 @@ class Coded(NamedTuple):
     values: Sequence[Any] | Array
 
 
+class Ordered(Coded):
+    """Ordered categories, whose `values` are in the order that they were stated to have."""
+
+
 class Numbers(NamedTuple):
     """Numbers, as (rows,) or (columns, rows). NaN is missing, and so is any row that `missing` marks."""
 

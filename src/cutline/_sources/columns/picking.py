@@ -179,7 +179,7 @@ class _Picker:
             return None if confident and scores[0] not in own else {_SCORES: scores}
         return {_PREDICTIONS: preds} if len(preds) == 1 and not scores else None
 
-    def doubt(self, truth: bool, model: bool, taken: set[int]) -> InputError:
+    def doubt(self, truth: bool, model: bool, taken: set[int], is_binary: bool = False) -> InputError:
         """The refusal to pick the truth, the model's output or both. It tells what each column holds."""
         free = [index for index in range(len(self.names)) if index not in taken]
         kinds = {
@@ -192,7 +192,9 @@ class _Picker:
             if columns
         )
         what = "truth" if truth else "model's output"
-        output = "score" if kinds["fractions"] or not kinds["labels"] else "pred"
+        # Beside a truth of two labels, a column of more is a rating.
+        answers = [i for i in kinds["labels"] if not is_binary or self._are_labels(i, 2)]
+        output = "score" if kinds["fractions"] or not answers else "pred"
         message = (
             f"The header does not settle which column holds the {what}. "
             f"The columns are {listing(self.names, 30)}.{hints}"
@@ -233,7 +235,7 @@ def find_columns(
     if pick_model:
         labels = of_truth.labels(found["truth"][0]) if len(found.get("truth", ())) == 1 else None
         if labels is None or not (model := picker.pick_model(taken(header), labels, positive)):
-            raise picker.doubt(False, True, taken(header))
+            raise picker.doubt(False, True, taken(header), len(labels or ()) == 2)
         found |= model
     fields = {
         key: Field(key, tuple((home if key == "truth" else header).names[i] for i in own), key not in named)

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from cutline._analysis.analysis import Analysis
+from cutline._analysis.labelling import FLAGGED, PASSED
 from cutline._policy.wording import chosen_for, reach
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
@@ -10,25 +11,30 @@ from cutline._views.wording import OUTCOMES, outcome, sides
 from cutline._words import listed, total
 
 _MOST_LABELS = 20
+_CELLS = {PASSED: ("fn", "tn"), FLAGGED: ("tp", "fp")}
 
 
 def outcomes(show: Showing) -> Iterator[Section]:
     if not show.binary or not (table := show.binary.confusion):
         return
     counts = vars(table)
-    widths = [max(len(total(counts[cell])) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn"))]
+    texts = outcome_counts(show.binary)
+    widths = [max(len(texts[cell]) for cell in cells) for cells in (("tp", "fp"), ("fn", "tn"))]
     rows = [
         Row(
             show.name(side),
-            [
-                f"{total(counts[c]):>{width}} {outcome(c, counts[c])}"
-                for c, width in zip(cells, widths, strict=True)
-            ],
+            [f"{texts[c]:>{width}} {outcome(c, counts[c])}" for c, width in zip(cells, widths, strict=True)],
         )
         for side, cells in zip(sides(show.binary), (("tp", "fn"), ("fp", "tn")), strict=True)
     ]
     flagging = Table([], rows, f"Flagging {rule(show, show.binary)}:", "<<<")
     yield Section("outcomes", "", [*chosen_for(show.binary.policy), flagging], "text")
+
+
+def outcome_counts(analysis: Analysis) -> dict[str, str]:
+    """Each outcome's count, which is unknown on a side that holds blind rows."""
+    unknown = {cell for side in analysis.blind.sides for cell in _CELLS[side]}
+    return {cell: "?" if cell in unknown else total(getattr(analysis.confusion, cell)) for cell in OUTCOMES}
 
 
 def thresholds(show: Showing) -> Iterator[Section]:
@@ -45,7 +51,7 @@ def thresholds(show: Showing) -> Iterator[Section]:
     rows = [
         Row(
             show.name(part.context.names[1]),
-            [reach(policy, at), *(total(getattr(part.confusion, cell)) for cell in OUTCOMES)],
+            [reach(policy, at), *outcome_counts(part).values()],
         )
         for at, part in parts
     ]

@@ -48,9 +48,10 @@ def report(show: Showing) -> Iterator[Section]:
         caption = f"{worst and worst + ', worst first. '}Each is judged against all the rest."
         table = Table([noun.capitalize(), "Support", *titles], rows, caption)
     else:
+        among = f" of {len(averaged):,}" if (averaged := first.context.average_over) else ""
         for kind in ("macro", "weighted"):
             averages = [number(first.value(f"{metric}_{kind}")) for metric, _ in columns]
-            rows.append(Row(f"{kind} average", [*averages, ""]))
+            rows.append(Row(f"{kind} average{among}", [*averages, ""]))
         table = Table([noun, *titles, "support"], rows, worst and f"{worst} by {class_judge(first)}:")
     yield Section("classes", f"Each {noun}", [table], "folded" if first.task == "binary" else "body")
 

@@ -7,7 +7,7 @@ from dataclasses import replace
 from cutline._analysis.confusion import Confusion
 from cutline._inference.estimate import Difference
 from cutline._measures.registry import lookup
-from cutline._views.outline.binary import rule
+from cutline._views.outline.binary import outcome_counts, rule
 from cutline._views.outline.metrics import notes
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
@@ -17,7 +17,7 @@ from cutline._words import safe, total
 
 def outcomes(show: Showing) -> Iterator[Section]:
     rows = [
-        Row(show.name(model), [rule(show, each), *(total(vars(each.confusion)[name]) for name in OUTCOMES)])
+        Row(show.name(model), [rule(show, each), *outcome_counts(each).values()])
         for model, each in show.models.items()
         if show.comparison and isinstance(each.confusion, Confusion)
     ]
@@ -40,7 +40,10 @@ def swaps(show: Showing) -> Iterator[Section]:
             comparison.swaps(model).items(), (comparison.reference, model), strict=True
         )
     ]
-    budget = ", ".join(f"{name} = {value:,.15g}" for name, value in comparison.match.items())
+    per = f" per {choice.per}" if (choice := comparison.first.choice) and choice.per else ""
+    budget = ", ".join(
+        f"{name} = {value:,.15g}{per * (name == 'alerts')}" for name, value in comparison.match.items()
+    )
     table = Table(
         list(map(show.heading, ["flagged by", "positives", "negatives"])), rows, f"Matched at {budget}:"
     )

@@ -17,7 +17,9 @@ def outcomes(show: Showing) -> Iterator[Section]:
     """The page's grid, unless the slider opens at the same one."""
     is_on_slider = show.binary and show.binary.policy and not show.binary.blind
     if show.is_page and not is_on_slider and (table := grid(show)):
-        yield Section("outcomes", table.title, [table], "body")
+        yield Section(
+            "outcomes", table.title + " (labelled rows only)" * bool(show.first.blind), [table], "body"
+        )
 
 
 def grid(show: Showing) -> Grid | None:
