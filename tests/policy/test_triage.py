@@ -13,6 +13,7 @@ from hypothesis import strategies as st
 from scipy.stats import binom
 
 import cutline as cl
+from cutline._inference import candidates
 from cutline._tally import block
 
 ROWS = st.lists(
@@ -105,9 +106,10 @@ def evaluated(rows, lower, how, **options):
 
 @pytest.fixture(scope="module", autouse=True)
 def small_blocks():
-    """So that pairs of cuts lie in different blocks."""
+    """So that pairs of cuts lie in different blocks, and between the points of the grid."""
     with pytest.MonkeyPatch.context() as patch:
         patch.setattr(block, "PIECE", 3)
+        patch.setattr(candidates, "_GRID_POINTS", 4)
         yield
 
 
@@ -286,3 +288,14 @@ def test_bounds_that_overflow_the_capacity_say_by_how_much():
     needed = sum(ev.triage(**BOTH).counts["review"].values())
     with pytest.raises(cl.UnreachableError, match=f"leave {needed:,} rows to review, and the capacity is 10"):
         ev.triage(**BOTH, capacity=10)
+
+
+def test_a_capacity_by_period_is_checked_on_later_rows():
+    def rows(each_day):
+        days = np.datetime64("2026-01-01") + np.arange(3000) // each_day
+        return {"y": TRUTH, "p": SCORES, "day": days}
+
+    found = cl.evaluate("y", "p", data=rows(100), time="day").triage(flag=BOTH["flag"], capacity="10/day")
+    busier = cl.check(cl.evaluate(data=rows(300), policy=found.policy)).checks[-1]
+    assert (busier.metric, busier.per, busier.bound, busier.verdict) == ("reviews", "day", 10, "fail")
+    assert busier.estimate.value == sum(found.counts["review"].values()) / 10

@@ -15,7 +15,7 @@ from cutline._inference.estimate import Estimate
 from cutline._inference.search import Bound, Goal, search
 from cutline._measures.metric import ROUNDING
 from cutline._measures.registry import lookup
-from cutline._tally.batch import Array, Batch, filled
+from cutline._tally.batch import Array, Batch, RowValues, filled
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.periods import Timeline, locate
 from cutline._words import counted, moment, total
@@ -133,10 +133,11 @@ def alert_workload(analysis: Analysis) -> Workload | None:
     return Periods(analysis, choice.per).workload(choice.at_most["alerts"], rule)
 
 
-def alerts_per(analysis: Analysis, per: str) -> Estimate:
-    """The mean alerts a period. Its interval is Student's, with at least the variance of a count."""
-    assert analysis.rule is not None
-    totals, level = Periods(analysis, per).totals(analysis.rule), analysis.context.intervals.level
+def mean_per(analysis: Analysis, per: str, marked: RowValues | None = None) -> Estimate:
+    """The mean alerts, or `marked` rows, a period, by Student's t with at least the variance of a count."""
+    marked = marked or analysis.rule
+    assert marked is not None
+    totals, level = Periods(analysis, per).totals(marked), analysis.context.intervals.level
     mean, size = float(totals.mean()), len(totals)
     if level is None or size < 2:
         return Estimate(mean, note=None if level is None else f"One {per} does not show how much they vary.")

@@ -5,7 +5,8 @@ from dataclasses import replace
 from functools import partial
 
 from cutline._analysis.analysis import Analysis
-from cutline._analysis.verdict import Check, judge, on_each_slice, outcome
+from cutline._analysis.triage import TriageAnalysis
+from cutline._analysis.verdict import Check, judge, judge_reviews, on_each_slice, outcome
 from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._policy.choice import Choice
@@ -28,12 +29,16 @@ def check_promise(
             for kind, bounds in request.items():
                 if "alerts" in (own := getattr(asked, kind)):
                     bounds["alerts"] = f"{own['alerts']:f}/{asked.per}"
+    reviews: list[Check] = []
+    if isinstance(analysis, TriageAnalysis) and (workload := analysis.workload):
+        totals.remove("capacity")
+        reviews.append(judge_reviews(analysis, workload.limit, workload.per, by_value))
     left_out = f"The policy's bound on {listed(totals)} is not checked, since a total depends on the rows."
-    if not any(request.values()):
+    if not any(request.values()) and not reviews:
         why = f"{left_out} So there" if totals else "There"
         raise InputError("bad-argument", f"{why} is nothing to check: give at_least, at_most or no_worse.")
     judged = partial(_checks, request=request, by_value=by_value)
-    checks = tuple(on_each_slice(analysis, judged) if each_slice else judged(analysis))
+    checks = (*(on_each_slice(analysis, judged) if each_slice else judged(analysis)), *reviews)
     notes = [Finding("total-not-checked", left_out)] if totals else []
     if outcome(checks) == "inconclusive":
         message = (

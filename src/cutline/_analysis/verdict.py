@@ -8,9 +8,10 @@ from typing import Any, TypeVar, cast
 from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import is_of_the_top_rows
-from cutline._analysis.budget import alerts_per
+from cutline._analysis.budget import mean_per
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.slice_gates import each_part, widest_gap
+from cutline._analysis.triage import TriageAnalysis
 from cutline._inference.estimate import Estimate
 from cutline._inference.planning import growth_to_settle
 from cutline._measures.classes import Average
@@ -74,11 +75,18 @@ def judge(
                     found, between = widest_gap(own, metric, by_value)
                     words = f"The widest gap in {words}{between}"
                 elif per:
-                    found, words = alerts_per(own, per), f"alerts per {per}{whose}"
+                    found, words = mean_per(own, per), f"alerts per {per}{whose}"
                 else:
                     found = own.estimate(metric.name)
                 check = Check(metric.name, kind, bound, model, against, found, "", words, per)
                 yield _judged(check, metric, by_value, own.size)
+
+
+def judge_reviews(analysis: TriageAnalysis, limit: float, per: str, by_value: bool) -> Check:
+    """The check of a capacity such as "200/day"."""
+    found = mean_per(next(iter(analysis.cuts.values())), per, analysis.is_reviewed())
+    check = Check("reviews", "at_most", limit, None, None, found, "", f"reviews per {per}", per)
+    return _judged(check, lookup("alerts"), by_value, analysis.size)
 
 
 def on_each_slice(subject: _Subject, judged: Callable[[_Subject], Iterable[Check]]) -> Iterator[Check]:

@@ -7,7 +7,7 @@ from functools import reduce
 import numpy as np
 
 from cutline._errors import InputError
-from cutline._inference.candidates import Candidates, flagging_nothing
+from cutline._inference.candidates import Candidates, Grid, flagging_nothing, grid_of
 from cutline._inference.search import Condition
 from cutline._measures.metric import ROUNDING
 from cutline._measures.threshold import METRICS
@@ -85,34 +85,44 @@ def cheapest_pair(
     capacity: float | None,
 ) -> tuple[Key | None, Key | None] | None:
     """The keys of the flag and clear cuts, a cut that reaches no row having none. None if no pair will do."""
-    design = problem.design
 
     def costs(cuts: Candidates) -> _Costs:
-        # The negatives' cost rests on the flag cut alone, and the positives' on the clear cut.
-        flag, clear = (
-            replace(cuts, cost=cuts.cost * np.equal(CLASS_OF_CELL, side)[:, None]).values(_COST)
-            for side in (0, 1)
-        )
-        alerts = cuts.values(_ALERTS)
+        (flag, clear), alerts = _costs_by_class(cuts), cuts.values(_ALERTS)
         flag, clear = flag - review_cost * alerts, clear + review_cost * alerts
         for own, conditions in ((flag, flag_if), (clear, clear_if)):
             for condition in conditions:
                 own[~condition(cuts)] = np.inf
         return _Costs(cuts.keys, alerts, flag, clear)
 
-    nothing = costs(flagging_nothing(problem))
-    ranges = problem.ranking.ranges(
-        lambda block: [
-            own.leaders() for own in [costs(Candidates.from_block(block, design))] if len(own.keys)
-        ]
-    )
-    flag, clear = reduce(_Leaders.then, (each for found in ranges for each in found), nothing.leaders()).pair
+    grid, nothing = grid_of(problem), costs(flagging_nothing(problem))
+    stretches = _may_hold_a_cut(grid, costs(grid.points), review_cost, capacity)
+    leaders = grid.look_in(problem, stretches, lambda cuts: costs(cuts).leaders())
+    flag, clear = reduce(_Leaders.then, leaders, nothing.leaders()).pair
     if capacity is not None and clear.alerts - flag.alerts > capacity + ROUNDING * clear.alerts:
         _check_fits(problem)
-        parts = [nothing, *problem.ranking.ranges(lambda block: costs(Candidates.from_block(block, design)))]
+        parts = [nothing, *grid.look_in(problem, stretches, costs)]
         every = _Costs(*map(np.concatenate, zip(*(vars(part).values() for part in parts), strict=True)))
         flag, clear = every.cheapest_within(capacity)
     return (flag.key, clear.key) if flag.cost + clear.cost < np.inf else None
+
+
+def _costs_by_class(cuts: Candidates) -> list[Array]:
+    """The negatives' cost, which rests on the flag cut alone, and the positives', on the clear cut."""
+    own_cells = (np.equal(CLASS_OF_CELL, side)[:, None] for side in (0, 1))
+    return [replace(cuts, cost=cuts.cost * cells).values(_COST) for cells in own_cells]
+
+
+def _may_hold_a_cut(grid: Grid, at_points: _Costs, review_cost: float, capacity: float | None) -> Array:
+    """The stretches in which a cut could be half of a pair as cheap as the best among the grid's points."""
+    best = at_points.leaders().pair if capacity is None else at_points.cheapest_within(capacity)
+    # Each cell's cost is monotone within a stretch, and so are the alerts.
+    cost, alerts = grid.points.cost, at_points.alerts
+    stretches = grid.points.take(np.arange(1, len(alerts)))
+    negatives, positives = _costs_by_class(replace(stretches, cost=np.minimum(cost[:, :-1], cost[:, 1:])))
+    flag, clear = negatives - review_cost * alerts[1:], positives + review_cost * alerts[:-1]
+    least = np.minimum(flag + np.minimum.accumulate(clear[::-1])[::-1], np.minimum.accumulate(flag) + clear)
+    rounding = ROUNDING * (negatives.max() + positives.max() + review_cost * alerts[-1])
+    return np.asarray(least <= best[0].cost + best[1].cost + rounding)
 
 
 def _check_fits(problem: BinaryProblem) -> None:
