@@ -67,3 +67,15 @@ def test_refusals(cutline, table, line, message):
     cutline("evaluate t.csv --truth y --score p --save saved.json")
     found = cutline(line)
     assert (found.status, message in found.err) == (2, True)
+
+
+def test_one_command_gives_each_label_its_threshold(cutline):
+    labels = {"a": [1, 1, 0, 0], "b": [1, 0, 1, 0], "p_a": [0.9, 0.7, 0.8, 0.1], "p_b": [0.4, 0.1, 0.3, 0.2]}
+    pl.DataFrame(labels).write_csv("tags.csv")
+    columns = "tags.csv --truth a --truth b --score p_a --score p_b"
+    assert (
+        "p_b >= 0.3" in cutline(f"choose {columns} --at-least recall=1 --save tags.json --html page.html").out
+    )
+    assert cl.Policy.load("tags.json").cuts == (0.7, 0.3)
+    assert cutline("check tags.csv --policy tags.json --point-estimates").status == 0
+    assert cutline(f"check {columns} --at-least recall=1 --each-slice --point-estimates").status == 1

@@ -144,7 +144,7 @@ class MulticlassAnalysis(Analysis):
         errors = self.rows.map(lambda batch: np.abs(batch[score_column(view.model)].sum(axis=0) - 1).max())
         return bool(max(errors) <= _ROUNDING)
 
-    def _has(self, metric: Metric) -> bool:
+    def has(self, metric: Metric) -> bool:
         """Whether this task has the metric at all."""
         if self.one_vs_rest.multilabel:
             return metric.name == "accuracy" or (isinstance(metric, Average) and metric.kind != "ovo")
@@ -165,9 +165,9 @@ class MulticlassAnalysis(Analysis):
 
     def measure(self, metric: Metric) -> Measurement:
         classes, rows, design, view = self.one_vs_rest, self.rows, self.design, self.one_vs_rest.view
-        if not self._has(metric):
+        if not self.has(metric):
             averages = [
-                each.name for each in FIXED if self._has(each) and getattr(each, "base", None) is metric
+                each.name for each in FIXED if self.has(each) and getattr(each, "base", None) is metric
             ]
             instead = f"use {', '.join(averages)}, or " if averages else ""
             raise InputError(
@@ -249,7 +249,7 @@ class MulticlassAnalysis(Analysis):
         return [
             metric.name
             for metric in FIXED
-            if metric is not ECE and self._has(metric) and self._lacks(metric) is None
+            if metric is not ECE and self.has(metric) and self._lacks(metric) is None
         ]
 
 

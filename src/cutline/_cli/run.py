@@ -6,8 +6,10 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cutline
+from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.context import NO_EXTRAS, Extras
 from cutline._analysis.extras import checked
+from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._cli.commands import Arguments, Outcome
 from cutline._cli.models import one_or_many
 from cutline._cli.parser import parse
@@ -48,10 +50,11 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
             return strict_json(outcome.to_dict()) if as_json else str(outcome), 0
         outcome = outcome if extras == NO_EXTRAS else _with_extras(outcome, extras)
         result = outcome.result
+        shown = [*metrics, *(name for name in bounded if _is_of_the_whole(name, result._analysis))]
         written = _markdown if as_markdown else _text
-        text = _json(outcome, metrics) if as_json else written(outcome, [*metrics, *bounded])
+        text = _json(outcome, metrics) if as_json else written(outcome, shown)
         if table is not None:
-            _tabular(outcome).to_table(table, [*metrics, *bounded])
+            _tabular(outcome).to_table(table, shown)
         if save is not None and isinstance(result, cutline.Evaluation | cutline.Triage):
             if result.policy is None:
                 raise usage_error("There is no rule to save: that takes scores, and a threshold for them.")
@@ -60,7 +63,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         if sweep is not None and isinstance(result, cutline.Evaluation):
             write_table(sweep, [result.sweep()], result._analysis.paths)
         if html is not None:
-            (result if outcome.verdict is None else outcome.verdict).to_html(html, [*metrics, *bounded])
+            (result if outcome.verdict is None else outcome.verdict).to_html(html, shown)
     for path in outputs.values():
         tell(f"Wrote {path}")
     return text, outcome.status
@@ -86,6 +89,12 @@ def _check_outputs(outputs: Mapping[str, str], given: Arguments) -> None:
         check_writable(path, inputs)
     if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
         raise usage_error(f"Two of {listed(list(outputs))} name the same file.")
+
+
+def _is_of_the_whole(metric: str, subject: object) -> bool:
+    """Whether the summary can show a bounded metric. One that each class or label has, it cannot."""
+    whole = subject.first if isinstance(subject, ComparisonAnalysis) else subject
+    return not isinstance(whole, MulticlassAnalysis) or whole.has(lookup(metric))
 
 
 def _tabular(outcome: Outcome) -> cutline.Evaluation | cutline.Comparison:
