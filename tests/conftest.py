@@ -1,6 +1,7 @@
 import json
 import os
 from pathlib import Path
+from unittest import mock
 
 import polars as pl
 import pytest
@@ -77,3 +78,10 @@ def cancer(examples):
     """Evaluates the breast-cancer example, with malignant as the positive class."""
     y, scores = pl.read_csv(examples / "breast_cancer.csv")
     return lambda **options: cl.evaluate(y, scores, pos_label="malignant", **options)
+
+
+@pytest.fixture(autouse=True, scope="session")
+def _tiny_chunks():
+    """Let a tiny memory budget cut a small file into many chunks."""
+    with mock.patch("cutline._sources.readers.settings.SMALLEST_CHUNK", 16):
+        yield

@@ -12,6 +12,8 @@ from cutline._sources.layout import budget, missing_words
 from cutline._sources.readers.reader import BLANKS, LARGEST_CHUNK, ReadOptions
 from cutline._sources.request import Request
 
+# In bytes, whatever the budget. A chunk takes a millisecond to check, however few its rows.
+SMALLEST_CHUNK = 1 << 16
 # A shell passes \t on as two characters.
 _NAMED = {"space": BLANKS, "tab": "\t", "\\t": "\t"}
 
@@ -28,7 +30,7 @@ def read_options(request: Request, given: Mapping[str, Any], keep: Sequence[str]
         message = f"skip_lines (--skip-lines) needs a whole number from 0 up, and got {shown(skip)}."
         raise InputError("bad-argument", message)
     return ReadOptions(
-        chunk_bytes=min(max(budget(request) // 16, 16), LARGEST_CHUNK),
+        chunk_bytes=min(max(budget(request) // 16, SMALLEST_CHUNK), LARGEST_CHUNK),
         wanted=tuple(names),
         missing=missing_words(request),
         encoding=request.encoding,

@@ -15,6 +15,9 @@ from cutline._tally.sorting import Sides, sort_by_class, sort_sides
 
 # Sorting a run takes several copies of it, beside what the reader and the tallies hold.
 RUNS_IN_BUDGET = 8
+# The merge reads every run for every range. Under a tiny budget each run is therefore this many bytes larger
+# than the last, which keeps the reads in proportion to the rows.
+_GROWTH = 1024
 
 
 @dataclass(frozen=True)
@@ -54,10 +57,10 @@ def sorted_ranges(batches: Iterator[Batch], budget: int) -> Iterator[Sides]:
 def _gathered(batches: Iterator[Batch], size: int) -> Iterator[tuple[Batch, bool]]:
     """Batches joined up to about `size` bytes, each with whether it is the last."""
     held: list[Batch] = []
-    taken = 0
+    taken = least = 0
     for batch in batches:
-        if held and taken >= size:
-            full, held, taken = join(held), [], 0
+        if held and taken >= max(size, least):
+            full, held, taken, least = join(held), [], 0, least + _GROWTH
             yield full, False
         held.append({"truth": batch["truth"], "score": batch["score"], **masses(batch)})
         taken += sum(column.nbytes for column in held[-1].values())
