@@ -16,7 +16,7 @@ from cutline._measures.threshold import Rate, ThresholdMetric
 from cutline._tally.batch import CHANNELS, WEIGHT, Array, Batch, filled
 from cutline._tally.binary import Design
 from cutline._tally.point import OperatingPoint
-from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP
+from cutline._tally.table import FN, FP, TN, TP
 
 # With no row on which two models differ, this many steps reach as far as the rule of three.
 UNSEEN_ROWS = 1.5
@@ -25,7 +25,7 @@ UNSEEN_ROWS = 1.5
 def as_threshold_metric(metric: Metric, design: Design) -> ThresholdMetric | None:
     """The metric as a formula of the four cells, if it is one."""
     if isinstance(metric, Average) and isinstance(metric.base, ThresholdMetric):
-        return metric.for_two_classes()
+        return metric.for_two_classes
     if not isinstance(metric, ThresholdMetric):
         return None
     if metric.is_possible(design):
@@ -59,14 +59,14 @@ class ThresholdMeasurement(Measurement):
 
     def _plain_interval(self, level: float, seed: int) -> Interval:
         table, rate, unseen = self._table, self.metric.rate, unseen_factors(self._point)
+        cells = rate.successes + rate.failures if rate else []
+        labels = {cell // 2 for cell in cells}
         # A formula knows only the rows that were seen.
-        if rate is not None and unseen[CLASS_OF_CELL[rate.successes + rate.failures]].max() == 1:
-            cells = rate.successes + rate.failures
-            labels = set(CLASS_OF_CELL[cells])
+        if cells and all(unseen[label] == 1 for label in labels):
             # Whole classes must weigh the same: with no false alarm yet, the first may still be a heavy one.
-            is_even = table.is_even(np.isin(CLASS_OF_CELL, list(labels)))
-            if is_even and (len(labels) == 1 or self._design.prevalence is None):
-                return *modified_wilson(self.value, table.count[cells].sum(), level), "modified-wilson"
+            if table.is_even(*labels) and (len(labels) == 1 or self._design.prevalence is None):
+                size = sum(map(table.count.item, cells))
+                return *modified_wilson(self.value, size, level), "modified-wilson"
             if len(labels) == 1 and table.unit_mass()[label := labels.pop()] > 0:
                 slope = self.metric.gradient(self._cells)
                 spread = max(float((np.outer(slope, slope) * table.gram()).sum()), 0)

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import lru_cache
 from statistics import NormalDist
 
 from cutline._measures.metric import Metric
@@ -109,6 +110,7 @@ def joined(*notes: str | None) -> str | None:
     return " ".join(dict.fromkeys(filter(None, notes))) or None
 
 
+@lru_cache(maxsize=64)
 def normal_quantile(level: float) -> float:
     """z: 1.96 for a two-sided level of 0.95."""
     return -NormalDist().inv_cdf((1 - level) / 2)

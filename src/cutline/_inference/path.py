@@ -75,7 +75,7 @@ class Path:
         step = 1e-30 * mass.max()
         nudged = (mass[:, None] + 1j * step * np.eye(4)[..., None]) * factors[:, None]
         slopes = self._centred(np.nan_to_num(metric.value(nudged).imag / step, posinf=0, neginf=0), mass)
-        moves = slopes * unseen_rows(metric, self.problem.margins, self.problem.design, unseen)[:, None]
+        moves = slopes * unseen_rows(metric.basis, self.problem.margins, self.problem.design, unseen)[:, None]
         variance = self._between_rows(slopes, slopes, metric.basis)
         if self.anchors is not None:
             effects = _ratio(self._between_clusters(slopes, slopes, metric.basis), variance[self.anchors])

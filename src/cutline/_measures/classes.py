@@ -1,6 +1,7 @@
 """The metrics of several classes: a binary metric of each against the rest, put together."""
 
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import ClassVar
 
 import numpy as np
@@ -39,16 +40,19 @@ class Average(Metric):
                 return base.terms(c)
             if kind == "micro":
                 return base.terms(Counts(*(each.mean(axis=-1, keepdims=True) + 0 * each for each in c)))
-            value, real = quotient(*base.terms(c)), Counts(*np.real(c))
-            plain = quotient(*base.terms(real))
+            value, real = quotient(*base.terms(c)), Counts(*(each.real for each in c))
+            plain = quotient(*base.terms(real)) if value.dtype.kind == "c" else value
+            share = c.positives if kind == "weighted" else np.ones(value.shape)
+            if np.isfinite(plain).all():
+                return share * value, share
             # A class that occurs but is never predicted counts, with a precision of 0.
-            counts = ~np.isnan(plain) | ((real.positives > 0) & (real.flagged == 0))
-            share = counts * (c.positives if kind == "weighted" else 1.0)
+            share = share * (~np.isnan(plain) | ((real.positives > 0) & (real.flagged == 0)))
             infinite = np.where(np.isinf(plain) & (np.real(share) > 0), np.inf, 0)
             return share * np.where(np.isfinite(plain), value, 0) + infinite, share
 
         return replace(base, name=self.name, terms=terms)
 
+    @cached_property
     def for_two_classes(self) -> ThresholdMetric:
         """The average as a metric of one table, which holds both classes' own."""
         summed, base = self.summed(), self.base

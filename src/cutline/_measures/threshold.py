@@ -3,6 +3,8 @@
 import math
 from collections.abc import Callable
 from dataclasses import KW_ONLY, dataclass
+from functools import reduce
+from operator import add
 from typing import ClassVar, NamedTuple
 
 import numpy as np
@@ -11,6 +13,9 @@ from cutline._measures.metric import Metric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
 from cutline._tally.table import FN, FP, TN, TP, Basis
+
+# The four cells, on the first axis or in a list.
+Cells = Array | list[Array]
 
 
 class Counts(NamedTuple):
@@ -55,8 +60,10 @@ class Rate:
     failures: list[int]
 
     def __call__(self, c: Counts) -> tuple[Array | float, ...]:
-        successes = sum(c[cell] for cell in self.successes)
-        return successes, successes + sum(c[cell] for cell in self.failures)
+        successes, failures = (
+            reduce(add, map(c.__getitem__, each)) for each in (self.successes, self.failures)
+        )
+        return successes, successes + failures
 
 
 _EMPTY_MARGINS = {
@@ -99,7 +106,7 @@ class ThresholdMetric(Metric):
         """Whether rows of this design have what it adds up."""
         return (True, design.prices is not None, design.has_amounts)[self.basis]
 
-    def value(self, cells: Array) -> Array:
+    def value(self, cells: Cells) -> Array:
         """NaN where it is undefined."""
         return quotient(*self.terms(Counts(*cells)))
 
@@ -116,8 +123,8 @@ class ThresholdMetric(Metric):
     def factors(self, design: Design) -> Array:
         """What turns each cell's stored sum into the user's units."""
         right, wrong = design.right_prices, design.prices or (0.0, 0.0)
-        prices = np.array([right[0], *wrong, right[1]]) if self.priced else np.ones(4)
-        return np.asarray(prices * design.unit if self.is_total else prices)
+        prices = np.array([right[0], *wrong, right[1]] if self.priced else [1.0] * 4)
+        return prices * design.unit if self.is_total else prices
 
     def rising_cells(self, design: Design) -> tuple[int, ...]:
         """The cells in which one more row raises it."""

@@ -32,13 +32,15 @@ class Basis(IntEnum):
     @property
     def channels(self) -> Array:
         """The channel that holds it, for each cell."""
-        return np.array([[WEIGHT] * 4, [RIGHT_COST, COST, COST, RIGHT_COST], [MONEY] * 4][self])
+        return _CHANNELS_OF_BASIS[self]
 
 
+_CHANNELS_OF_BASIS = list(np.array([[WEIGHT] * 4, [RIGHT_COST, COST, COST, RIGHT_COST], [MONEY] * 4]))
+_CELLS = np.arange(4)
 _IF_WRONG = len(Basis)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class CellSums:
     """A confusion table: `sums` has each channel's total in each of the four cells, as (channel, cell).
 
@@ -57,13 +59,13 @@ class CellSums:
 
     def mass(self, basis: Basis = Basis.WEIGHT) -> Array:
         """Each cell's total."""
-        return np.asarray(self.sums[basis.channels, range(4)])
+        return np.asarray(self.sums[basis.channels, _CELLS])
 
     def gram(self, basis: Basis = Basis.WEIGHT) -> Array:
         """The products of cells' masses summed over independent units: clusters, or else rows."""
         if self.products is not None:
             return np.asarray(self.products[basis])
-        return np.diag(self.sums[basis.channels + 1, range(4)])
+        return np.diag(self.sums[basis.channels + 1, _CELLS])
 
     def unit_mass(self, basis: Basis = Basis.WEIGHT) -> Array:
         """What one effective row of each class adds if it is got wrong: Σw² / Σw. 0 for an absent class."""
@@ -79,9 +81,10 @@ class CellSums:
         unit = self.unit_mass()
         return np.asarray(self.mass().reshape(2, 2).sum(axis=1) / np.where(unit > 0, unit, 1))
 
-    def is_even(self, cells: Array) -> bool:
-        """Whether the rows in these cells are independent and weigh the same, so that counts say it all."""
-        count, weight, square = self.sums[:3, cells].sum(axis=1)
+    def is_even(self, *labels: int) -> bool:
+        """Whether the rows of these classes are independent and weigh the same, so that counts say it all."""
+        cells = [cell for cell in range(4) if cell // 2 in labels]
+        count, weight, square = (sum(map(row.__getitem__, cells)) for row in self.sums[:3].tolist())
         return self.products is None and bool(0 < square * count <= weight**2 * (1 + 1e-10))
 
     def mirrored(self) -> "CellSums":

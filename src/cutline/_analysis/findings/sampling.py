@@ -36,7 +36,7 @@ def weight_is_cost(analysis: BinaryAnalysis) -> str | None:
         cells = np.equal(CLASS_OF_CELL, label)
         sums = analysis.margins.sums[:, cells].sum(axis=1)
         # Arrays have no names, but if each row's cost is its weight, the costs add up to the squared weights.
-        is_square = not analysis.margins.is_even(cells) and math.isclose(
+        is_square = not analysis.margins.is_even(label) and math.isclose(
             sums[COST], sums[SQUARE] * design.unit
         )
         if isinstance(cost, str) and (cost == context.columns.get("weight") or (is_square and sums[COST])):
