@@ -18,6 +18,8 @@ TEXTS = {
     "row names": "cat,8,1,1\ndog,4,5,1\nfox,0,0,20\n",
     "crosstab": CROSSTAB.to_csv(),
     "columns in another order": CROSSTAB[["fox", "cat", "dog"]].to_csv(),
+    "a title, and a separator at each end": "Pets,,,,\n\n" + CROSSTAB.to_csv().replace("\n", ",\n"),
+    "three decimals": CROSSTAB.astype(float).to_csv(float_format="%.3f"),
     "numbers as labels": pd.DataFrame(MATRIX).to_csv(),
     "write.table": '"cat" "dog" "fox"\n"cat" 8 1 1\n"dog" 4 5 1\n"fox" 0 0 20\n',
 }
@@ -98,3 +100,9 @@ def test_what_is_no_confusion_table(arguments, code):
 def test_a_file_of_another_shape(save, text):
     with pytest.raises(cl.InputError, match="--frequency"):
         cl.from_counts(matrix=save(text))
+
+
+@pytest.mark.parametrize("count", ["2.000", "2,000", "2\xa0000"])
+def test_thousands_are_not_taken_for_decimals(save, count):
+    with pytest.raises(cl.InputError, match="no thousands separator"):
+        cl.from_counts(matrix=save(f";a;b\na;{count};15\nb;1;5\n"))

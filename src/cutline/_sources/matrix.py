@@ -3,6 +3,7 @@
 import os
 import re
 from collections.abc import Sequence
+from itertools import dropwhile
 from numbers import Real
 from typing import Any, NamedTuple
 
@@ -69,7 +70,7 @@ def _parts(matrix: Any) -> tuple[list[list[Any]], list[Label], list[Label], str]
     if isinstance(matrix, str | os.PathLike):
         from cutline._sources.readers.dialect import text_rows  # It loads Polars.
 
-        return _parts_of_text(text_rows(matrix))
+        return _parts_of_text(_trimmed(text_rows(matrix)))
     if library(matrix) == "pandas" and hasattr(matrix, "columns"):
         rows, columns = ([] if type(a).__name__ == "RangeIndex" else _labels(list(a)) for a in matrix.axes)
         return matrix.to_numpy().tolist(), rows, columns, str(matrix.index.name)
@@ -79,6 +80,14 @@ def _parts(matrix: Any) -> tuple[list[list[Any]], list[Label], list[Label], str]
         return [list(row) for row in (matrix.tolist() if hasattr(matrix, "tolist") else matrix)], [], [], ""
     except TypeError:
         raise _refusal("bad-shape", f"is {shown(matrix)}. {_SHAPE}") from None
+
+
+def _trimmed(rows: list[list[str]]) -> list[list[str]]:
+    """A file's rows without titles above them, or the empty cell that a last separator leaves."""
+    rows = list(dropwhile(lambda row: not any(row[1:]) and number(row[0]) is None, rows))
+    while rows and all(len(row) > 1 and not row[-1] for row in rows):
+        rows = [row[:-1] for row in rows]
+    return rows
 
 
 def _parts_of_text(rows: list[list[str]]) -> tuple[list[list[Any]], list[Label], list[Label], str]:
@@ -98,6 +107,14 @@ def _parts_of_text(rows: list[list[str]]) -> tuple[list[list[Any]], list[Label],
         has_names = not is_count(top[0])
         has_header = has_names or (len(rows) == width + 1 and top == [str(n) for n in range(width)])
     body = rows[has_header:]
+    cells = [cell for row in body for cell in row[has_names:]]
+    # 2.000 is two only if every count has decimals.
+    marks = "," if all("." in cell for cell in cells) else ",."
+    for cell in cells:
+        if re.fullmatch(rf"[1-9]\d{{0,2}}([{marks}\s]\d{{3}})+", cell):
+            raise _refusal(
+                "ambiguous-number", f"holds {shown(cell)}. Write counts with no thousands separator."
+            )
     counts = [
         [cell if (n := number(cell)) is None or "," in cell else n for cell in row[has_names:]]
         for row in body
