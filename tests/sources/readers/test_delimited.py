@@ -328,3 +328,17 @@ def test_cells_with_line_breaks_are_read_by_polars_and_keep_their_lines(save, mo
     if size != 1:
         monkeypatch.delattr(Grid, "chunk")
     assert rows(save(text.getvalue()), by="g", memory_budget=size) == table
+
+
+@pytest.mark.parametrize("escape", ['\\"', '""'])
+@pytest.mark.parametrize("text", ['5", x', 'a "b",\n"c"\nd', '"', 'one\ntwo "x"', 'say "no", or "yes"'])
+def test_quotes_in_a_cell_wherever_a_block_ends(save, text, escape):
+    quoted = text.replace('"', escape)
+    path = save("y,p,g\n" + "".join(f'{i % 2},0.{i + 1},"{quoted}"\n' for i in range(600)))
+    for budget in (None, 20_000):
+        assert dataset(path, "y", "p", by="g", memory_budget=budget).slices == ((text,),)
+
+
+def test_a_backslash_may_end_a_standard_cell(save):
+    path = save('y,p,g,h\n1,0.9,"C:\\",", x"\n0,0.1,"C:\\",""\n')
+    assert dataset(path, "y", "p", by=["g", "h"]).slices == (("C:\\", ", x"), ("C:\\", None))

@@ -12,19 +12,27 @@ _QUOTE, _LINE_FEED = b'"\n'
 def standardise_quotes(block: bytes, separator: str) -> bytes:
     r"""The block with no spaces after a quoted cell, and with `""` where Spark and R write `\"`.
 
-    A backslash counts as an escape only in a cell that makes no sense otherwise.
+    `"5\", x"` is one cell or two. It is two, as the standard has it, if that accounts for every quote.
     """
     if b'" ' not in block and b'\\"' not in block:
         return block
     ends = re.escape(separator) + "\n"
-    standard, escaped = r'"(?:[^"]+|"")*+', r'"((?:[^"\\]+|\\.)*+)"'
-    # The third form is a cell that goes on in the next block.
-    cell = rf'(?s)(?<![^{ends}]) *+(?:({standard}")|{escaped}|({standard}\Z)) *(?![^{ends}])'
+    standard, escaped = r'"(?:[^"]+|"")*+', r'"(?:[^"\\]+|\\.|"")*+'
+    closed = [f'(?P<standard>{standard}")', f'(?P<escaped>{escaped}")']
+    if b'\\"' in block and find_rows(block, separator) is None:
+        closed.reverse()
+    # The last two forms are cells that go on in the next block.
+    forms = "|".join([*closed, rf"(?P<open>{standard}\Z)", rf"(?P<open_escaped>{escaped}\Z)"])
 
     def respell(found: re.Match[bytes]) -> bytes:
-        return found[1] or found[3] or b'"%b"' % re.sub(rb'\\(["\\])', rb"\1", found[2]).replace(b'"', b'""')
+        form = str(found.lastgroup)
+        if not form.endswith("escaped") or b'\\"' not in found[form]:
+            return found[form]
+        # An open cell comes here again, so its backslashes stay doubled until then.
+        spellings = {b'\\"': b'""', b"\\\\": b"\\" if form == "escaped" else b"\\\\"}
+        return re.sub(rb'\\["\\]', lambda pair: spellings[pair[0]], found[form])
 
-    return re.sub(cell.encode(), respell, block)
+    return re.sub(rf"(?s)(?<![^{ends}]) *+(?:{forms}) *(?![^{ends}])".encode(), respell, block)
 
 
 def blanks_to_tabs(block: bytes, comments: bool) -> bytes:
