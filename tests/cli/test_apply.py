@@ -144,6 +144,19 @@ def test_a_late_refusal_leaves_the_old_output(apply, table, small_chunks, tmp_pa
     assert {path.name for path in tmp_path.iterdir()} == {"t.csv", "policy.json", out}
 
 
+@pytest.mark.parametrize(
+    "text",
+    ["p\n\n0.75\n\n0.25\n\n", 'p\n""\n0.75\n""\n0.25\n""\n', "p,q\n,\n0.75,1\n\n,\n0.25,1\n,\n\n"],
+)
+def test_an_empty_row_does_not_shift_the_others(apply, text):
+    Path("in.csv").write_text(text)
+    assert "line 2 of in.csv" in apply("in.csv --out out.csv").err
+    apply("in.csv --drop-missing --out out.csv")
+    assert [row[1] for row in cells()] == ["decision", "", "true", "", "false", ""]
+    found = cl.Policy.load("policy.json").apply(data="in.csv", drop_missing=True)
+    assert found.tolist() == [None, True, None, False, None]
+
+
 def test_a_file_that_changes_meanwhile_leaves_no_output(apply, table, monkeypatch):
     path, columns = table(id=[1], p=[0.25]), new_rows._columns
 

@@ -12,6 +12,8 @@ import numpy as np
 import polars as pl
 import pytest
 
+import cutline as cl
+
 COUNTS = ["counts", "--tp", "5", "--fp", "15", "--fn", "0", "--tn", "80"]
 posix = pytest.mark.skipif(os.name != "posix", reason="needs POSIX pipes, signals and terminals")
 
@@ -91,13 +93,21 @@ def test_a_plain_run_imports_nothing_that_it_does_not_need(examples):
 
 @posix
 @pytest.mark.parametrize("number", [signal.SIGTERM, signal.SIGINT])
-@pytest.mark.parametrize("flags", [["-"], ["scores.parquet", "--sweep", "out/sweep.csv"]])
-def test_a_signal_leaves_no_file(tmp_path, number, flags):
+@pytest.mark.parametrize(
+    "line",
+    [
+        "evaluate -",
+        "evaluate scores.parquet --sweep out/sweep.csv --interval-level none",
+        "apply policy.json scores.parquet --score p --out out/decisions.parquet",
+    ],
+)
+def test_a_signal_leaves_no_file(tmp_path, number, line):
+    cl.evaluate([0, 1], [0.1, 0.9]).policy.save(tmp_path / "policy.json")
     (out := tmp_path / "out").mkdir()
     scores = np.random.default_rng(0).random(500_000)
     pl.DataFrame({"y": scores > 0.3, "p": scores}).write_parquet(tmp_path / "scores.parquet")
     with subprocess.Popen(
-        [sys.executable, "-m", "cutline", "evaluate", *flags, "--interval-level", "none"],
+        [sys.executable, "-m", "cutline", *line.split()],
         cwd=tmp_path,
         env=os.environ | {"TMPDIR": str(out)},
         stdin=subprocess.PIPE,

@@ -48,6 +48,8 @@ class Grid:
         self.suspects = {"", *self._again}
         self._has_hashes = any(row[0].startswith("#") and header.signs_of_data(row) for row in self.body)
         self._check_units()
+        if header.keeps_blanks and header.position is not None:
+            self.start = next((n for n in header.with_blanks if n > header.numbers[top]), self.start)
 
     def _spot(self, number: int) -> Spot:
         return Spot(self.file, self.unit, number)
@@ -93,7 +95,9 @@ class Grid:
 
     def _keeps(self, number: int, cells: Sequence[str]) -> bool:
         row = [cell.strip() for cell in cells]
-        if not any(row) or self._is_comment(row) or _bare(row) == self._again:
+        if not any(row):
+            return self.header.keeps_blanks and max(len(row), 1) >= len(self.names)
+        if self._is_comment(row) or _bare(row) == self._again:
             return False
         if sorted(_bare(row)) == sorted(self._again):
             raise self._spot(number).refusal("not-data", "is the header again, in another order.")

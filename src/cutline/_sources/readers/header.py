@@ -31,7 +31,8 @@ class Header:
     def __init__(self, records: Iterable[Record], options: ReadOptions) -> None:
         self.missing = MISSING | {word.lower() for word in options.missing}
         records = list(records)
-        self.is_cut = len(records) == FIRST_ROWS
+        self.is_cut, self.keeps_blanks = len(records) == FIRST_ROWS, options.keeps_blanks
+        self.with_blanks = [number for number, _ in records]
         found = [(number, row) for number, cells in records if any(row := [tidy(cell) for cell in cells])]
         self.numbers, self.rows = [number for number, _ in found], [row for _, row in found]
         widths = Counter(len(row) for row in self.rows if not row[0].startswith("# "))

@@ -51,6 +51,8 @@ class ReadOptions:
     # The separators to choose from, if they are not the usual ones.
     separators: tuple[str, ...] = ()
     skip_lines: int = 0
+    # Whether a row of empty cells is data. Where each row gets an answer, skipping one would shift the rest.
+    keeps_blanks: bool = False
 
     def chunk_rows(self, columns: int) -> int:
         """The rows in one chunk of this many columns."""

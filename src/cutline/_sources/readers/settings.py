@@ -37,6 +37,7 @@ def read_options(request: Request, given: Mapping[str, Any], keep: Sequence[str]
         sheet=request.sheet,
         separators=() if request.separator is None else (_separator(request.separator),),
         skip_lines=int(skip),
+        keeps_blanks=not (request.needs_truth or request.is_log),
     )
 
 
