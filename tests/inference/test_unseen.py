@@ -88,3 +88,12 @@ def test_labelling_as_many_more_as_the_finding_says_settles_recall():
         [1, 0, 0], [0.9, 0.9, 0.01], frequency=[91, 179, passed], sample_weight=[1, 1, 100_000 / passed]
     )
     assert more.metric("recall").low == pytest.approx(0.9, abs=0.01)
+
+
+def test_a_few_small_misses_do_not_say_how_large_the_next_is():
+    """The one miss that was seen is worth 1, but a tenth of the caught positives are worth 100."""
+    truth, amounts = np.r_[TRUTH[:-1], 1], np.where(np.arange(len(TRUTH)) < 9, 100, 1)
+    found = cl.evaluate(truth, SCORES, sample_weight=WEIGHTS, amount=amounts, fp_cost=0, fn_cost=amounts)
+    caught, large_miss = amounts[:91].sum(), 100 * 50
+    assert found.metric("amount_recall").low < caught / (caught + large_miss)
+    assert found.metric("cost").high > large_miss

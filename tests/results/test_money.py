@@ -30,7 +30,7 @@ DESIGNS = {
     "weighted": {"sample_weight": "w", "frequency": "n"},
     "clustered": {"cluster": "card"},
     "prevalence": {"prevalence": 0.1},
-    "streamed": {"memory_budget": 2000, "sample_weight": "w"},
+    "streamed": {"memory_budget": 20_000, "sample_weight": "w"},
 }
 every_design = pytest.mark.parametrize("design", DESIGNS)
 

@@ -54,4 +54,5 @@ class ClassConfusion:
 
 def in_user_units(weights: Array, design: Design) -> Array:
     """Stored weights as the user would add them up: integers, unless the rows are weighted."""
-    return weights * design.unit if design.is_weighted else weights.astype(np.int64)
+    with np.errstate(over="ignore"):  # A total past float64 is infinite, and the rates still hold.
+        return weights * design.unit if design.is_weighted else weights.astype(np.int64)

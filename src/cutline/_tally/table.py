@@ -12,6 +12,7 @@ from cutline._tally.batch import (
     COUNT,
     MONEY,
     RIGHT_COST,
+    SQUARE,
     WEIGHT,
     Array,
     Batch,
@@ -70,11 +71,17 @@ class CellSums:
     def unit_mass(self, basis: Basis = Basis.WEIGHT) -> Array:
         """What one effective row of each class adds if it is got wrong: Σw² / Σw. 0 for an absent class."""
         which = basis.channels[FN]
-        mass, squares = self.sums[which : which + 2].reshape(2, 2, 2).sum(axis=2)
+        mass, squares = _by_class(self.sums[which : which + 2])
         if self.products is not None:
             squares = self.products[_IF_WRONG if basis == Basis.COST else basis]
             squares = squares.reshape(2, 2, 2, 2).sum(axis=(1, 3)).diagonal()
-        return np.asarray(squares / np.where(mass > 0, mass, 1))
+        unit = _over(squares, mass)
+        if basis == Basis.WEIGHT:
+            return unit
+        # A few heavy rows would set that alone, though the many light ones know more of the large amounts.
+        weights = self.sums[[WEIGHT, SQUARE]]
+        mean, mean_square = _by_class(self.count * _over(self.sums[which : which + 2], weights))
+        return np.asarray(np.maximum(unit, _over(*_by_class(weights)[::-1]) * _over(mean_square, mean)))
 
     def sizes(self) -> Array:
         """Each class's effective size: its count, less what uneven weights and clusters take away."""
@@ -90,6 +97,14 @@ class CellSums:
     def mirrored(self) -> "CellSums":
         """The table of the other class."""
         return CellSums(self.sums[:, ::-1], None if self.products is None else self.products[:, ::-1, ::-1])
+
+
+def _by_class(sums: Array) -> Array:
+    return np.asarray(sums[..., ::2] + sums[..., 1::2])
+
+
+def _over(above: Array, below: Array) -> Array:
+    return np.asarray(above / np.where(below > 0, below, 1))
 
 
 def cell_sums(seen: Batch, flagged: Array) -> Array:
