@@ -21,7 +21,7 @@ OPTIONS = f"""
     drop_missing=False {INTERVALS} missing=()
     sheet=None encoding=None truth_file=None key=None memory_budget=None separator=None skip_lines=0
     unmatched=None
-    time=None average_over=None task=None score_type=None by_bins=None by_edges=None
+    time=None average_over=None task=None score_type=None rank_by=None by_bins=None by_edges=None
 """
 OF_DATA = f"y_pred=None data=None lower_is_positive=False {OPTIONS}"
 RESULT = "to_dict to_frame to_html to_markdown to_table plot slices"
@@ -44,7 +44,7 @@ SIGNATURES = {
     cl.Evaluation.metric: ("name", ""),
     cl.Evaluation.at: ("threshold", ""),
     cl.Evaluation.choose: ("", REQUEST),
-    cl.Evaluation.predict: ("scores", ""),
+    cl.Evaluation.predict: ("scores", "amount=None"),
     cl.Evaluation.triage: (
         "",
         "flag=None clear=None accept=None capacity=None review_cost=None confidence=None",
@@ -52,7 +52,7 @@ SIGNATURES = {
     cl.Triage.metric: ("name", ""),
     cl.Policy.load: ("path", ""),
     cl.Policy.save: ("path", ""),
-    cl.Policy.apply: ("scores=None", "data=None drop_missing=False"),
+    cl.Policy.apply: ("scores=None", "data=None amount=None drop_missing=False"),
     cl.Policy.to_sql: ("dialect='ansi'", ""),
     cl.Evaluation.sweep: ("thresholds=None", ""),
     cl.Evaluation.gains: ("bands=10", ""),
@@ -162,7 +162,7 @@ FILE_FLAGS = """
     --truth --score --pred --weight --frequency --time --cluster --by --positive --classes --lower-is-positive
     --truth-file --key --missing --drop-missing --sheet --encoding --memory-budget --separator --skip-lines
     --unmatched --by-bins --by-edges
-    --average-over --task --score-type --drop-missing-cells --amount --tp-cost
+    --average-over --task --score-type --drop-missing-cells --amount --tp-cost --rank-by
 """
 TABLES = "--table --gaps --reference"
 FLAGS = {
@@ -176,7 +176,7 @@ FLAGS = {
     "counts": "--tp --fp --fn --tn --matrix --classes --positive",
 }
 ANY_TASK = """
-    format task rows dropped_rows positive negative positives class_names columns score_type
+    format task rows dropped_rows positive negative positives class_names columns score_type rank_by
     weighted clustered threshold
     flags_nothing confusion metrics per_class averages baseline costs calibration findings choice slices folds
 """
@@ -260,7 +260,9 @@ def test_flags(command):
 
 def test_flags_of_apply():
     expected = "--out --keep --sql --dialect --score --pred --drop-missing --missing --sheet --encoding"
-    assert {flag.name for flag in COMMANDS["apply"].flags} >= words(f"{expected} --separator --skip-lines")
+    assert {flag.name for flag in COMMANDS["apply"].flags} >= words(
+        f"{expected} --separator --skip-lines --amount"
+    )
 
 
 @pytest.fixture(scope="module")

@@ -44,6 +44,10 @@ class Accumulator:
                 raise InputError(
                     "unsupported", f"An Accumulator takes no column as {role.argument}. {instead}"
                 )
+        if given.get("rank_by"):
+            raise InputError(
+                "unsupported", "An Accumulator takes no amount, and so no rank_by. Use evaluate."
+            )
         for name in filter(given.get, _OF_FILES):
             raise InputError("unsupported", f"An Accumulator reads no file, and so takes no {name}.")
         for name in given.keys() & {"classes", "class_names"}:

@@ -80,6 +80,8 @@ def evaluate(
         fn_cost: What a miss costs: a number or a column.
         tp_cost: What a caught positive still costs, such as its review: a number or a column.
         amount: A column: the money at stake on each row. It weighs `amount_recall` and `amount_precision`.
+        rank_by: "expected_loss" ranks rows by probability times `amount`. Thresholds are then in money, and
+            the probability metrics keep the score itself.
         drop_missing: Drop the rows with a missing value and report how many, instead of refusing. With
             "cells", a multilabel row that lacks some labels still counts for the others.
         interval_level: The level of the intervals, or None for none.

@@ -33,6 +33,7 @@ class Options(TypedDict, total=False):
     fn_cost: Any
     tp_cost: Any
     amount: Any
+    rank_by: Literal["expected_loss"] | None
     drop_missing: bool | Literal["cells"]
     interval_level: float | None
     interval_method: Mapping[str, str] | str | None

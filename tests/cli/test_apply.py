@@ -248,3 +248,11 @@ def test_progress_knows_how_far_it_has_to_go(apply, small_chunks, name):
     reporter.reset(token)
     assert seen[-1][0] == pytest.approx(seen[-1][1], abs=1)
     assert seen[-1][0] > 10
+
+
+def test_a_policy_on_expected_loss_reads_the_amounts(apply):
+    policy = CASES["expected loss"]().policy
+    Path("in.csv").write_text("p,usd\n0.5,14\n0.5,13\n0.5,\n")
+    assert "'usd' of amount (--amount) has no value" in apply("in.csv --amount usd --out out.csv", policy).err
+    assert apply("in.csv --amount usd --drop-missing --out out.csv", policy).status == 0
+    assert pl.read_csv("out.csv").rows() == [(0.5, 14, True), (0.5, 13, False), (0.5, None, None)]

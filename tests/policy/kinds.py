@@ -102,6 +102,36 @@ def confidence():
     return Case(ev.at(0.25).policy, rows, [True, False, True, None, None])
 
 
+def by_loss(dtype, amounts=pl.Float64, **cuts):
+    """The product of 0.7 and 10 is 7 in doubles, and under 7 from a float32."""
+    pairs = [
+        [0.7, 10],
+        [0.5, 14],
+        [0.5, 13],
+        [1, 0],
+        [0, 2**30],
+        [0.01, 900],
+        [None, 9],
+        [math.nan, 9],
+        [1, None],
+    ]
+    pairs += [[1, math.nan]] if amounts.is_float() else []
+    rows = pl.DataFrame(pairs, {"p": dtype, ODD: amounts}, orient="row")
+    seen = rows[:2].with_columns(y=pl.Series([0, 1]))
+    policy = edited(
+        cl.evaluate("y", "p", data=seen, amount=ODD, rank_by="expected_loss", threshold=0).policy, **cuts
+    )
+    losses = [None if lacks(*row) else row[0] * row[1] for row in rows.rows()]
+    return Case(policy, rows, two_classes(losses, pl.Float64, **cuts).decisions)
+
+
+def confidence_by_loss():
+    rows = confidence().rows.with_columns(usd=pl.Series([5.0, 100, 10, 50, 50]))
+    seen, said = rows[:3].with_columns(y=pl.col("said")), {"y_pred": "said", "score_type": "confidence"}
+    ev = cl.evaluate("y", "sure", data=seen, pos_label="it's", amount="usd", rank_by="expected_loss", **said)
+    return Case(ev.at(4).policy, rows, [True, True, False, None, None])
+
+
 WIDE = [*NEAR, math.inf, -math.inf, *GAPS]
 WHOLE = [HUGE - 1, HUGE, HUGE + 1, HUGE + 2, -(2**63), 2**63 - 1, None]
 CASES = {
@@ -131,6 +161,10 @@ CASES = {
     "one of two columns": lambda: two_columns(False),
     "a difference": lambda: two_columns(True),
     "a confidence": confidence,
+    "expected loss": lambda: by_loss(pl.Float64, threshold=7),
+    "expected loss of float32": lambda: by_loss(pl.Float32, pl.Float32, threshold=7),
+    "triage of expected loss": lambda: by_loss(pl.Float32, pl.Int32, flag=9, clear=7),
+    "expected loss of a confidence": confidence_by_loss,
 }
 
 

@@ -1,4 +1,4 @@
-"""Amounts, the cost of a catch, and ranking by expected loss, against sums over the rows."""
+"""Amounts and the cost of a catch, against sums over the rows."""
 
 import pickle
 

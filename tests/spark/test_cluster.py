@@ -272,10 +272,13 @@ def test_money_where_persisting_is_refused(both, spark, monkeypatch):
     columns = scored(ROWS, 0.1) | dict(
         zip("ar", np.random.default_rng(4).lognormal(size=(2, ROWS)), strict=True)
     )
-    found = both(columns, "y", "s", amount="a", fp_cost=1, fn_cost="a", tp_cost="r", interval_level=None)
+    columns["s"] = np.argsort(np.argsort(columns["s"])) / ROWS
+    money = {"amount": "a", "rank_by": "expected_loss", "fp_cost": 1, "fn_cost": "a", "tp_cost": "r"}
+    found = both(columns, "y", "s", interval_level=None, **money)
     ours, theirs = (each.choose(at_least={"amount_recall": 0.5}) for each in found)
     assert ours.threshold == theirs.threshold
-    assert ours.metric("cost").value == pytest.approx(theirs.metric("cost").value)
+    for name in ("cost", "brier"):
+        assert ours.metric(name).value == pytest.approx(theirs.metric(name).value)
 
 
 def test_a_policy_in_sql_decides_every_row_rightly(spark):

@@ -34,7 +34,8 @@ def inherited(policy: Policy, given: Mapping[str, Any]) -> dict[str, Any]:
     supplied: dict[str, Any] = {
         name: cost for name, cost in policy.costs.items() if has_table or not isinstance(cost, str)
     }
-    if not ({"fp_cost", "fn_cost"} <= supplied.keys() | given.keys()):
+    # Some of the costs without the others would give a total that is not the policy's.
+    if not ({"fp_cost", "fn_cost", *policy.costs} <= supplied.keys() | given.keys()):
         supplied.clear()
     supplied.pop("review_cost", None)
     if has_table:

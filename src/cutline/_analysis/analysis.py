@@ -185,6 +185,7 @@ class Analysis(ABC):
             score_names=scores.names if scores else (),
             score_type=scores.type if scores else None,
             score_signs=scores.signs if scores else (),
+            rank_by=self.context.rank_by,
         )
 
     def under(self, policy: Policy | None) -> Self:

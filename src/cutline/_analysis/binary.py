@@ -80,7 +80,9 @@ class BinaryAnalysis(Analysis):
         return self.point.table if self.point and self.point.rule.predicted else self.problem.margins
 
     def blind_rows(self, unlabelled: Batch) -> Array:
-        return blind_rows(self.problem, self.rule, unlabelled)
+        found = blind_rows(self.problem, self.rule, unlabelled)
+        # Labels may have followed the score, and not the expected loss.
+        return found | blind_rows(self.problem.by_score, None, unlabelled) if self.context.rank_by else found
 
     @cached_property
     def blind(self) -> Blindness:
@@ -139,7 +141,11 @@ class BinaryAnalysis(Analysis):
 
     def reliability(self, bins: int, by_quantile: bool) -> list[Bin]:
         return reliability(
-            self.problem, bins, by_quantile, self.context.intervals.level, self.context.intervals.seed
+            self.problem.by_score,
+            bins,
+            by_quantile,
+            self.context.intervals.level,
+            self.context.intervals.seed,
         )
 
     @cached_property
@@ -251,7 +257,7 @@ class BinaryAnalysis(Analysis):
             return RankingMeasurement(metric.for_total(weight), self.problem)
         if not self.context.has_probabilities:
             return lacking(metric, "probabilities")
-        found = _of_probabilities(metric, self.problem)
+        found = _of_probabilities(metric, self.problem.by_score)
         if self.problem.view.reverse and not self.problem.view.logit:
             found.note = joined(found.note, "The probability of a positive is taken to be 1 less the score.")
         return found

@@ -31,6 +31,8 @@ def analyses(
 ) -> dict[str, Analysis]:
     """Each model's analysis. Those that are `kept` hold nothing that the caller could change."""
     design, rows, names = _design(dataset, settings), dataset.rows, display_names(dataset, settings)
+    if settings.rank_by:
+        _check_rank_by(dataset, settings)
     slices, folds = Partition(dataset.by, dataset.slices, categories=dataset.categories), WHOLE
     if isinstance(rows, MemoryRows) and "fold" in rows.batch:
         numbers, codes = np.unique(rows.batch["fold"], return_inverse=True)
@@ -43,6 +45,7 @@ def analyses(
     only_ranked &= not (
         dataset.by
         or dataset.has_time
+        or settings.rank_by
         or design.clustered
         or design.weighted
         or dataset.models[0].has_predictions
@@ -75,6 +78,7 @@ def analyses(
             unlabelled=unlabelled,
             average_over=averaged_classes(dataset, settings),
             paths=dataset.paths,
+            rank_by=settings.rank_by if model.scores else None,
             findings=dataset.findings,
             has_time=dataset.has_time,
             time_zone=dataset.time_zone,
@@ -93,6 +97,8 @@ def analyses(
         )
         if view.reverse and score_type == "confidence":
             raise arguments.bad_argument("lower_is_positive", "has no meaning for a confidence.")
+        if context.rank_by:
+            view = replace(view, dtype=np.dtype(float), loss_of=dtype)
         problem = BinaryProblem(rows, view, design, model.scores is not None)
         kind = BinaryAnalysis if dataset.task == "binary" else MulticlassAnalysis
         analysis = kind(context, problem.without_rows() if only_ranked else problem)
@@ -153,6 +159,28 @@ def _design(dataset: Dataset, settings: Settings) -> Design:
     if isinstance(fp_cost, str) or isinstance(fn_cost, str):
         return replace(design, prices=(1.0, 1.0), row_costs=True)
     return replace(design, prices=(fp_cost, fn_cost))
+
+
+def _check_rank_by(dataset: Dataset, settings: Settings) -> None:
+    """Refuse rows that have no probability and amount to multiply."""
+    argument, scored = "rank_by (--rank-by)", [each.scores for each in dataset.models if each.scores]
+    if dataset.task != "binary":
+        raise InputError("unsupported", f"{argument} needs two classes, and this data is {dataset.task}.")
+    if not dataset.has_amounts:
+        raise InputError(
+            "needs-amount", f"{argument} needs amount (--amount), the money at stake on each row."
+        )
+    if not scored or any(scores.scale == "raw" for scores in scored):
+        raise InputError(
+            "needs-scores",
+            f"{argument} needs probabilities as y_score (--score), or logits with score_type (--score-type).",
+        )
+    if any(settings.lower_is_positive.values()):
+        raise InputError(
+            "unsupported",
+            f"{argument} needs the probability of a positive, so it does not go with lower_is_positive "
+            "(--lower-is-positive). Pass 1 less the score.",
+        )
 
 
 def _check_total_cost(rows: Rows, design: Design) -> None:

@@ -72,6 +72,8 @@ class Context:
     # Where the rows can be read again, if they can. It is not pickled.
     source: Source | None = None
     extras: Extras = NO_EXTRAS
+    # "expected_loss" where thresholds are on probability times amount. `scores` still describes the former.
+    rank_by: str | None = None
 
     @property
     def has_probabilities(self) -> bool:
@@ -80,7 +82,7 @@ class Context:
 
     @property
     def default_threshold(self) -> float | None:
-        return self.scores.default_threshold if self.scores else None
+        return self.scores.default_threshold if self.scores and not self.rank_by else None
 
     def for_part(self) -> "Context":
         return replace(
@@ -128,4 +130,5 @@ class Context:
             intervals=Intervals(),
             columns=columns,
             unlabelled=unlabelled,
+            rank_by=None,
         )

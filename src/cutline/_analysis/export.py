@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from cutline._analysis.analysis import Analysis, once
 from cutline._analysis.binary import BinaryAnalysis
-from cutline._analysis.context import Intervals
+from cutline._analysis.context import Context, Intervals
 from cutline._analysis.triage import TriageAnalysis, as_decided
 from cutline._policy.fields import promised
 from cutline._policy.policy import Policy
@@ -36,13 +36,20 @@ def exported(analysis: Analysis) -> Policy | None:
         request=deepcopy(policy.request),
         columns={role: deepcopy(used) for role, used in context.columns.items() if role != "by"},
         class_names=context.names,
-        costs={
-            **dict(zip(("fp_cost", "fn_cost", "tp_cost"), context.costs or (), strict=False)),
-            **policy.costs,
-        },
+        costs={**_costs(context), **policy.costs},
         sampling=sampling(analysis),
         score_range=(context.scores.low, context.scores.high),
         reference=Reference.from_dict(_reference(measured, [*at_least, *at_most], BANDS).to_dict()),
+    )
+
+
+def _costs(context: Context) -> dict[str, float | str]:
+    """The costs by argument. The other class has no argument for a tp_cost, so then it gets none."""
+    passed, caught = context.right_costs or (0, 0)
+    if context.costs is None or passed:
+        return {}
+    return dict(zip(("fp_cost", "fn_cost"), context.costs, strict=True)) | (
+        {"tp_cost": caught} if caught else {}
     )
 
 

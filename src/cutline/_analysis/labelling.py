@@ -145,9 +145,14 @@ def blind_if_passed(problem: BinaryProblem, rule: Rule | None, slices: int) -> B
     else:
         under = np.iinfo(view.dtype).max if key is None else key - 1
     nothing = np.zeros(slices)
+    ranked = {score_column(view.model): view.keys(np.full(slices, under, view.dtype))}
+    if view.loss_of is not None:
+        # A sure positive's expected loss is its amount.
+        sure = np.full(slices, np.inf if view.logit else 1, view.loss_of)
+        ranked = {score_column(view.model): sure, "amount": ranked[score_column(view.model)]}
     return {
         "truth": nothing > 0,
-        score_column(view.model): view.keys(np.full(slices, under, view.dtype)),
+        **ranked,
         "slice": np.arange(slices),
         "count": nothing,
         "variance": nothing,

@@ -100,10 +100,10 @@ def _two(analysis: BinaryAnalysis, batch: Batch) -> _Judged:
     if "score" in seen:
         middle = 0.5 * analysis.context.has_probabilities * (-1 if view.reverse else 1)
         cut = float(middle if rule.key is None or not np.isfinite(rule.key) else rule.key)
-        confidence, columns["score"] = (
-            (seen["score"].astype(float) - cut) * (1 - 2.0 * truth),
-            view.keys(seen["score"]),
-        )
+        confidence = (seen["score"].astype(float) - cut) * (1 - 2.0 * truth)
+        columns["score"] = view.keys(analysis.problem.by_score.view(batch)["score"])
+        if analysis.context.rank_by:
+            columns[analysis.context.rank_by] = view.keys(seen["score"])
     if design.prices is not None:
         cost = np.array(design.prices, float)[truth.astype(np.intp)]
         columns["cost"] = cost = _tidy(cost * filled(seen, "cost") / filled(seen, "weight"))

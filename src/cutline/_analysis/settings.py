@@ -30,6 +30,7 @@ class Settings:
     interval_level: float | None = 0.95
     interval_method: Mapping[str, str] | str | None = None
     seed: int = 0
+    rank_by: str | None = None
 
     def __post_init__(self) -> None:
         self.intervals = _intervals(self.interval_level, self.interval_method, self.seed)
@@ -40,6 +41,8 @@ class Settings:
             model: arguments.switch("lower_is_positive", each)
             for model, each in self.lower_is_positive.items()
         }
+        if self.rank_by is not None and str(self.rank_by) != "expected_loss":
+            raise arguments.bad_argument("rank_by", f"takes 'expected_loss', and not {self.rank_by!r:.80}.")
         if self.prevalence is not None:
             self.prevalence = arguments.share("prevalence", self.prevalence, low=1e-15)
 

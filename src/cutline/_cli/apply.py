@@ -12,7 +12,15 @@ import numpy as np
 from cutline._cli.models import one_model
 from cutline._cli.tables import is_parquet, write_table
 from cutline._cli.values import usage_error
-from cutline._policy.deciding import answers, best_column, decide, misfit_range, undecided, wanted_by
+from cutline._policy.deciding import (
+    answers,
+    best_column,
+    compared,
+    decide,
+    misfit_range,
+    undecided,
+    wanted_by,
+)
 from cutline._policy.policy import Policy
 from cutline._tally.batch import Array
 from cutline._words import counted, percent, safe
@@ -47,7 +55,8 @@ def apply(given: dict[str, Any]) -> str:
     from cutline._sources.new_rows import stream_rows  # It loads Polars.
 
     decisions = _Decisions(policy, as_text=not is_parquet(out))
-    with stream_rows(wanted_by(policy, model["y_pred"], True), model["y_score"], **given) as (chunks, paths):
+    wanted = wanted_by(policy, model["y_pred"], given.pop("amount", None), from_table=True)
+    with stream_rows(wanted, model["y_score"], **given) as (chunks, paths):
         write_table(out, decisions.frames(chunks), paths)
     if decisions.low <= decisions.high and (
         doubt := misfit_range(policy, decisions.low, decisions.high, decisions.rows - decisions.gaps)
@@ -73,8 +82,8 @@ class _Decisions:
         import polars as pl
 
         for chunk in chunks:
-            values, missing = chunk.scores
-            own = self._columns(values, undecided(self.policy, chunk.scores))
+            values, missing, _ = chunk.scores
+            own = self._columns(compared(self.policy, chunk.scores), undecided(self.policy, chunk.scores))
             self._note(values, missing)
             # The shortest digits of a float32 are another number, which the policy might decide otherwise.
             scores = [

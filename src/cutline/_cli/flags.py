@@ -63,6 +63,7 @@ LABELS = _under(
     ("--task", "TASK", "binary, multiclass or multilabel; in binary, all but --positive is negative", {}),
     ("--score-type", "TYPE", "probability, logit, raw, or the confidence of --pred", {}),
     ("--lower-is-positive", None, "flag the scores at or below the threshold", {}),
+    ("--rank-by", "expected_loss", "rank by probability times --amount, so that thresholds are money", {}),
 )
 MEANING = _under(
     "meaning",
@@ -217,6 +218,7 @@ APPLY = (
         "reading",
         ("--score", "COLUMN", "the scores, if not named as the policy's; repeat it by class", _OF_A_MODEL),
         ("--pred", "COLUMN", "the same for the predicted class that a confidence is for", _OF_A_MODEL),
+        ("--amount", "COLUMN", "the same for the amounts of a policy that ranks by expected loss", {}),
         ("--drop-missing", None, "leave the decision empty where a score is missing, and do not refuse", {}),
     ),
     *(flag for flag in READING if flag.name in _FORMS),

@@ -46,7 +46,8 @@ class ThresholdMeasurement(Measurement):
         self.metric, self._point, self._optimism = metric, point, optimism
         self._table, self._design = point.table, point.problem.design
         self._factors = metric.factors(self._design)
-        self._cells = self._table.mass(metric.basis) * self._factors
+        with np.errstate(over="ignore"):  # A total past float64 is infinite.
+            self._cells = self._table.mass(metric.basis) * self._factors
         self.value = metric.in_range(float(metric.value(self._cells)))
         if math.isnan(self.value):
             self.note = undefined(metric.why_undefined(self._cells))

@@ -36,7 +36,10 @@ def factors_by_score(problem: BinaryProblem) -> Array:
         return np.ones(2)
     if problem.original is not None:
         return factors_by_score(problem.original)[::-1]
-    return _factors(problem.ranking.tally().sums)
+    # Under `rank_by`, an audit may have followed either the expected loss or the score.
+    return np.asarray(
+        np.max([_factors(each.ranking.tally().sums) for each in {problem, problem.by_score}], 0)
+    )
 
 
 def _factors(sums: Array) -> Array:

@@ -6,17 +6,31 @@ from typing import Any
 
 import numpy as np
 
+from cutline import _arguments as arguments
+from cutline._errors import InputError
 from cutline._policy.fields import PolicyFields, confidence_classes, review_cut
 from cutline._policy.thresholds import flags
 from cutline._sources.new_scores import NewScores, Wanted, load_scores
 from cutline._tally.batch import Array
+from cutline._tally.view import expected_loss
 
 _SAMPLE, _ENOUGH_TO_TELL, _FAR = 10_000, 20, 10
 
 
-def wanted_by(policy: PolicyFields, y_pred: Any, from_table: bool) -> Wanted:
-    """What the policy's own scores were like. A table has the predicted classes where they were then."""
-    own = Wanted(policy.score_names, () if policy.task == "binary" else policy.classes, policy.score_signs)
+def wanted_by(policy: PolicyFields, y_pred: Any, amount: Any, from_table: bool) -> Wanted:
+    """What the policy's own scores were like. A table has the other columns where they were then."""
+    if policy.rank_by and amount is None and from_table:
+        amount = policy.columns.get("amount")
+    if policy.rank_by and amount is None:
+        raise InputError(
+            "needs-amount", "The rule is on expected loss, so it needs each row's amount (--amount)."
+        )
+    if not policy.rank_by and amount is not None:
+        raise arguments.bad_argument(
+            "amount", "is for a rule with rank_by, and this one reads only the score."
+        )
+    classes = () if policy.task == "binary" else policy.classes
+    own = Wanted(policy.score_names, classes, policy.score_signs, amount=amount)
     if policy.score_type != "confidence":
         return own
     predicted = policy.columns.get("pred") if y_pred is None and from_table else y_pred
@@ -24,16 +38,28 @@ def wanted_by(policy: PolicyFields, y_pred: Any, from_table: bool) -> Wanted:
 
 
 def read_scores(
-    policy: PolicyFields, scores: Any, data: Any = None, y_pred: Any = None, drop_missing: bool = False
+    policy: PolicyFields,
+    scores: Any,
+    data: Any = None,
+    y_pred: Any = None,
+    amount: Any = None,
+    drop_missing: bool = False,
 ) -> NewScores:
     """New scores, read as the policy's own were."""
-    wanted = wanted_by(policy, y_pred, data is not None)
+    wanted = wanted_by(policy, y_pred, amount, data is not None)
     return load_scores(scores, wanted, data=data, drop_missing=drop_missing)
+
+
+def compared(policy: PolicyFields, scores: NewScores) -> Array:
+    """What the cuts are compared with: the scores, or under `rank_by` the expected losses."""
+    if scores.amounts is None:
+        return scores.values
+    return expected_loss(scores.values, scores.amounts, policy.score_type == "logit")
 
 
 def undecided(policy: PolicyFields, scores: NewScores) -> Array | None:
     """Which decisions lack a score, if any does. Each label has its own score, and so its own gaps."""
-    values, missing = scores
+    values, missing, _ = scores
     if missing is None or policy.kind != "labels":
         return missing
     # Integers do not show which cell of a row is missing.
@@ -83,9 +109,9 @@ def misfit_range(policy: PolicyFields, low: float, high: float, rows: int) -> st
     """Why so many scores from `low` to `high` seem to be on another scale than the policy's, if they do."""
     seen, within_0_and_1 = f"These scores run from {low:.4g} to {high:.4g}", low >= 0 and high <= 1
     advice = "Check that they come from the same model, on the same scale."
-    if policy.score_type == "probability" and policy.rank_by is None:
+    if policy.score_type == "probability":
         return None if within_0_and_1 else f"{seen}, and the policy is for probabilities. {advice}"
-    if policy.score_range is None or policy.rank_by is not None:
+    if policy.score_range is None:
         return None
     least, most = policy.score_range
     is_far = max(high - most, least - low) > _FAR * (most - least)

@@ -28,6 +28,7 @@ class PolicyFields:
     score_type: ScoreType | None = None
     # Where a column for each class makes the one score: each column's class, and its factor in that score.
     score_signs: Signs = field(default=(), compare=False)
+    # "expected_loss" where the cuts are on probability times amount.
     rank_by: str | None = None
 
     # For each cut, a shorter decimal that decides the rows that it was chosen on alike, if there is one.

@@ -133,6 +133,8 @@ def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
     )
     if (signs := [sign for _, sign in rule.score_signs]) and (signs.count(1) != 1 or signs.count(-1) > 1):
         raise ValueError("score_signs make no one score")
+    if rule.rank_by and (rule.task != "binary" or rule.score_type == "raw"):
+        raise ValueError("rank_by needs probabilities of two classes")
     if kind == "triage" and (flag := rule.cuts[0]) is not None:
         clear = review_cut(rule)
         if clear < flag if rule.lower_is_positive else clear > flag:

@@ -11,7 +11,7 @@ from cutline import _arguments as arguments
 from cutline._errors import InputError
 from cutline._output import write_whole
 from cutline._policy import file, sql, wording
-from cutline._policy.deciding import decide, misfit, read_scores, undecided
+from cutline._policy.deciding import compared, decide, misfit, read_scores, undecided
 from cutline._policy.fields import PolicyFields
 from cutline._tally.batch import Array
 
@@ -30,7 +30,13 @@ class Policy(PolicyFields):
     """
 
     def apply(
-        self, scores: Any = None, *, data: Any = None, y_pred: Any = None, drop_missing: bool = False
+        self,
+        scores: Any = None,
+        *,
+        data: Any = None,
+        y_pred: Any = None,
+        amount: Any = None,
+        drop_missing: bool = False,
     ) -> Array:
         """Decide new rows. It warns if their scores seem to be on another scale than the policy's.
 
@@ -38,6 +44,8 @@ class Policy(PolicyFields):
             scores: As `evaluate` takes them. With `data` they are the policy's own columns, unless named.
             data: A path or a table. For Spark's, use `to_sql`.
             y_pred: The predicted classes, for a policy whose scores are a confidence.
+            amount: Each row's amount, for a policy that ranks by expected loss. With `data` it is the
+                policy's own column, unless named.
             drop_missing: Give a masked array, masked where a score is missing, instead of refusing.
 
         Returns:
@@ -52,10 +60,10 @@ class Policy(PolicyFields):
         if scores is None and data is None:
             raise InputError("bad-argument", "There is nothing to decide: give scores, or a table as data=.")
         drop_missing = arguments.switch("drop_missing", drop_missing)
-        read = read_scores(self, scores, data=data, y_pred=y_pred, drop_missing=drop_missing)
+        read = read_scores(self, scores, data=data, y_pred=y_pred, amount=amount, drop_missing=drop_missing)
         if doubt := misfit(self, read.values):
             warnings.warn(doubt, stacklevel=2)
-        decisions, gaps = decide(self, read.values), undecided(self, read)
+        decisions, gaps = decide(self, compared(self, read)), undecided(self, read)
         return np.ma.array(decisions, mask=False if gaps is None else gaps) if drop_missing else decisions
 
     def to_sql(self, dialect: str = "ansi") -> str:

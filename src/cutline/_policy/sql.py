@@ -127,6 +127,14 @@ def _scores(policy: PolicyFields, dialect: _Dialect) -> list[str]:
         names = [
             f"(CASE {predicted} WHEN {own} THEN 1e0 * {names[0]} WHEN {other} THEN 1e0 - {names[0]} END)"
         ]
+    if policy.rank_by and policy.score_type == "logit":
+        raise InputError(
+            "unsupported",
+            "Databases round EXP in different ways, so SQL could not decide alike for logits under rank_by. "
+            "Set the policy on probabilities.",
+        )
+    if policy.rank_by:
+        names[0] = f"(1e0 * {names[0]} * {dialect.name(str(policy.columns.get('amount', 'amount')))})"
     return names
 
 

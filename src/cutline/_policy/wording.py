@@ -59,6 +59,18 @@ def reach(policy: PolicyFields, index: int = 0) -> str:
 
 def ranked(policy: PolicyFields, index: int = 0) -> str:
     """What the cut at `index` is compared with."""
+    score = _score(policy, index)
+    if not policy.rank_by:
+        return score
+    return times_amount(score, policy.score_type, safe(policy.columns.get("amount", "amount")))
+
+
+def times_amount(score: str, score_type: str | None, amount: str) -> str:
+    """An expected loss, from the names of its score and its amount."""
+    return f"{f'expit({score})' if score_type == 'logit' else score} * {amount}"
+
+
+def _score(policy: PolicyFields, index: int) -> str:
     names = list(map(safe, policy.score_names))
     if reads_lists(policy):
         names = [f"{names[0]}[{position}]" for position in range(score_width(policy))]

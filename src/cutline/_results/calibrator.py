@@ -75,7 +75,8 @@ class Calibrator:
 def fit_calibrator(analysis: BinaryAnalysis, method: str) -> Calibrator:
     if method not in ("logistic", "isotonic"):
         raise InputError("bad-argument", f"method is 'logistic' or 'isotonic', and not {method!r}.")
-    problem, view = analysis.problem, analysis.problem.view
+    problem = analysis.problem.by_score
+    view = problem.view
     if not 0 < analysis.positives < analysis.size:
         raise InputError("bad-argument", "A calibrator needs rows of both classes, and there is only one.")
     if method == "isotonic":

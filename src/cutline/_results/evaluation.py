@@ -23,7 +23,7 @@ from cutline._findings import Finding
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import FIXED
 from cutline._policy.choice import Choice
-from cutline._policy.deciding import decide, read_scores
+from cutline._policy.deciding import compared, decide, read_scores
 from cutline._policy.policy import Policy
 from cutline._policy.triage import TriageRequest
 from cutline._results.triage import TriageResult
@@ -223,8 +223,10 @@ class Evaluation(Validation):
         is_saved = asked == TriageRequest() and isinstance(saved, TriageAnalysis)
         return Triage(cast(TriageAnalysis, saved) if is_saved else triage(self._analysis, asked))
 
-    def predict(self, scores: ArrayLike) -> Array:
+    def predict(self, scores: ArrayLike, *, amount: ArrayLike | None = None) -> Array:
         """Which of these new scores the threshold flags, or with several classes each row's best one.
+
+        Under `rank_by` it takes each row's `amount` too.
 
         >>> import cutline as cl
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).predict([0.7, 0.2])
@@ -234,7 +236,7 @@ class Evaluation(Validation):
         if policy is None:
             how = ".at or .choose" if self.task == "binary" else ".at"
             raise InputError("needs-threshold", f"There is no threshold to apply. Set one with {how}.")
-        return decide(policy, read_scores(policy, scores).values)
+        return decide(policy, compared(policy, read_scores(policy, scores, amount=amount)))
 
     def sweep(self, thresholds: ArrayLike | None = None) -> "pl.DataFrame":
         """The counts and metrics at these thresholds, or at every distinct score, the strictest first.

@@ -30,7 +30,7 @@ def stream_rows(
 ) -> Iterator[tuple[Iterator[ScoredRows], list[str]]]:
     """One chunk or more, and the files that they come from. `reading` holds `data`, and how to read it."""
     model = list(wanted.names) if y_score is None else y_score, wanted.predicted
-    request = Request(models={"model": model}, needs_truth=False, **reading)
+    request = Request(models={"model": model}, amount=wanted.amount, needs_truth=False, **reading)
     with ExitStack() as stack:
         # A confidence is of no use without its class.
         tables = Tables(request, stack, [*keep, *filter(None, [wanted.predicted])])
@@ -39,22 +39,29 @@ def stream_rows(
 
 def _chunks(tables: Tables, wanted: Wanted, drop_missing: bool) -> Iterator[ScoredRows]:
     layout, field, is_empty = tables.layout, tables.layout.fields[_KEY], True
+
+    def columns(read: Numbers, amounts: Numbers | None) -> list[pl.Series]:
+        own = [] if amounts is None else _columns(amounts, layout.fields["amount"].names, wanted)
+        return [*_columns(read, field.names, wanted), *own]
+
     for chunk, place, kept in tables.chunks():
         read = wanted.numbers(chunk, layout, place)
-        scores = wanted.arranged(wanted.ranked(read, chunk, layout), field.names)
+        amounts = wanted.amounts(chunk, layout, place)
+        scores = wanted.arranged(wanted.ranked(read, chunk, layout), field.names).with_amounts(amounts)
         if scores.missing is not None and not drop_missing:
-            spot = place.at(int(scores.missing.argmax()))
-            lacking = field if read.missing is not None and read.missing.any() else layout.fields[_PRED]
+            spot = place.at(row := int(scores.missing.argmax()))
+            gaps = {_KEY: read.missing, "amount": amounts and amounts.missing}
+            lacking = layout.fields[
+                next((key for key, own in gaps.items() if own is not None and own[row]), _PRED)
+            ]
             message = f"{lacking} has no value at {spot}. With --drop-missing, such a row gets no decision."
             raise lacking.refusal("missing-values", message, spot)
         is_empty = False
-        yield ScoredRows(scores, _columns(read, field.names, wanted), kept)
+        yield ScoredRows(scores, columns(read, amounts), kept)
     if is_empty:
         width = len(field.names) if len(field.names) > 1 else len(wanted.classes or wanted.signs) or 1
-        none = Numbers(np.empty((width, 0)))
-        yield ScoredRows(
-            wanted.arranged(none, field.names), _columns(none, field.names, wanted), tables.none_kept()
-        )
+        none, amounts = Numbers(np.empty((width, 0))), None if wanted.amount is None else Numbers(np.empty(0))
+        yield ScoredRows(wanted.arranged(none, field.names), columns(none, amounts), tables.none_kept())
     # A file that changed meanwhile is refused now, before what was made of it takes an output's place.
     tables.stack.close()
 

@@ -1,7 +1,7 @@
 """Scores that come without a truth, for a policy to decide on. They are read as `evaluate` reads them."""
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from numbers import Number
 from typing import Any, NamedTuple
 
@@ -12,7 +12,7 @@ from cutline._sources.checking.scores import from_confidence, one_column
 from cutline._sources.checking.summarise import check_numbers
 from cutline._sources.checking.task import named_order
 from cutline._sources.columns.forms import Chunk, Coded, Numbers, inexact, joined, recode
-from cutline._sources.columns.roles import Field
+from cutline._sources.columns.roles import ROLES, Field
 from cutline._sources.fields import EXACT, Place, listing
 from cutline._sources.from_memory import is_in_memory, is_spark, read_columns
 from cutline._sources.layout import Layout
@@ -28,6 +28,14 @@ class NewScores(NamedTuple):
 
     values: Array
     missing: Array | None
+    amounts: Array | None = None
+
+    def with_amounts(self, amounts: Numbers | None) -> "NewScores":
+        """The scores with the amounts that they will multiply. A row that lacks either counts as missing."""
+        if amounts is None:
+            return self
+        gaps = [each for each in (self.missing, amounts.missing) if each is not None and each.any()]
+        return NewScores(self.values, np.logical_or.reduce(gaps) if gaps else None, amounts.values)
 
 
 @dataclass(frozen=True)
@@ -44,6 +52,8 @@ class Wanted:
     # values or a column's name.
     confidence_of: tuple[Label | None, Label] | None = None
     predicted: Any = None
+    # For a rule on expected loss: the amounts, as values or a column's name.
+    amount: Any = None
 
     def __post_init__(self) -> None:
         if self.confidence_of and self.predicted is None:
@@ -62,6 +72,14 @@ class Wanted:
             for stand_in in set(map(number, layout.missing)) - {None}:
                 values = np.where(values == stand_in, np.nan, values)
         return Numbers(values, missing)
+
+    def amounts(self, chunk: Chunk, layout: Layout, place: Place) -> Numbers | None:
+        """A chunk's amounts, if they are wanted."""
+        if self.amount is None:
+            return None
+        column = chunk["amount"]
+        assert isinstance(column, Numbers)
+        return check_numbers(column, layout.fields["amount"], layout, place)[0]
 
     def ranked(self, read: Numbers, chunk: Chunk, layout: Layout) -> Numbers:
         """The same scores, unless they are a confidence, which becomes a probability."""
@@ -107,41 +125,56 @@ def load_scores(
         drop_missing: Mark the rows with a missing score, and do not refuse them.
     """
     if data is None and (isinstance(y_score, Number) or getattr(y_score, "ndim", None) == 0):
+        wanted = wanted if wanted.amount is None else replace(wanted, amount=np.atleast_1d(wanted.amount))
         one = load_scores([y_score], wanted, drop_missing=drop_missing)
-        return NewScores(one.values.reshape(()), None if one.missing is None else np.array(True))
+        return NewScores._make(None if each is None else each.reshape(()) for each in one)
     own: tuple[str, ...] = ()
+    amounts = None
     is_plain = type(y_score) is np.ndarray and y_score.dtype.kind in "fiu"
-    if is_plain and data is None and not wanted.confidence_of:
+    if is_plain and data is None and not wanted.confidence_of and wanted.amount is None:
         cells = np.isnan(y_score)
         read = Numbers(y_score.T, np.asarray(cells.any(axis=1)) if cells.ndim == 2 else cells)
     else:
         given = list(wanted.names) if y_score is None and data is not None and wanted.names else y_score
-        request = Request(models={"model": (given, wanted.predicted)}, data=data, needs_truth=False)
-        read, own = _read(request, wanted)
+        models = {"model": (given, wanted.predicted)}
+        read, amounts, own = _read(
+            Request(models=models, amount=wanted.amount, data=data, needs_truth=False), wanted
+        )
     scores = wanted.arranged(read, own)
+    if amounts is not None and amounts.missing is not None and amounts.missing.any() and not drop_missing:
+        count, first = amounts.missing.sum(), amounts.missing.argmax()
+        raise InputError(
+            "missing-values", f"{count:,} of the amounts are missing, the first at index {first}."
+        )
     if scores.missing is not None and not drop_missing:
         count, first = np.isnan(read.values).sum() or scores.missing.sum(), scores.missing.argmax()
         message = f"{count:,} of the scores to predict from are missing, the first at index {first}."
         raise InputError("missing-values", message)
-    return scores
+    return scores.with_amounts(amounts)
 
 
-def _read(request: Request, wanted: Wanted) -> tuple[Numbers, tuple[str, ...]]:
-    """All the scores, and the names of their columns."""
-    parts, field = [], Field(_KEY)
+def _read(request: Request, wanted: Wanted) -> tuple[Numbers, Numbers | None, tuple[str, ...]]:
+    """All the scores, their amounts if those are wanted, and the names of the scores' columns."""
+    parts, amounts, field = [], [], Field(_KEY)
     try:
         for layout, chunk, place in _chunks(request):
             field = layout.fields[_KEY]
             parts.append(wanted.ranked(wanted.numbers(chunk, layout, place), chunk, layout))
+            if (own := wanted.amounts(chunk, layout, place)) is not None:
+                amounts.append(own)
     except InputError as error:
-        if error.code != "not-a-number":
+        if error.code != "not-a-number" or str(ROLES["amount"]) in error.message:
             raise
         cause = error.message.rpartition(" which is not a number.")[0].removesuffix(",") or error.message[:-1]
         raise InputError("bad-argument", f"The scores to predict from must be numbers: {cause}.") from None
     if not parts:
-        return Numbers(np.empty((len(wanted.classes or wanted.signs) or 1, 0))), ()
+        return Numbers(np.empty((len(wanted.classes or wanted.signs) or 1, 0))), None, ()
+    return _joined(parts, field), _joined(amounts, Field("amount")) if amounts else None, field.names
+
+
+def _joined(parts: list[Numbers], field: Field) -> Numbers:
     missing = [np.zeros(values.shape[-1], bool) if rows is None else rows for values, rows in parts]
-    return Numbers(joined([part.values for part in parts], field), np.concatenate(missing)), field.names
+    return Numbers(joined([part.values for part in parts], field), np.concatenate(missing))
 
 
 def _probability(

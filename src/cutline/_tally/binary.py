@@ -87,6 +87,17 @@ class BinaryProblem:
         sums[:, [TN, FN]] = self.ranking.total.T
         return CellSums(sums)
 
+    @property
+    def by_score(self) -> "BinaryProblem":
+        """The same rows in the order of the scores themselves, where these are ranked by expected loss."""
+        return self if self.view.loss_of is None else self._by_score
+
+    @cached_property
+    def _by_score(self) -> "BinaryProblem":
+        assert self.view.loss_of is not None
+        view = replace(self.view, dtype=self.view.loss_of, loss_of=None)
+        return replace(self, view=view, original=self.original and self.original.by_score)
+
     def without_rows(self) -> "BinaryProblem":
         """The problem with its scores sorted now, holding nothing of the caller's."""
         bare = BinaryProblem(None, self.view, self.design, True)

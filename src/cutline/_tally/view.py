@@ -29,6 +29,8 @@ class View:
     balance: tuple[float, ...] | None = None
     # Whether the scores are log odds, where otherwise a probability would be the score itself.
     logit: bool = False
+    # Set where the keys are expected losses, of type `dtype`. It is the type of the scores behind them.
+    loss_of: DType | None = None
 
     def __call__(self, batch: Batch) -> Batch:
         if self.balance is not None:
@@ -42,6 +44,8 @@ class View:
             seen = {name: np.tile(column, len(scores)) for name, column in seen.items()}
             return {"truth": truth.ravel(), "score": self.keys(scores.ravel()), **seen}
         seen["truth"] = self._is_positive(batch["truth"])
+        if scores is not None and self.loss_of is not None:
+            scores = expected_loss(scores, batch["amount"], self.logit)
         if scores is not None:
             seen["score"] = self.keys(scores if self.label is None else scores[self.label])
         if predictions is not None:
@@ -59,19 +63,21 @@ class View:
 
     def probability(self, keys: Array) -> Array:
         """The probability of a positive at these keys, as float64."""
+        assert self.loss_of is None
         keys = keys.astype(float, copy=False)
         if self.logit:
-            with np.errstate(over="ignore"):
-                return np.asarray(1 / (1 + np.exp(-keys)))
+            return _expit(keys)
         return 1 + keys if self.reverse else keys
 
     def log_odds(self, keys: Array) -> Array:
         """The log odds of a positive at these keys, infinite for a probability of 0 or 1."""
+        assert self.loss_of is None
         keys = keys.astype(float, copy=False)
         return keys if self.logit else _logit(np.abs(keys)) * (-1 if self.reverse else 1)
 
     def probability_keys(self, probabilities: Array) -> Array:
         """The lowest key whose probability of a positive is at least each of these."""
+        assert self.loss_of is None
         exact = _logit(probabilities) if self.logit else probabilities - self.reverse
         keys = exact.astype(self.dtype)
         return np.where(keys >= exact, keys, np.nextafter(keys, self.dtype.type(np.inf)))
@@ -108,6 +114,18 @@ class View:
         inside = min(max(threshold, limits.min), limits.max)
         score = math.floor(inside) if self.reverse else math.ceil(inside)
         return cast(Key, self.keys(np.array(score, self.dtype))[()])
+
+
+def expected_loss(scores: Array, amounts: Array, logit: bool) -> Array:
+    """Each row's probability times its amount. It is one product of doubles, which a database can repeat."""
+    scores = scores.astype(float, copy=False)
+    with np.errstate(all="ignore"):
+        return np.asarray((_expit(scores) if logit else scores) * amounts)
+
+
+def _expit(log_odds: Array) -> Array:
+    with np.errstate(over="ignore"):
+        return np.asarray(1 / (1 + np.exp(-log_odds)))
 
 
 def _logit(probabilities: Array) -> Array:

@@ -103,6 +103,7 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
         ),
         "columns": deepcopy(dict(context.columns)),
         "score_type": context.scores and (context.scores.type or context.scores.scale),
+        "rank_by": context.rank_by,
         "weighted": analysis.design.is_weighted,
         "clustered": analysis.design.clustered,
         "confusion": _confusion(analysis.confusion),

@@ -1,6 +1,7 @@
 """Advice about two classes."""
 
 from collections.abc import Callable
+from dataclasses import replace
 
 import numpy as np
 
@@ -61,7 +62,7 @@ def _few_positives(analysis: BinaryAnalysis) -> str | None:
 
 
 def _hard_labels(analysis: BinaryAnalysis) -> str | None:
-    scores, problem = analysis.context.scores, analysis.problem
+    scores, problem = analysis.context.scores, analysis.problem.by_score
     if scores is None or not {scores.low, scores.high} <= {0, 1}:
         return None
     under = problem.key_under(problem.view.cutoff(0 if problem.view.reverse else 1))
@@ -71,6 +72,9 @@ def _hard_labels(analysis: BinaryAnalysis) -> str | None:
 
 
 def _worse_than_chance(analysis: BinaryAnalysis) -> str | None:
+    if analysis.context.rank_by:
+        # Small amounts can put positives last, which says nothing of the scores' direction.
+        analysis = BinaryAnalysis(replace(analysis.context, rank_by=None), analysis.problem.by_score)
     if not (auc := analysis.value("roc_auc")) < 0.5 - ROUNDING:
         return None
     end, action = ("high", "leave out") if analysis.problem.view.reverse else ("low", "add")
@@ -106,7 +110,7 @@ def _score_difference(analysis: BinaryAnalysis) -> str | None:
 
 def _disagrees(analysis: BinaryAnalysis) -> bool:
     """Whether no threshold gives the predictions."""
-    context, view, rows = analysis.context, analysis.problem.view, analysis.rows
+    context, view, rows = analysis.context, analysis.problem.by_score.view, analysis.rows
     # One class of several wins by beating the others, and each fold's model may have its own threshold.
     if not context.has_predictions or not context.scores or view.label is not None or context.folds.keys:
         return False
@@ -146,15 +150,16 @@ def _empty_periods(analysis: BinaryAnalysis) -> str | None:
 def _miscalibrated(analysis: BinaryAnalysis) -> str | None:
     if not analysis.context.has_probabilities or _hard_labels(analysis):
         return None
-    return miscalibration(analysis.problem)
+    return miscalibration(analysis.problem.by_score, bool(analysis.context.rank_by))
 
 
 def _log_loss_clipped(analysis: BinaryAnalysis) -> str | None:
     if not analysis.context.has_probabilities:
         return None
-    view = analysis.problem.view
+    problem = analysis.problem.by_score
+    view = problem.view
     ends = [1 - EPSILON / 2, EPSILON][:: -1 if view.reverse else 1]
-    bands = analysis.problem.bands(np.array([view.cutoff(view.score_at(end)) for end in ends]))[:, COUNT]
+    bands = problem.bands(np.array([view.cutoff(view.score_at(end)) for end in ends]))[:, COUNT]
     return clipped(int(bands[0, 0] + bands[1, 2]))
 
 

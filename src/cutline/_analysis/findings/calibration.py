@@ -10,7 +10,7 @@ _LEVEL = 0.99
 _LEAST_EFFECT = 0.02
 
 
-def miscalibration(problem: BinaryProblem) -> str | None:
+def miscalibration(problem: BinaryProblem, is_multiplied: bool) -> str | None:
     """The slope and the overall level see what ten bins of equal width miss when positives are rare."""
     slope, ratio = CalibrationSlope(problem, rough=True), ObservedExpected(problem, rough=True)
     faults = []
@@ -24,10 +24,12 @@ def miscalibration(problem: BinaryProblem) -> str | None:
         faults.append(f"off by {number(bins.value)} on average, which is more than noise")
     if not faults:
         return None
-    return (
-        f"Read as probabilities, the scores are {listed(faults)}. That spares the ranking, but not a "
-        "threshold that stands for a risk or was set on other data."
+    harm = (
+        "So are the expected losses, which may then rank the rows wrongly."
+        if is_multiplied
+        else "That spares the ranking, but not a threshold that stands for a risk or was set on other data."
     )
+    return f"Read as probabilities, the scores are {listed(faults)}. {harm}"
 
 
 def _is_off(found: RecalibrationMeasurement) -> bool:

@@ -55,7 +55,8 @@ def no_threshold(analysis: Analysis) -> str | None:
     if "accuracy" in analysis.usual:
         return None
     choose = ", or run choose" if analysis.task == "binary" else ""
-    return f"The scores are not probabilities, so no threshold is assumed. Give one (--threshold){choose}."
+    cause = "Expected losses are money" if analysis.context.rank_by else "The scores are not probabilities"
+    return f"{cause}, so no threshold is assumed. Give one (--threshold){choose}."
 
 
 def float32_threshold(analysis: Analysis, problems: Sequence[BinaryProblem]) -> str | None:

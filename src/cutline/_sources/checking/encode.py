@@ -135,7 +135,7 @@ def encode_unlabelled(plan: Plan, sample: Unlabelled, classes: tuple[Label | Non
             batch[key] = _answers(key, column, plan, classes)
         elif key == "slice":
             batch[key] = np.array([plan.slices.get(tuple(each), -1) for each in column.T], int)
-        elif key.startswith(("pred", "known", "binned")):
+        elif key.startswith(("pred", "known", "binned", "amount")):
             batch[key] = column
     for score, pred in plan.confidences.items():
         batch[score] = from_confidence(batch[score], batch[pred])

@@ -42,9 +42,11 @@ class Unlabelled:
         kept = [
             key
             for key in batch
-            if key.startswith((*_KEPT, "frequency", "known", "binned")) or _is_by(key, fields)
+            if key.startswith((*_KEPT, "frequency", "known", "binned", "amount")) or _is_by(key, fields)
         ]
         own = take({key: batch[key] for key in kept}, at)
+        if "amount" in own and fields["amount"] in missing:
+            own["amount"] = np.where(missing[fields["amount"]][at], 0, own["amount"])
         rate = _rate(len(at), own)
         own["draw"] = np.random.default_rng([len(at), zlib.crc32(at[:256].data)]).random(len(at))
         own = _thinned(own, rate)

@@ -29,7 +29,7 @@ SCALES = {
     "root": Scale(
         lambda x: np.sign(x) * np.sqrt(np.abs(x)), lambda x: x * np.abs(x), (0, 0.01, 0.05, 0.1, 0.25, 0.5, 1)
     ),
-    "log": Scale(np.log10, lambda x: 10.0**x, (*_SMALL, 1)),
+    "log": Scale(np.log10, lambda x: 10.0**x, (*_SMALL, *(10**power for power in range(16)))),
     "logit": Scale(
         lambda p: np.log(p / (1 - p)),
         lambda x: 1 / (1 + np.exp(-x)),
@@ -81,3 +81,12 @@ def score_axis(scores: Iterable[float], rare: bool) -> Axis:
             return Axis("Score")
     margin = 0.0 if low < high else max(abs(low), 1.0) / 2
     return Axis("Score", low - margin, high + margin)
+
+
+def loss_axis(losses: Floats) -> Axis:
+    """An axis for expected losses, which span many powers of ten. The smallest and 0 share its low end."""
+    high = float(losses.max(initial=0))
+    low = max(float(losses.min(initial=high, where=losses > 0)), high * _CLOSEST_TO_AN_END)
+    if high > 100 * low > 0:
+        return Axis("Expected loss (log scale)", low, high, "log")
+    return Axis("Expected loss", 0.0, high or 1.0)

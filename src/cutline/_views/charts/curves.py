@@ -134,13 +134,16 @@ def _rule(subjects: Sequence[Subject], axis: Axis | None = None) -> float | None
 
 def _score_axis(subjects: Sequence[Subject]) -> Axis:
     axes = [subject.score_axis for subject in subjects if subject.has_scores]
-    shared = axes[0] if all(axis.scale == axes[0].scale for axis in axes) else Axis("Score")
+    plain = Axis(axes[0].label.partition(" (")[0])
+    shared = axes[0] if all(axis.scale == axes[0].scale for axis in axes) else plain
     return replace(shared, low=min(axis.low for axis in axes), high=max(axis.high for axis in axes))
 
 
 def _threshold_axis(subjects: Sequence[Subject]) -> Axis:
     axis = _score_axis(subjects)
-    return replace(axis, label=axis.label.replace("Score", "Threshold"))
+    return replace(
+        axis, label=axis.label.replace("Score", "Threshold").replace("Expected", "Threshold on expected")
+    )
 
 
 def _diagonal(label: str) -> Series:

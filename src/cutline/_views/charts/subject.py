@@ -11,7 +11,7 @@ from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._tally.batch import Array
 from cutline._tally.table import FN, FP, TN, TP, CellSums
-from cutline._views.charts.axes import Axis, Floats, score_axis
+from cutline._views.charts.axes import Axis, Floats, loss_axis, score_axis
 from cutline._views.frames import sweep
 from cutline._views.selection import Analysed, worst_classes
 from cutline._views.wording import model_column
@@ -65,7 +65,10 @@ class Subject:
 
     @cached_property
     def score_axis(self) -> Axis:
-        return score_axis(self.curve["threshold"][1:], self.analysis.is_rare)
+        thresholds = self.curve["threshold"][1:]
+        if self.analysis.context.rank_by:
+            return loss_axis(thresholds)
+        return score_axis(thresholds, self.analysis.is_rare)
 
     def histogram(self) -> tuple[Floats, Floats, Floats]:
         """Edges, and the positives' and negatives' shares between them. The outer bins have no outer end."""

@@ -41,7 +41,7 @@ def calibration(subjects: Sequence[Subject]) -> Chart:
                 interval=None if is_crowded else (low, high),
             )
         )
-        if not is_crowded and (smooth := smooth_curve(analysis.problem)).size:
+        if not is_crowded and (smooth := smooth_curve(analysis.problem.by_score)).size:
             slope, intercept = (
                 number(analysis.value(f"calibration_{each}"), 2) for each in ("slope", "intercept")
             )

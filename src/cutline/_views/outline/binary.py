@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.labelling import FLAGGED, PASSED
-from cutline._policy.wording import chosen_for, reach
+from cutline._policy.wording import chosen_for, reach, times_amount
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
 from cutline._views.wording import OUTCOMES, outcome, sides
@@ -90,7 +90,10 @@ def rule(show: Showing, analysis: Analysis) -> str:
     if analysis.threshold is None:
         return "nothing" if analysis.flags_nothing else "as predicted"
     side = "<=" if analysis.problem.view.reverse else ">="
-    return f"{_score(show, analysis)} {side} {analysis.threshold_text}"
+    context, score = analysis.context, _score(show, analysis)
+    if context.rank_by and context.scores:
+        score = times_amount(score, context.scores.type, show.name(context.columns.get("amount", "amount")))
+    return f"{score} {side} {analysis.threshold_text}"
 
 
 def _score(show: Showing, analysis: Analysis) -> str:

@@ -63,7 +63,8 @@ def _two_classes(analysis: BinaryAnalysis) -> list[str]:
     deeds = listed([deed for deed, occurs in ((caught, positives), (alarms, negatives)) if occurs])
     if analysis.threshold is not None:
         side = "less" if analysis.problem.view.reverse else "more"
-        said = [f"Flagging scores of {analysis.threshold_text} or {side}, the model {deeds}."]
+        ranked = "expected losses" if analysis.context.rank_by else "scores"
+        said = [f"Flagging {ranked} of {analysis.threshold_text} or {side}, the model {deeds}."]
     elif analysis.flags_nothing:
         said = [f"The model flags nothing, so it {caught} and raises no false alarm."]
     else:
