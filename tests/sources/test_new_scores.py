@@ -54,7 +54,7 @@ def test_a_file_gives_the_columns_that_were_evaluated(save):
 )
 def test_missing_scores_are_refused_or_marked(given):
     assert refused(given) == "missing-values"
-    values, missing = load_scores(given, drop_missing=True)
+    values, missing, _ = load_scores(given, drop_missing=True)
     assert (values[0], missing.tolist()) == (1, [False, True])
 
 
@@ -86,7 +86,7 @@ def test_predict_tells_large_integers_apart(given):
 
 def test_a_confidence_is_read_with_its_prediction():
     data = {"s": [0.75, 0.75, 0.5], "said": ["Yes", "no", None]}
-    values, missing = load_scores(
+    values, missing, _ = load_scores(
         "s", Wanted(confidence_of=("no", "yes"), predicted="said"), data=data, drop_missing=True
     )
     assert (values[:2].tolist(), missing.tolist()) == ([0.75, 0.25], [False, False, True])
