@@ -3,7 +3,7 @@
 import argparse
 import math
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count, repeat
+from itertools import count, product, repeat
 from statistics import fmean
 
 from study import classes, guarantees, intervals, monitoring, policies, validation
@@ -90,12 +90,18 @@ def show_classes(replicates):
 
 
 def show_validation(replicates):
-    columns = {
-        design: _worst(_over(validation.coverage, _worlds(design), design, replicates))
-        | _worst(_over(validation.gaps, _worlds(design), design, replicates))
-        for design in DESIGNS
-    }
-    _show(columns | {"ratings": _worst(_over(validation.on_ratings, GRID, "plain", replicates))})
+    def worst(simulations, designs):
+        cells = {}
+        for simulate, design in product(simulations, designs):
+            worlds = _worlds("weighted" if simulate is validation.differences else design)
+            for name, values in _over(simulate, worlds, design, replicates).items():
+                cells.setdefault(name, []).extend(values)
+        return _worst(cells)
+
+    own = validation.metrics, validation.thresholds, validation.gaps
+    columns = {design: worst(own, [design]) for design in DESIGNS}
+    columns["ratings"] = worst([validation.on_ratings], ["plain"])
+    _show(columns | {"difference": worst([validation.differences], DESIGNS[:4])})
 
 
 def show_monitoring(replicates):

@@ -4,7 +4,7 @@ from functools import cache, partial, wraps
 
 import numpy as np
 from scipy.optimize import minimize
-from scipy.special import expit, logit, ndtri
+from scipy.special import bdtrc, expit, logit, ndtri
 
 import cutline as cl
 from cutline._inference.best_threshold import threshold_interval
@@ -31,9 +31,9 @@ _GAPS = ("fpr", "recall", "precision", "roc_auc")
 _THRESHOLDS = expit(np.linspace(25, -25, 100_001))
 _QUANTILES = 20_000
 _SLACK = 1e-9
-# These intervals are slow, and only the worst cell is shown. So after each round of draws, one that has
-# covered this much so far is dropped from the cell.
-_ROUND, _AMPLE = 100, 0.96
+# These intervals are slow, and only the worst cell is shown. So after each round of draws, one that is shown
+# at the 5% level to cover more than this is dropped from the cell.
+_ROUND, _ENOUGH = 50, 0.92
 
 
 def _at_levels(rates):
@@ -100,6 +100,10 @@ def _covers(measure, name, truth):
     return _holds(found.low, found.high, truth)
 
 
+def _is_enough(held):
+    return bdtrc(sum(held) - 1, len(held), _ENOUGH) < 0.05
+
+
 def _simulated(draw):
     """From one draw, which gives a test of each interval by name, to their coverage in many."""
 
@@ -111,7 +115,7 @@ def _simulated(draw):
                 if name not in settled and (held := test()) is not None:
                     covered.setdefault(name, []).append(held)
             if done % _ROUND == 0:
-                settled = {name for name, held in covered.items() if np.mean(held) >= _AMPLE}
+                settled = {name for name, held in covered.items() if _is_enough(held)}
                 if len(settled) == len(covered):
                     break
         return {name: float(np.mean(held)) for name, held in covered.items()}
@@ -200,7 +204,7 @@ def _sliced(world, design, rng, rivals):
     }
     truth = np.concatenate([each[0] for each in drawn])
     scores = np.concatenate([each[1 + is_rival] for each, is_rival in zip(drawn, rivals, strict=True)])
-    slices = np.arange(len(rivals)).repeat(len(drawn[0][0]))
+    slices = np.arange(len(rivals)).repeat([len(each[0]) for each in drawn])
     return cl.evaluate(truth, scores, by=slices, threshold=world.threshold, **options)
 
 
