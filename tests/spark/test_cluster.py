@@ -21,6 +21,7 @@ from tests.monitoring import logs
 from tests.policy.kinds import CASES, unpacked
 from tests.spark import checks
 from tests.spark.checks import assert_same, refusal, scored
+from tests.validation import everything
 
 SERVER = "cluster"
 pytestmark = checks.QUIET
@@ -311,3 +312,13 @@ def test_a_log_is_monitored(both):
     assert (ours.alarm, ours.findings) == (expected.alarm, expected.findings)
     first, same = (next(iter(each.windows.values())).evaluation.slices["b"] for each in (ours, expected))
     assert first.confusion == same.confusion
+
+
+def test_a_validation(frame):
+    rows, options = everything.table(ROWS).to_arrow(), everything.OPTIONS | {"sample_weight": "w"}
+    ours, theirs = (cl.evaluate("y", "p", data=data, **options) for data in (frame(rows), rows))
+    found = everything.figures(ours)
+    for name, expected in everything.figures(theirs).items():
+        assert found[name] == pytest.approx(expected, rel=1e-6, abs=1e-9), name
+    with pytest.raises(cl.InputError, match="mistakes"):
+        ours.mistakes()

@@ -47,13 +47,10 @@ def test_the_table_has_what_a_paper_needs(run, tmp_path):
     table = {row[0]: row[1:] for row in csv.reader(path.read_text("utf-8").splitlines())}
     chosen = json.loads(run("choose", *flags, "--json")[1])
     cells, found = chosen["confusion"], chosen["metrics"]["precision"]
-    expected = [
-        f"{cells['tp']}/{cells['tp'] + cells['fp']}",
-        f"{found['value']:.3f}",
-        f"{found['low']:.3f} to {found['high']:.3f}",
-    ]
+    expected = [str(cells["tp"]), str(cells["tp"] + cells["fp"])]
+    expected += [f"{found[key]:.3f}" for key in ("value", "low", "high")]
     assert table["positive predictive value"] == [*expected, "modified Wilson"]
-    assert (table["threshold"][1], table["c_statistic"][-1]) == (chosen["threshold_text"], "DeLong")
+    assert (table["threshold"][2], table["c_statistic"][-1]) == (chosen["threshold_text"], "DeLong")
     assert {
         "negative predictive value",
         "positive likelihood ratio",
@@ -82,7 +79,7 @@ def test_names_stay_text(sample, tmp_path, ending, shown):
 
 def test_a_table_of_several_classes_has_each(tmp_path):
     cl.evaluate(list("abca"), y_pred=list("abcc")).to_table(path := tmp_path / "table.md", ["kappa"])
-    assert "| sensitivity | a | 1/2 | 0.500 |" in path.read_text("utf-8")
+    assert "| sensitivity | class: a | 1/2 | 0.500 |" in path.read_text("utf-8")
 
 
 def test_tables_on_request_reach_text_and_json(run, schema):
@@ -180,3 +177,8 @@ def test_the_smooth_curve_follows_the_truth_among_rare_positives():
     )
     assert len(bins.get_xdata()) == 10
     assert smooth.get_ydata() == pytest.approx(2 * smooth.get_xdata(), rel=0.3)
+
+
+def test_the_baselines_net_benefit_says_that_it_flags_everything(run):
+    said = ["flag every row" in run("evaluate", "--metric", f"net_benefit@{risk}")[1] for risk in (0.1, 0.5)]
+    assert said == [True, False]

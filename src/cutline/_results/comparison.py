@@ -11,7 +11,7 @@ from cutline._analysis.findings.comparison import comparison_findings
 from cutline._findings import Finding
 from cutline._inference.estimate import Difference
 from cutline._results.evaluation import Evaluation
-from cutline._results.result import Result
+from cutline._results.result import Tabular
 from cutline._words import listed, safe
 
 if TYPE_CHECKING:
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Comparison(Result):
+class Comparison(Tabular):
     """Several models on the same rows. `compare` makes one, and printing it gives the summary.
 
     >>> import cutline as cl

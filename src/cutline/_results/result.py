@@ -48,6 +48,31 @@ class Result(Presented):
 
         return plot(self._analysis, kind, ax, band, **style)
 
+    def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
+        return outline(self._analysis, asked)
+
+    def _page(self, asked: Sequence[str]) -> str:
+        from cutline._views.report import report
+
+        return report(self._analysis, asked)
+
+    @property
+    def _paths(self) -> tuple[str, ...]:
+        return self._analysis.paths
+
+    def __getstate__(self) -> dict[str, State]:
+        return save(self._analysis)
+
+    def __setstate__(self, state: dict[str, State]) -> None:
+        vars(self)["_analysis"] = restore(state)
+
+    def __copy__(self) -> Self:
+        return self  # It is frozen, and copying it through its state would read a stream again.
+
+
+class Tabular(Result):
+    """A result with one answer for each row, which has a table for a paper and may have mistakes."""
+
     def to_table(self, path: str | os.PathLike[str], metrics: Sequence[str] = ()) -> None:
         """Write the table for a paper, as .md, .tex, .html or .csv. `metrics` keep the names given here.
 
@@ -81,24 +106,3 @@ class Result(Presented):
         changed = object.__new__(type(self))
         vars(changed)["_analysis"] = with_extras(self._analysis, extras)
         return changed
-
-    def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
-        return outline(self._analysis, asked)
-
-    def _page(self, asked: Sequence[str]) -> str:
-        from cutline._views.report import report
-
-        return report(self._analysis, asked)
-
-    @property
-    def _paths(self) -> tuple[str, ...]:
-        return self._analysis.paths
-
-    def __getstate__(self) -> dict[str, State]:
-        return save(self._analysis)
-
-    def __setstate__(self, state: dict[str, State]) -> None:
-        vars(self)["_analysis"] = restore(state)
-
-    def __copy__(self) -> Self:
-        return self  # It is frozen, and copying it through its state would read a stream again.

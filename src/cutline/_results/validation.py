@@ -13,13 +13,13 @@ from cutline._errors import InputError
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import lookup
 from cutline._results.calibrator import Calibrator, fit_calibrator
-from cutline._results.result import Result
+from cutline._results.result import Tabular
 
 if TYPE_CHECKING:
     import polars as pl
 
 
-class Validation(Result):
+class Validation(Tabular):
     """The methods of `Evaluation` that go beyond one metric at one threshold."""
 
     _analysis: Analysis

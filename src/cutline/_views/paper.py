@@ -18,7 +18,7 @@ from cutline._views.markdown import markdown
 from cutline._views.notebook import notebook
 from cutline._views.sections import Row, Section, Table
 from cutline._views.selection import Analysed, held_metrics, main_metrics
-from cutline._views.wording import model_column, threshold_range, worded
+from cutline._views.wording import model_column, threshold_ends, worded
 from cutline._words import number, percent, safe, total
 
 # What a paper calls the usual measures, unless they were asked for by another name.
@@ -60,7 +60,8 @@ def paper(result: Analysed, asked: Sequence[str]) -> tuple[Table, list[str]]:
         ]
         if whole.task != "binary":
             groups += [
-                ([model, part.context.names[1]], _lines(part, {}, False, notes)) for part in whole.per_class
+                ([model, f"class: {part.context.names[1]}"], _lines(part, {}, False, notes))
+                for part in whole.per_class
             ]
         notes += _threshold_notes(whole, model)
     if isinstance(result, ComparisonAnalysis):
@@ -70,7 +71,7 @@ def paper(result: Analysed, asked: Sequence[str]) -> tuple[Table, list[str]]:
         ]
     rows = [Row(measure, [*map(safe, whose), *cells]) for whose, lines in groups for measure, *cells in lines]
     level = first.context.intervals.level
-    header = ["Measure", "Model", "Rows", "n/N", "Estimate", f"{percent(level or 0.95)} CI", "Method"]
+    header = ["Measure", "Model", "Group", "n/N", "Estimate", f"{percent(level or 0.95)} CI", "Method"]
     if first.design.is_weighted:
         notes.append("n/N counts rows, and the estimates are weighted.")
     if first.design.prevalence is not None:
@@ -102,11 +103,7 @@ def _lines(analysis: Analysis, names: Mapping[str, str], is_whole: bool, notes: 
         yield "positives", f"{total(analysis.positives)}/{total(analysis.size)}", share, "", ""
         if is_whole and analysis.threshold_text is not None:
             ends = analysis.threshold_interval
-            limits = (
-                (threshold_range(ends).removeprefix("from "), _method(ends))
-                if ends and ends.level
-                else ("", "")
-            )
+            limits = (" to ".join(threshold_ends(ends)), _method(ends)) if ends and ends.level else ("", "")
             yield "threshold", "", analysis.threshold_text, *limits
     else:
         yield "rows", "", total(analysis.size), "", ""
@@ -191,18 +188,21 @@ def _as_latex(table: Table, notes: Sequence[str]) -> str:
 
 
 def _as_csv(table: Table, notes: Sequence[str]) -> str:
-    """A name that a spreadsheet would take for a formula gets an apostrophe."""
-    titles, _, columns = zip(*table.columns(), strict=True)
-    guarded = [
-        [
-            f"'{cell}" if title in ("Model", "Rows") and cell.lstrip()[:1] in [*"=+-@"] else cell
-            for cell in column
-        ]
-        for title, column in zip(titles, columns, strict=True)
-    ]
-    padding = [""] * (len(titles) - 1)
+    """Each number has a cell, or a spreadsheet would take 4/11 for a date. No name becomes a formula."""
+    found: dict[str, list[str]] = {}
+    for title, _, cells in table.columns():
+        if title in ("Measure", "Model", "Group", "Method"):
+            found[title] = [f"'{cell}" if cell.lstrip()[:1] in [*"=+-@"] else cell for cell in cells]
+            continue
+        is_pair = title != "Estimate"
+        mark, titles = ("/", ["n", "N"]) if title == "n/N" else (" to ", [f"{title} low", f"{title} high"])
+        parts = [cell.replace(",", "").partition(mark)[::2] for cell in cells]
+        found |= {
+            own: [each[side] for each in parts] for side, own in enumerate(titles if is_pair else [title])
+        }
+    padding = [""] * (len(found) - 1)
     csv.writer(written := io.StringIO()).writerows(
-        [titles, *zip(*guarded, strict=True), *([note, *padding] for note in notes)]
+        [found, *zip(*found.values(), strict=True), *([note, *padding] for note in notes)]
     )
     return written.getvalue()
 

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterable
+from decimal import ROUND_CEILING, ROUND_FLOOR, Context, Decimal
 
 from cutline._analysis.analysis import Analysis
 from cutline._inference.estimate import Estimate
@@ -80,19 +81,22 @@ def p_value(chance: float | None) -> str:
     return f"<{_SMALLEST_P}" if chance < _SMALLEST_P else number(chance)
 
 
+def threshold_ends(found: Estimate) -> list[str]:
+    """The ends of a threshold's interval, rounded outwards, with enough digits to tell them apart."""
+    ends = [Decimal(repr(end)) for end in (found.low, found.high)]
+    digits = next((n for n in range(3, 18) if f"{ends[0]:.{n}g}" != f"{ends[1]:.{n}g}"), 3)
+    ends = [
+        Context(digits, way).plus(end) for end, way in zip(ends, (ROUND_FLOOR, ROUND_CEILING), strict=True)
+    ]
+    return [repr(float(end)).removesuffix(".0") for end in ends]
+
+
 def threshold_range(found: Estimate) -> str:
-    """Where a threshold may lie, with enough digits to tell the ends apart."""
-    low, high = found.low, found.high
-    assert low is not None
-    assert high is not None
-    digits = next((digits for digits in range(3, 18) if f"{low:.{digits}g}" != f"{high:.{digits}g}"), 3)
-    least, most = (
-        f"{float(f'{end:.{digits}g}'):.17g}" if abs(end) >= 1e3 else f"{end:.{digits}g}"
-        for end in (low, high)
-    )
-    if math.isinf(low):
-        return "anywhere" if math.isinf(high) else f"up to {most}"
-    return f"from {least} up" if math.isinf(high) else f"from {least} to {most}"
+    """Where a threshold may lie, in words."""
+    least, most = threshold_ends(found)
+    if least == "-inf":
+        return "anywhere" if most == "inf" else f"up to {most}"
+    return f"from {least} up" if most == "inf" else f"from {least} to {most}"
 
 
 def quoted(name: str) -> str:

@@ -13,7 +13,7 @@ from cutline._measures.levels import RATES, at_level
 from cutline._views.charts.axes import Axis
 from cutline._views.charts.chart import Chart, Series
 from cutline._views.charts.subject import Subject
-from cutline._words import number, safe
+from cutline._words import safe
 
 _UNCROWDED = 3
 # The rate that each kind of curve shows, and the one that it runs along.
@@ -42,14 +42,10 @@ def calibration(subjects: Sequence[Subject]) -> Chart:
             )
         )
         if not is_crowded and (smooth := smooth_curve(analysis.problem.by_score)).size:
-            slope, intercept = (
-                number(analysis.value(f"calibration_{each}"), 2) for each in ("slope", "intercept")
-            )
-            series.append(
-                Series(
-                    f"Smoothed (slope {slope}, intercept {intercept})", smooth[0], smooth[1], "line", colour
-                )
-            )
+            label = "Smoothed" if len(subjects) == 1 else f"{safe(subject.name)}, smoothed"
+            if np.isfinite(slope := analysis.value("calibration_slope")):
+                label += f" (slope {slope:.2f})"
+            series.append(Series(label, smooth[0], smooth[1], "line", colour, dashed=True))
     views = [each.analysis.problem.view for each in shown.values()]
     turned = {view.reverse for view in views}
     is_plain = len(turned) < 2 and not any(view.logit for view in views)
@@ -115,6 +111,6 @@ def with_bands(chart: Chart, kind: str, subjects: Sequence[Subject]) -> Chart:
         if each.shape in ("line", "steps") and level and 0 < analysis.positives < analysis.size:
             ends = trade_off_ends(analysis.problem, metrics, level, subject.keys)
             low, high = (np.interp(each.x, levels, end) for end in ends)
-            each = replace(each, interval=(low, np.fmax(high, each.y)))
+            each = replace(each, interval=(np.fmin(low, each.y), np.fmax(high, each.y)))
         series.append(each)
     return replace(chart, series=series)

@@ -43,6 +43,12 @@ def scorecard(show: Showing) -> Iterator[Section]:
             blocks = [Table(header, rows, align="<" * (len(models) + 1)), *_methods(estimates)]
         else:
             blocks = [Table(header, rows, interval_title=interval), *_methods(estimates), *notes(estimates)]
+    # The baseline gives every row the same risk, and so flags them all wherever that pays.
+    blocks += [
+        Point("Without a model it pays to flag every row, so the baseline does that here.", show.metric(name))
+        for name in show.metrics
+        if name.startswith("net_benefit@") and name in known and baseline.value(name) > 0
+    ]
     yield Section("scorecard", "Against doing nothing", blocks, "opening")
 
 

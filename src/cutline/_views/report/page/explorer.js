@@ -127,7 +127,7 @@ function showMetrics(stop) {
 
 function showMarks(stop) {
   for (const [kind, chart] of Object.entries(charts)) {
-    if (!chart.chart || kind === "calibration") continue;
+    if (!chart.chart || ["calibration", "decision"].includes(kind)) continue;
     if (kind in data.curves) chart.dots(chart.chart.series.find((each) => each.colour === subject.colour), [current]);
     else chart.rules([stop.x], subject.lowerIsPositive ? "left" : "right");
   }
