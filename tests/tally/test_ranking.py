@@ -79,6 +79,19 @@ def test_weights_follow_scores_that_are_one_float_apart(size):
     assert side["weight"].tolist() == (np.argsort(scores) + 1.0).tolist()
 
 
+@pytest.mark.parametrize("dtype", [np.float64, np.int64])
+@pytest.mark.usefixtures("tiny_pieces")
+def test_weights_follow_scores_in_many_close_runs(dtype):
+    rng = np.random.default_rng(0)
+    # As floats, the run from 0 is of the subnormal numbers on both sides of it.
+    bits = rng.choice([0, 1 << 60, *rng.integers(1 << 62, size=500)], 6000) + rng.integers(1 << 14, size=6000)
+    bits[:60] = rng.integers(4, size=60)
+    scores = bits.view(dtype) * rng.choice([-1, 1], 6000)
+    side = sorting.sort_side({"score": scores.copy(), "weight": np.arange(6000.0)})
+    assert side["score"].tolist() == sorted(scores) == scores[side["weight"].astype(int)].tolist()
+    assert sorted(side["weight"]) == list(range(6000))
+
+
 @pytest.mark.parametrize("places", [1, 3, 15])
 @pytest.mark.parametrize("weighted", [False, True])
 def test_no_result_depends_on_the_blocks_or_the_threads(monkeypatch, request, places, weighted):

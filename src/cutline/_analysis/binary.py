@@ -77,7 +77,9 @@ class BinaryAnalysis(Analysis):
     @cached_property
     def margins(self) -> CellSums:
         """A table for reading each class's size. Any has them, so it is the one that costs least."""
-        return self.point.table if self.point and self.point.rule.predicted else self.problem.margins
+        if self.point and (self.point.rule.predicted or self.design.clustered):
+            return self.point.table
+        return self.problem.margins
 
     def blind_rows(self, unlabelled: Batch) -> Array:
         found = blind_rows(self.problem, self.rule, unlabelled)

@@ -61,7 +61,9 @@ class Calibration(Measurement):
         return np.asarray(((self._sums[:, _CROSS] - self._sums[:, _SECOND]) / unit * unit[::-1]).sum(axis=0))
 
     def interval(self, level: float, seed: int) -> Interval:
-        noise, total = _noise(self._problem)
+        return self._interval(level, *_noise(self._problem))
+
+    def _interval(self, level: float, noise: Array, total: float) -> Interval:
         z, step = normal_quantile(level), self._problem.margins.unit_mass().max()
         # Noise adds its mean size to every bin whose own gap it may be hiding.
         means = np.sqrt(2 / math.pi * noise[~self._is_clear(noise)])
@@ -71,8 +73,14 @@ class Calibration(Measurement):
 
     def is_off(self) -> bool:
         """Whether one bin's gap, or all of them together, is more than noise."""
-        noise = np.maximum(_noise(self._problem)[0], self._unseen_noise())
-        return bool(self._is_clear(noise).any() or self.interval(0.99, 0)[0] > 0)
+
+        def is_past(noise: Array, total: float) -> bool:
+            is_clear = self._is_clear(np.maximum(noise, self._unseen_noise()))
+            return bool(is_clear.any() or self._interval(0.99, noise, total)[0] > 0)
+
+        # Clusters only add noise, and take passes over the rows, so the rows' own is tried first.
+        own = _row_noise(self._sums)[1]
+        return is_past(own, float(own.sum())) and is_past(*_noise(self._problem))
 
 
 def reliability(
@@ -114,14 +122,18 @@ def _binned(problem: BinaryProblem) -> Array:
     return problem.ranking.add_up(partial(_bin_sums, problem.view, _edges(problem.view)))
 
 
-@cached
-def _noise(problem: BinaryProblem) -> tuple[Array, float]:
-    """The variance of each bin's gap, and of their sum."""
-    sums = _binned(problem)
+def _row_noise(sums: Array) -> tuple[Array, Array]:
+    """The variance of each bin's gap, were the rows independent: as observed, and as it is to be taken."""
     cross, second = sums[:, _CROSS], sums[:, _SECOND].sum(axis=0)
     observed = sums[1, SQUARE] - 2 * cross[1] + second
     # A bin with no positive would look free of noise, but for what its probabilities promise.
-    noise = np.maximum(observed, cross.sum(axis=0) - second).clip(0)
+    return observed, np.maximum(observed, cross.sum(axis=0) - second).clip(0)
+
+
+@cached
+def _noise(problem: BinaryProblem) -> tuple[Array, float]:
+    """The variance of each bin's gap, and of their sum."""
+    observed, noise = _row_noise(_binned(problem))
     if not problem.design.clustered:
         return noise, float(noise.sum())
     view, batch = problem.view, all_rows(problem.rows)

@@ -66,7 +66,7 @@ class Candidates:
         cells = (self.weight, self.cost, self.money)[metric.basis]
         return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells)
 
-    def take(self, which: Array | list[int]) -> "Candidates":
+    def take(self, which: Array | list[int] | slice) -> "Candidates":
         return Candidates(self.design, *(each[..., which] for each in self._arrays()))
 
     def joined(self, others: Sequence["Candidates"]) -> "Candidates":

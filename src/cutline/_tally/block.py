@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, channel, leading_channels, length, take, widen
-from cutline._tally.sorting import Sides
+from cutline._tally.sorting import Sides, search_ascending
 from cutline._tally.threads import PIECE
 
 
@@ -163,8 +163,8 @@ def cells(sides: Sides, edges: Array) -> Array:
 
 
 def tie_span(ordered: Array, keys: Array) -> tuple[Array, Array]:
-    """Where the scores equal to each key begin and end. Only keys that occur are searched for twice."""
-    begin = np.searchsorted(ordered, keys)
+    """Where the scores equal to each ascending key begin and end. Only keys that occur are sought twice."""
+    begin = search_ascending(ordered, keys)
     tied = np.flatnonzero(ordered.take(begin, mode="clip") == keys) if len(ordered) else begin[:0]
     if not len(tied):
         return begin, begin

@@ -95,18 +95,40 @@ def _sort_rows(side: Batch) -> Batch:
     scores = side["score"]
     if len(scores) < 4096:
         return take(side, np.argsort(scores, kind="stable"))
-    largest = np.finfo(float).max
-    keys = np.clip(scores.astype(float, copy=False), -largest, largest)
-    bits, row_bits = keys.view(np.int64), (1 << len(scores).bit_length()) - 1
-    bits &= ~row_bits
-    bits |= np.arange(len(scores))
+    largest, row_bits = np.finfo(float).max, (1 << len(scores).bit_length()) - 1
+    keys, parts = np.empty(len(scores)), pieces(len(scores))
+    ordered = {name: np.empty(len(scores), column.dtype) for name, column in side.items()}
+
+    def number(part: slice) -> None:
+        bits = np.clip(scores[part].astype(float, copy=False), -largest, largest, out=keys[part]).view(
+            np.int64
+        )
+        bits &= ~row_bits
+        bits |= np.arange(part.start, part.start + len(bits))
+
+    def gather(part: slice) -> None:
+        rows = keys[part].view(np.int64) & row_bits
+        for name, column in side.items():
+            column.take(rows, out=ordered[name][part], mode="clip")
+
+    spread(number, parts)
     _sort_in_place([keys])
-    bits &= row_bits
-    side = take(side, bits)
-    if np.any(side["score"][1:] < side["score"][:-1]):
-        # Only scores that differ in the borrowed bits alone are out of place, which a merge sort mends fast.
-        order = np.argsort(side["score"], kind="stable")
-        moved = np.flatnonzero(order != np.arange(len(order)))
-        for column in side.values():
-            column[moved] = column[order[moved]]
-    return side
+    spread(gather, parts)
+    # Only scores that differ in the borrowed bits alone are out of place.
+    scores = ordered["score"]
+    rows = _sharing_a_key(keys, np.flatnonzero(scores[1:] < scores[:-1]), row_bits)
+    moved = rows[np.argsort(scores[rows], kind="stable")]
+    for column in ordered.values():
+        column[rows] = column[moved]
+    return ordered
+
+
+def _sharing_a_key(keys: Array, rows: Array, row_bits: int) -> Array:
+    """The places of all the sorted keys that equal one at these ascending `rows` but for the `row_bits`."""
+    bits = keys[rows].view(np.int64)
+    ends = (bits & ~row_bits).view(float), (bits | row_bits).view(float)
+    begin, end = keys.searchsorted(np.minimum(*ends)), keys.searchsorted(np.maximum(*ends), "right")
+    # Each run counts once, however many of the rows lie in it.
+    begin[1:] = np.maximum(begin[1:], end[:-1])
+    sizes = end - begin
+    return np.asarray(np.repeat(end - sizes.cumsum(), sizes) + np.arange(sizes.sum()))

@@ -28,6 +28,8 @@ _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
     "note": pl.String,
 }
 _MOST_STREAMED_THRESHOLDS = 1_000_000
+# The thresholds whose metrics are worked out together.
+_IN_CACHE = 1 << 15
 
 
 def long_table(analysis: Analysis, asked: Sequence[str]) -> pl.DataFrame:
@@ -121,8 +123,10 @@ def _columns(found: Candidates) -> dict[str, Array]:
     metrics = [each for each in METRICS if each.is_possible(found.design)]
     # One allocation is large enough for huge pages, which take a fraction of the time to fault in.
     values = np.empty((len(metrics), len(found.keys)))
-    for row, metric in zip(values, metrics, strict=True):
-        row[:] = found.values(metric)
+    for start in range(0, len(found.keys), _IN_CACHE):
+        some = found.take(part := slice(start, start + _IN_CACHE))
+        for row, metric in zip(values, metrics, strict=True):
+            row[part] = some.values(metric)
     tn, fp, fn, tp = in_user_units(found.weight, found.design)
     return {"tp": tp, "fp": fp, "fn": fn, "tn": tn} | {
         m.name: row for m, row in zip(metrics, values, strict=True)
