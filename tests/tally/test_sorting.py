@@ -4,7 +4,7 @@ import pytest
 from cutline._tally.sorting import search_ascending
 
 
-@pytest.mark.parametrize("sizes", [(5000, 5000), (29_000, 5000), (4096, 90_000), (9, 5000)])
+@pytest.mark.parametrize("sizes", [(33_000, 33_000), (190_000, 33_000), (32_768, 200_000), (9, 5000)])
 @pytest.mark.parametrize("shift", [-9, -1, 0, 2, 9])
 @pytest.mark.parametrize("places", [1, 9])
 def test_ascending_keys_are_placed_as_a_binary_search_places_them(sizes, shift, places):

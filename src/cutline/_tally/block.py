@@ -107,7 +107,7 @@ def run_starts(ordered: Array) -> Array:
     """Where each run of tied scores begins."""
     new = np.ones(len(ordered), bool)
     np.not_equal(ordered[1:], ordered[:-1], out=new[1:])
-    return np.flatnonzero(new)
+    return new.nonzero()[0]
 
 
 def sum_from(side: Batch, starts: Array, which: int) -> Array:
@@ -165,7 +165,7 @@ def cells(sides: Sides, edges: Array) -> Array:
 def tie_span(ordered: Array, keys: Array) -> tuple[Array, Array]:
     """Where the scores equal to each ascending key begin and end. Only keys that occur are sought twice."""
     begin = search_ascending(ordered, keys)
-    tied = np.flatnonzero(ordered.take(begin, mode="clip") == keys) if len(ordered) else begin[:0]
+    tied = (ordered.take(begin, mode="clip") == keys).nonzero()[0] if len(ordered) else begin[:0]
     if not len(tied):
         return begin, begin
     end = begin.copy()

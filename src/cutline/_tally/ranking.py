@@ -4,6 +4,7 @@ from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterable, Sequence
 from dataclasses import dataclass
 from functools import cached_property
+from itertools import accumulate
 from typing import TypeVar
 
 import numpy as np
@@ -136,5 +137,5 @@ class Mirror(Ranking):
 
 def offsets(sums: Sequence[Array]) -> tuple[list[Place], Array]:
     """The place of each block, and the total, from the blocks' own sums, highest first."""
-    above, below = (np.cumsum([np.zeros_like(sums[0]), *each], axis=0) for each in (sums, sums[::-1]))
+    above, below = (list(accumulate(each, initial=np.zeros(sums[0].shape))) for each in (sums, sums[::-1]))
     return [(above[index], below[-2 - index], above[-1]) for index in range(len(sums))], above[-1]

@@ -34,7 +34,7 @@ def split_by_class(batch: Batch) -> Sides:
     truth, columns = batch["truth"], {"score": batch["score"], **masses(batch)}
     parts = pieces(len(truth))
     if len(parts) == 1:
-        return take(columns, np.flatnonzero(~truth)), take(columns, np.flatnonzero(truth))
+        return take(columns, (~truth).nonzero()[0]), take(columns, truth.nonzero()[0])
     positives = np.array([np.count_nonzero(truth[part]) for part in parts])
     negatives = np.array([len(truth[part]) for part in parts]) - positives
     ends = [np.cumsum(negatives), np.cumsum(positives)]
@@ -58,7 +58,7 @@ def split_by_class(batch: Batch) -> Sides:
 
 def search_ascending(ordered: Array, keys: Array) -> Array:
     """`searchsorted` for ascending keys. Where they are dense, most are found a few steps past another."""
-    if min(len(ordered), len(keys)) < 4096 or len(ordered) > 6 * len(keys):
+    if min(len(ordered), len(keys)) < PIECE // 4 or len(ordered) > 6 * len(keys):
         return ordered.searchsorted(keys)
     places = ordered.searchsorted(keys[::8]).repeat(8)[: len(keys)]
     for power in reversed(range((14 * len(ordered) // len(keys)).bit_length())):
