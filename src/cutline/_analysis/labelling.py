@@ -179,7 +179,9 @@ def _under_all(problem: BinaryProblem, rows: Batch) -> Array:
     under = np.asarray(scores < lowest[0])
     is_much = rows["count"][under].sum() >= _LEAST_SHARE * sizes[0]
     among = ~under & (scores <= lowest[nearest])
-    return under & bool(is_much and _is_past_chance(rows, under, among, labelled[nearest]))
+    return (
+        under if is_much and _is_past_chance(rows, under, among, labelled[nearest]) else np.zeros_like(under)
+    )
 
 
 def _is_past_chance(rows: Batch, beyond: Array, among: Array, labelled: float) -> bool:
