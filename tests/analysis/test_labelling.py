@@ -165,6 +165,12 @@ def test_one_slice_may_be_blind_alone():
     assert slices["south"].metric("recall").value == FLAGGED[(site == "south") & (Y == 1)].mean()
 
 
+def test_bins_of_a_number_have_their_own_unlabelled_rows():
+    north, south = labelled(FLAGGED | (LUCK >= 0.2), by={"x": LUCK}, by_edges={"x": [0.2]}).slices.values()
+    assert math.isnan(north.metric("recall").value)
+    assert south.metric("recall").value == FLAGGED[(LUCK >= 0.2) & (Y == 1)].mean()
+
+
 def test_classes_of_which_one_answer_is_never_looked_into():
     said = np.digitize(P, [0.3, 0.6])
     truth = np.where(LUCK < 0.7, said, (said + 1 + (LUCK > 0.85)) % 3)

@@ -145,6 +145,14 @@ def test_two_logits_and_unknown_labels(both):
     assert_same(*(vars(each.metric("f1_macro")) for each in found))
 
 
+def test_labels_on_flagged_rows_only(both):
+    columns = scored(ROWS, 0.3)
+    columns["y"] = pa.array(columns["y"], mask=columns["s"] < 0.5)
+    ours, theirs = both(columns, "y", "s", drop_missing=True)
+    assert ours.at(0.6).metric("recall").note == "Undefined, since the passed rows lack labels."
+    assert ours.metric("precision").value == theirs.metric("precision").value
+
+
 def test_compare_and_check(both):
     columns = scored(ROWS, 0.1)
     columns["t"] = columns["s"] * np.random.default_rng(3).uniform(0.7, 1, ROWS)

@@ -77,7 +77,8 @@ def _columns(show: Showing, weak: Sequence[str]) -> list[tuple[str, str]]:
 def _caption(show: Showing, weak: int, most: int) -> str:
     is_cut = len(show.first.slices) > most
     if show.is_page:
-        caption = ", which the slider does not change." + (
+        has_slider = show.first.problem.has_scores and not show.first.blind
+        caption = (", which the slider does not change." if has_slider else ".") + (
             " A weak one does clearly worse than the rest." if weak else ""
         )
         return caption + (f" Here are {most}: first any that are weak, then the largest." if is_cut else "")
