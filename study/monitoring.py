@@ -6,6 +6,7 @@ from scipy.special import bdtr, ndtr
 import cutline as cl
 from cutline._inference.drift import Sample, causes
 from cutline._inference.sequential import effective_counts, rate_breach
+from cutline._policy.reference import ScoreBands
 
 BOUND, ALPHA, YEAR, BEFORE = 0.8, 0.05, 52, 26
 # What each change does to the prevalence, to the mean of the negatives' scores and to the positives'.
@@ -88,7 +89,7 @@ def named_causes(change, rows, share, replicates, seed=0):
     means = np.array([0, 2]) + is_after * np.array(moves)
     for _ in range(replicates):
         truth = rng.random(10 * rows) < share
-        bands = cl.evaluate(truth, rng.normal(2 * truth), threshold=1).policy.reference.bands
+        bands = ScoreBands.measure(cl.evaluate(truth, rng.normal(2 * truth))._analysis.problem)
         chances = np.diff(ndtr(means[..., None] - bands.edges), prepend=0, append=1)
         positives = rng.binomial(rows, share * np.where(is_after[:, 0], factor, 1))
         sizes = np.stack([rows - positives, positives], axis=1)
@@ -128,8 +129,8 @@ def tables(replicates):
         for n in (25, 200)
     }
     yield {
-        f"right, {rows:,} rows at {share:.0%}": {
-            change: f"{rightly_named(change, rows, share, replicates):.1%}" for change in CHANGES
+        f"right of {replicates // 2}, {rows:,} rows at {share:.0%}": {
+            change: f"{rightly_named(change, rows, share, replicates // 2):.1%}" for change in CHANGES
         }
-        for rows, share in ((500, 0.05), (2000, 0.05), (40_000, 0.01))
+        for rows, share in ((500, 0.05), (10_000, 0.01))
     }
