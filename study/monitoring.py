@@ -83,12 +83,12 @@ def false_alarms_by_design(design, positives, replicates, seed=0):
 
 
 def named_causes(change, rows, share, replicates, seed=0):
-    """The set of causes that each run ever names. The reference has ten windows' rows, and an AUC of 0.92."""
+    """The set of causes that each run ever names. The reference has ten windows, or 5,000 rows if more."""
     rng, (factor, *moves) = np.random.default_rng(seed), CHANGES[change]
     is_after = (np.arange(YEAR) >= BEFORE)[:, None]
     means = np.array([0, 2]) + is_after * np.array(moves)
     for _ in range(replicates):
-        truth = rng.random(10 * rows) < share
+        truth = rng.random(max(10 * rows, 5000)) < share
         bands = ScoreBands.measure(cl.evaluate(truth, rng.normal(2 * truth))._analysis.problem)
         chances = np.diff(ndtr(means[..., None] - bands.edges), prepend=0, append=1)
         positives = rng.binomial(rows, share * np.where(is_after[:, 0], factor, 1))
@@ -132,5 +132,5 @@ def tables(replicates):
         f"right of {replicates // 2}, {rows:,} rows at {share:.0%}": {
             change: f"{rightly_named(change, rows, share, replicates // 2):.1%}" for change in CHANGES
         }
-        for rows, share in ((500, 0.05), (10_000, 0.01))
+        for rows, share in ((100, 0.02), (500, 0.05), (10_000, 0.01))
     }

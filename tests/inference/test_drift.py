@@ -60,3 +60,9 @@ def test_merged_classes_have_kish_size():
     weights = np.array([10.0] * 6 + [1.0] * 4)
     merged = merged_classes(Sample(np.array([[60.0], [4.0]]), np.array([6, 4])))
     assert merged.sizes == pytest.approx([weights.sum() ** 2 / np.square(weights).sum()])
+
+
+def test_one_bad_positive_in_a_small_window_is_no_decay():
+    lone = [[0, 1, 5, 30], [0, 0, 0, 1]]
+    assert causes(sample(100 * np.array([BANDED[0], [90, 8, 1, 1]])), sample([lone]), 0.05) == []
+    assert monitoring.rightly_named("no change", 100, 0.02, 20) >= 0.95

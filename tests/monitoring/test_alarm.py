@@ -143,3 +143,14 @@ def test_a_change_is_told_with_whether_it_has_passed(policy):
     assert "It still shows: recalibrate" in first
     assert "do not show it. [score-drift]" in second
     assert "though" not in second
+
+
+def test_a_few_good_windows_do_not_end_a_breach(policy):
+    assert "Since then" not in words(
+        cl.monitor(policy, data=log(30, 70, since=10, gap=1), time="ts", every="day")
+    )
+    mended = pl.concat([log(4, since=2, gap=1), log(seed=2, since=0, gap=3).filter(pl.col("week") >= 4)])
+    assert "weeks of 2025-12-15 to 2025-12-22 (" in (
+        text := words(cl.monitor(policy, data=mended, time="ts"))
+    )
+    assert "Since then it is 0.9" in text

@@ -54,7 +54,7 @@ def test_empty_and_unlabelled_windows_show_what_they_can(policy):
     assert (pending.rows, pending.labelled, pending.evaluation) == (600, 0, None)
     assert pending.alert_rate == (rows.filter(week=2)["p"] >= policy.threshold).mean()
     assert (watched.status, codes(watched)) == ("no-alarm", {"labels-pending", "scores-changed"})
-    assert "2025-12-08 0 empty" in words(watched)
+    assert "2025-12-08 empty 0" in words(watched)
 
 
 def test_labels_on_flagged_rows_give_precision_alone(policy):

@@ -153,7 +153,9 @@ def _decay(reference: Sample, windows: Sample) -> Callable[[int], _Tested]:
     before, floor = _auc(reference.weights)
     auc, spreads = _auc(windows.weights)
     weight = _ratio(windows.sizes.prod(axis=1), windows.sizes.sum(axis=1))
-    variance = _ratio(np.maximum(spreads, floor), windows.sizes).sum(axis=1)
+    # The spread is taken about the reference's AUC, or a window's lone positive would seem to have none.
+    spreads = np.maximum(spreads + (auc - before)[:, None] ** 2, floor)
+    variance = _ratio(spreads, windows.sizes).sum(axis=1)
 
     def test(length: int) -> _Tested:
         total = _last(weight, length)

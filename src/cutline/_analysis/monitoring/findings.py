@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 
@@ -37,7 +38,10 @@ Labelled = tuple[int | None, Change]
 def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
     """What was noticed in reading the log, each kind of change that it shows, and the labels it lacks."""
     analysis = watched.analysis
-    messages = {code: RULES[code](analysis) for code in ("other-scale", "other-sampling")}
+    # A log has the prevalence that the policy's rows were weighted to.
+    sampling = tuple(name for name in watched.policy.sampling if name != "prevalence")
+    judged = analysis.under(replace(watched.policy, sampling=sampling))
+    messages = {code: RULES[code](judged) for code in ("other-scale", "other-sampling")}
     for code in _REMEDIES:
         if own := _clearest([each for each in watched.changes if each[1].code == code]):
             told = sorted(own[:_MOST_DESCRIBED], key=lambda each: each[1].last)
@@ -120,7 +124,8 @@ def _remedy(watched: MonitoringAnalysis, code: str) -> str:
 def _described(watched: MonitoringAnalysis, label: int | None, change: Change) -> str:
     """One change as a sentence."""
     when, before, after = watched.log.span(change.first, change.last), change.before, change.after
-    of = "" if label is None else f" for {safe(watched.analysis.context.names[label], 32)}"
+    noun = "label" if watched.analysis.task == "multilabel" else "class"
+    of = "" if label is None else f" for {noun} {safe(watched.analysis.context.names[label], 32)}"
     match change.code:
         case "prevalence-shift":
             effect = _effect_on_precision(watched, label, change)

@@ -46,7 +46,7 @@ class Series:
     @property
     def title(self) -> str:
         context = self.log.analysis.context
-        label = "" if self.label is None else f" of {safe(context.names[self.label], 32)}"
+        label = "" if self.label is None else f" of label {safe(context.names[self.label], 32)}"
         return self.metric.name + label + ("" if self.part is None else f" in {self.slice_name}")
 
     @property
@@ -84,11 +84,19 @@ class Series:
             return np.where(self.known, self.formula.value(self._cells.T), np.nan)
         return np.array([self.measure(at).value if known else np.nan for at, known in enumerate(self.known)])
 
+    @cached_property
+    def sizes(self) -> Array:
+        """What each window's value rests on: a proportion's denominator, and otherwise all its rows."""
+        if self.formula is None:
+            return self.log.counts(self.part)[:, 1]
+        rate = self.formula.rate
+        return np.asarray(self._cells[:, rate.successes + rate.failures if rate else range(4)].sum(axis=1))
+
     def over(self, windows: Array) -> float:
         """The value of these windows together, or for a metric that is no table's, the mean of theirs."""
         if self.formula is not None:
             return float(self.formula.value(self._cells[windows].sum(axis=0)))
-        rows = self.log.counts(self.part)[windows, 1]
+        rows = self.sizes[windows]
         return float(np.average(self.values[windows], weights=rows)) if len(rows) else math.nan
 
     def at_reference_prevalence(self, windows: Array) -> float:
@@ -196,13 +204,12 @@ class Watch:
 
     @cached_property
     def stretch(self) -> Array:
-        """A breach's judged windows: from its likely start to the alarm, and on while they fall short."""
+        """A breach's judged windows: from its likely start, to the alarm or its greatest shortfall since."""
         assert self.breach is not None
-        windows = np.flatnonzero(self.judged)
-        met = windows[(windows > self.breach.by) & ~self.short[windows]]
-        # One good window among bad ones is chance.
-        ends = [at for at in met.tolist() if not self.misses(self.series.over(windows[windows >= at][:3]))]
-        return windows[(windows >= self.breach.since) & (windows < (ends[0] if ends else len(self.judged)))]
+        windows = self.breach.since + np.flatnonzero(self.judged[self.breach.since :])
+        gaps = (self.bound - self.series.values[windows]) * (1 if self.at_least else -1)
+        behind = (gaps * self.series.sizes[windows]).cumsum()
+        return np.asarray(windows[: np.where(windows >= self.breach.by, behind, -np.inf).argmax() + 1])
 
 
 def reference_of(analysis: Analysis, label: int | None = None) -> Reference:

@@ -22,6 +22,9 @@ def opening(watched: MonitoringAnalysis) -> Section:
         sentences = [f"NO ALARM: there is no sign that {subject} is broken.", *_unbroken(watched)]
     else:
         sentences = [f"TOO EARLY to tell: no {watched.log.unit} can be judged yet.", *_warning(watched)]
+        if (watched.log.complete() & watched.log.ready).any():
+            names = some(list(dict.fromkeys(each.series.metric.name for each in watched.watches)))
+            sentences.insert(1, f"The rows with labels leave {names} undefined.")
     return Section("status", "", [*sentences, *map(Point, _terms(watched))], "lead", _TONES[watched.status])
 
 

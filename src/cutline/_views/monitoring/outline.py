@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable, Sequence
 from functools import partial
+from typing import TypeVar
 
 import numpy as np
 
@@ -22,7 +23,7 @@ from cutline._words import counted, number, percent, total
 _LATEST_WINDOWS, _FIRST_BOUNDS, _LABEL_COLUMNS, _TIMELINES = 30, 20, 2, 12
 _COUNTS = ("rows", "labelled", "positive", "flagged", "PSI")
 _CLOSE_TO_ONE = 0.95
-_Wording = Callable[[Series, Estimate | None], Cell | str]
+_T = TypeVar("_T")
 _STATUSES = {"alarm": "broken", "no-alarm": "no sign of it", "too-early": "too early"}
 
 
@@ -93,19 +94,24 @@ def _windows(watched: MonitoringAnalysis, asked: Sequence[str], is_page: bool) -
     log, measured = watched.log, _columns(watched, asked)
     first = 0 if is_page else max(log.size - _LATEST_WINDOWS, 0)
     worded = _cell if is_page else partial(_short_cell, watched, asked)
-    rows = [
-        _reference(watched, measured, worded),
-        *(_window(watched, measured, worded, at) for at in range(first, log.size)),
-    ]
-    header = [log.unit, *_COUNTS, *(each.title for each in measured), ""]
-    caption = f"The latest {log.size - first} of {counted(log.size, log.unit)}:" * bool(first)
+
+    def arranged(status: _T, counts: Sequence[_T], metrics: Sequence[_T]) -> list[_T]:
+        # A narrow screen shows only the first columns.
+        return [status, *metrics, *counts] if is_page else [status, *counts, *metrics]
+
+    def row(at: int) -> Row:
+        metrics = [worded(each, each.estimate(at)) for each in measured]
+        return Row(log.name(at), arranged(_status(watched, at), _counts(watched, at), metrics))
+
+    header = [log.unit, *arranged("status", _COUNTS, [each.title for each in measured])]
+    before = [worded(each, each.reference) for each in measured]
+    reference = Row("reference", arranged("", _reference_counts(watched), before))
+    rows = list(map(row, range(first, log.size)))
     if is_page:
-        # A long table is folded after its first rows, and a narrow screen shows only its first columns.
-        order = [len(header) - 2, *range(len(_COUNTS), len(header) - 2), *range(len(_COUNTS))]
-        titles = [*header[1:-1], "status"]
-        reference, *windows = (Row(row.name, [row.cells[at] for at in order]) for row in rows)
-        return Table([log.unit, *(titles[at] for at in order)], windows[::-1], totals=[reference])
-    return Table(header, rows, caption, ">" * (len(header) - 1) + "<")
+        # A long table is folded after its first rows, so the latest come first.
+        return Table(header, rows[::-1], totals=[reference])
+    caption = f"The latest {len(rows)} of {counted(log.size, log.unit)}:" * bool(first)
+    return Table(header, [reference, *rows], caption, "<<")
 
 
 def _columns(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Series]:
@@ -119,33 +125,28 @@ def _columns(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Series]:
     return list(dict.fromkeys([*of_labels[:_LABEL_COLUMNS], *chosen]))
 
 
-def _reference(watched: MonitoringAnalysis, measured: Sequence[Series], worded: _Wording) -> Row:
+def _status(watched: MonitoringAnalysis, at: int) -> str:
+    log = watched.log
+    if watched.judged[at]:
+        return "ALARM" * (at == watched.alarm)
+    if not log.timeline.rows[at]:
+        return "empty"
+    if not log.ready[at] and not log.delayed[at]:
+        return "open"
+    return "" if log.complete()[at] else "waiting"
+
+
+def _reference_counts(watched: MonitoringAnalysis) -> list[str]:
     reference = reference_of(watched.analysis)
     flagged = reference.metrics.get("alert_rate")
-    shares = [
-        _blank_or(percent, each)
-        for each in (reference_prevalence(watched.analysis), flagged and flagged.value)
-    ]
-    cells = [worded(each, each.reference) for each in measured]
-    return Row("reference", [total(reference.rows), "", *shares, "", *cells, ""])
+    shares = reference_prevalence(watched.analysis), flagged and flagged.value
+    return [total(reference.rows), "", *(_blank_or(percent, each) for each in shares), ""]
 
 
-def _window(watched: MonitoringAnalysis, measured: Sequence[Series], worded: _Wording, at: int) -> Row:
-    log = watched.log
-    rows = int(log.timeline.rows[at])
-    if at == watched.alarm:
-        note = "ALARM"
-    elif watched.judged[at]:
-        note = ""
-    else:
-        note = "empty" if not rows else "open" if not log.ready[at] and not log.delayed[at] else "waiting"
-    shares = [log.labelled[at] / rows if rows else None, watched.prevalence[at], watched.alert_rate[at]]
-    numbers = [
-        total(rows),
-        *(_blank_or(percent, each) for each in shares),
-        _blank_or("{:.2f}".format, watched.psi[at]),
-    ]
-    return Row(log.name(at), [*numbers, *(worded(each, each.estimate(at)) for each in measured), note])
+def _counts(watched: MonitoringAnalysis, at: int) -> list[str]:
+    rows, drift = int(watched.log.timeline.rows[at]), _blank_or("{:.2f}".format, watched.psi[at])
+    shares = watched.log.labelled[at] / rows if rows else None, watched.prevalence[at], watched.alert_rate[at]
+    return [total(rows), *(_blank_or(percent, each) for each in shares), drift]
 
 
 def _cell(series: Series, estimate: Estimate | None) -> Cell | str:
