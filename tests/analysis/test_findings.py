@@ -33,7 +33,14 @@ def chosen(**request):
     return lambda: cl.evaluate(Y, P).choose(at_least={"recall": 0.9}, **request)
 
 
+def gated(truth=Y, **request):
+    """A gate with no bounds of its own, on a policy that was chosen under these."""
+    return lambda: cl.check(cl.evaluate(truth, P, policy=chosen(**request)().policy))
+
+
 CASES = [
+    ("not-shown-broken", gated(), gated(truth=P > 0.5)),
+    ("total-not-checked", gated(at_most={"alerts": 1900}), gated(at_most={"alert_rate": 0.95})),
     ("accuracy-trap", counts(2, 0, 48, 950), counts(30, 0, 20, 950)),
     ("accuracy-trap", of(DIGITS, y_pred=DIGITS * 0), of(DIGITS, SURE)),
     ("rare-positives", counts(49, 0, 0, 951), counts(50, 0, 0, 950)),
@@ -122,6 +129,11 @@ OF_SOURCES = {
     "merged-labels",
     "similar-labels",
 }
+# These need a log, a saved policy or an audit, and are tested with those.
+OF_FEATURES = {
+    *("prevalence-shift", "score-drift", "ranking-decay", "scores-changed", "labels-pending"),
+    *("other-scale", "other-sampling", "reviews-not-shown", "thin-audit"),
+}
 
 
 @pytest.mark.parametrize(("code", "having", "lacking"), CASES, ids=[case[0] for case in CASES])
@@ -132,7 +144,7 @@ def test_a_finding_is_made_where_it_applies(code, having, lacking):
 
 
 def test_every_code_has_a_case():
-    assert {case[0] for case in CASES} | OF_SOURCES == CODES.keys()
+    assert {case[0] for case in CASES} | OF_SOURCES | OF_FEATURES == CODES.keys()
 
 
 def test_a_weighted_share_is_not_called_one_of_rows():
