@@ -45,9 +45,10 @@ class ThresholdMeasurement(Measurement):
     def __init__(self, metric: ThresholdMetric, point: OperatingPoint, optimism: float = 0.0) -> None:
         self.metric, self._point, self._optimism = metric, point, optimism
         self._table, self._design = point.table, point.problem.design
-        self._factors = metric.factors(self._design)
-        with np.errstate(over="ignore"):  # A total past float64 is infinite.
-            self._cells = self._table.mass(metric.basis) * self._factors
+        self._cells = self._table.mass(metric.basis)
+        if metric.is_total:
+            with np.errstate(over="ignore"):  # A total past float64 is infinite.
+                self._cells *= metric.factors(self._design)
         self.value = metric.in_range(float(metric.value(self._cells)))
         if math.isnan(self.value):
             self.note = undefined(metric.why_undefined(self._cells))
@@ -84,8 +85,8 @@ class ThresholdMeasurement(Measurement):
             return None
         metric, row_cells, channels = self.metric, self._point.row_cells(), self.metric.basis.channels
         # A total is in the user's units, whose squares may be out of range.
-        scale = float(self._factors.max()) or 1.0
-        factors = self._factors / scale
+        factors = metric.factors(self._design)
+        factors = factors / (scale := float(factors.max()) or 1.0)
         slope = metric.gradient(self._table.mass(metric.basis) * factors) * factors
 
         def per_row(batch: Batch) -> Array:

@@ -37,6 +37,8 @@ def modified_wilson(
 
 
 def _near_end(share: float, size: float, tail: float) -> float:
+    if share * size > 4:
+        return 1.0
     successes = round(share * size, 6)
     whole = math.ceil(successes)
     if not 0 < whole <= min(3, size):

@@ -60,10 +60,8 @@ class Rate:
     failures: list[int]
 
     def __call__(self, c: Counts) -> tuple[Array | float, ...]:
-        successes, failures = (
-            reduce(add, map(c.__getitem__, each)) for each in (self.successes, self.failures)
-        )
-        return successes, successes + failures
+        successes = reduce(add, map(c.__getitem__, self.successes))
+        return successes, successes + reduce(add, map(c.__getitem__, self.failures))
 
 
 _EMPTY_MARGINS = {
@@ -108,7 +106,7 @@ class ThresholdMetric(Metric):
 
     def value(self, cells: Cells) -> Array:
         """NaN where it is undefined."""
-        return quotient(*self.terms(Counts(*cells)))
+        return quotient(*self.terms(Counts(cells[TN], cells[FP], cells[FN], cells[TP])))
 
     def gradient(self, cells: Array) -> Array:
         """The derivative by each cell. Cells of (4, classes) are taken as terms to add over the classes."""
@@ -148,6 +146,9 @@ def quotient(
     numerator: Array | float, denominator: Array | float, second: Array | float | None = None
 ) -> Array:
     """The value of terms: x / 0 is infinite, and 0 / 0 is NaN."""
+    if second is None and isinstance(numerator, float) and isinstance(denominator, float) and denominator:
+        # A report divides thousands of single tables, and silencing NumPy takes longer than the division.
+        return np.array(float(numerator) / float(denominator))
     with np.errstate(all="ignore"):
         if second is not None:
             denominator = denominator * np.sqrt(np.divide(second, denominator))

@@ -60,7 +60,10 @@ class CellSums:
 
     def mass(self, basis: Basis = Basis.WEIGHT) -> Array:
         """Each cell's total."""
-        return np.asarray(self.sums[basis.channels, _CELLS])
+        found: Array = (
+            self.sums[WEIGHT].copy() if basis == Basis.WEIGHT else self.sums[basis.channels, _CELLS]
+        )
+        return found
 
     def gram(self, basis: Basis = Basis.WEIGHT) -> Array:
         """The products of cells' masses summed over independent units: clusters, or else rows."""
@@ -90,8 +93,8 @@ class CellSums:
 
     def is_even(self, *labels: int) -> bool:
         """Whether the rows of these classes are independent and weigh the same, so that counts say it all."""
-        cells = [cell for cell in range(4) if cell // 2 in labels]
-        count, weight, square = (sum(map(row.__getitem__, cells)) for row in self.sums[:3].tolist())
+        cells = slice(2 * min(labels), 2 * max(labels) + 2)
+        count, weight, square = map(sum, self.sums[:3, cells].tolist())
         return self.products is None and bool(0 < square * count <= weight**2 * (1 + 1e-10))
 
     def mirrored(self) -> "CellSums":
