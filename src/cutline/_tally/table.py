@@ -36,7 +36,9 @@ class Basis(IntEnum):
         return _CHANNELS_OF_BASIS[self]
 
 
-_CHANNELS_OF_BASIS = list(np.array([[WEIGHT] * 4, [RIGHT_COST, COST, COST, RIGHT_COST], [MONEY] * 4]))
+_CHANNELS_OF_BASIS: list[Array] = list(
+    np.array([[WEIGHT] * 4, [RIGHT_COST, COST, COST, RIGHT_COST], [MONEY] * 4])
+)
 _CELLS = np.arange(4)
 _IF_WRONG = len(Basis)
 
