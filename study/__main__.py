@@ -1,4 +1,4 @@
-"""`python -m study [PART ...]` prints the tables of docs/intervals.md."""
+"""`python -m study [PART ...]` prints the tables of docs/intervals.md and docs/monitoring.md."""
 
 import argparse
 import math
