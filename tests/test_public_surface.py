@@ -140,7 +140,7 @@ FINDINGS = """
     other-scale other-sampling reviews-not-shown total-not-checked not-shown-broken
     prevalence-shift score-drift ranking-decay scores-changed labels-pending
     prediction-disagrees no-threshold chosen-in-sample miscalibrated log-loss-clipped weak-slices
-    weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only thin-audit
+    weighted-alerts weight-is-cost unequal-alerts worse-classes whole-only thin-audit uncounted-alerts
     absent-classes never-predicted small-classes dropped-rows merged-labels similar-labels
 """
 ERRORS = """

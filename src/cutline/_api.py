@@ -7,7 +7,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from cutline import _arguments as arguments
-from cutline._analysis.adoption import as_policy, inherited, under_policy
+from cutline._analysis.adoption import as_policy, inherited, naming_the_policy, under_policy
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.building import analyses
 from cutline._analysis.comparison import ComparisonAnalysis
@@ -115,9 +115,8 @@ def evaluate(
     }
     if policy is not None:
         policy = as_policy(policy)
-        return Evaluation(
-            under_policy(analyse(**inherited(policy, given | {"threshold": threshold})), policy)
-        )
+        with naming_the_policy(supplied := inherited(policy, given | {"threshold": threshold}), given):
+            return Evaluation(under_policy(analyse(**supplied), policy))
     if isinstance(threshold, Mapping):
         # Any threshold tells that one-hot labels are meant as multilabel data.
         return Evaluation(at_each(analyse(threshold=0, **given), threshold))

@@ -140,7 +140,7 @@ def test_two_columns_make_the_score_that_they_made(factor):
         "status", ["p_good", "p_bad"], data=columns(JUNE), threshold=chosen.threshold, **options
     )
     assert cl.evaluate(data=columns(JUNE), policy=chosen.policy).confusion == by_hand.confusion
-    with pytest.raises(cl.InputError, match="do not make one score"):
+    with pytest.raises(cl.InputError, match="the negative class's"):
         cl.evaluate(data=columns(JUNE), policy=chosen.per_class["good"].policy)
 
 
@@ -150,3 +150,81 @@ def test_several_classes_keep_their_order():
     assert cl.evaluate(list("zyx"), scores, policy=policy).metric("accuracy").value == 1
     with pytest.raises(cl.InputError, match="in that order"):
         cl.evaluate(list("zyx"), scores, policy=policy, classes=list("xyz"))
+
+
+def test_a_verdict_says_that_the_rows_are_unlike_the_policys():
+    ev = cl.evaluate("status", "safety", data=MAY, prevalence=0.02, **READ)
+    verdict = cl.check(cl.evaluate(data=JUNE, policy=ev.choose(at_least={"precision": 0.1}).policy))
+    assert [each["code"] for each in verdict.to_dict()["findings"]] == ["other-sampling"]
+    raw = cl.evaluate([1, 0] * 20, [5.0, -5.0] * 20).choose(at_least={"recall": 0.8}).policy
+    verdict = cl.check(cl.evaluate([1, 0] * 20, [905.0, 895.0] * 20, policy=raw))
+    assert [each.code for each in verdict.findings] == ["other-scale"]
+
+
+THREE = pl.DataFrame({"y": [0, 1, 2], "u": [0.8, 0.1, 0.1], "v": [0.1, 0.8, 0.1], "w": [0.1, 0.1, 0.8]})
+TWO = pl.DataFrame({"y": [0, 1], "z": [1, 0], "u": [0.8, 0.3], "v": [0.2, 0.7]})
+
+
+@pytest.mark.parametrize(
+    ("rows", "truth", "scores", "later"),
+    [
+        (THREE, "y", ["u", "v", "w"], {"y_score": ["w", "u", "v"]}),
+        (TWO, "y", ["u", "v"], {"y_score": ["v", "u"]}),
+        (TWO, "y", ["u", "v"], {"y_score": "u"}),
+        (TWO, "y", ["u", "v"], {"classes": [1, 0]}),
+        (TWO.with_columns(pl.col("u", "v") * 9), "y", ["u", "v"], {"y_score": ["v", "u"]}),
+        (TWO, ["y", "z"], ["v", "u"], {"y_score": ["u", "v"]}),
+    ],
+)
+def test_a_column_is_not_taken_for_another_classs(rows, truth, scores, later):
+    read = {"classes": list(range(len(scores)))} if truth == "y" else {"task": "multilabel"}
+    policy = cl.evaluate(truth, scores, data=rows, **read).policy
+    assert cl.evaluate(data=rows, policy=policy).metric("accuracy").value == 1
+    with pytest.raises(cl.InputError, match="Give its columns in their order"):
+        cl.evaluate(data=rows, policy=policy, **later)
+
+
+@pytest.mark.parametrize("label", [0, 1, 2])
+def test_one_labels_policy_catches_its_ones(label):
+    truth, scores = np.array([[1, 1, 1], [1, 0, 1], [0, 0, 0]]), np.array([[0.9] * 3, [0.4] * 3, [0.2] * 3])
+    own = cl.evaluate(truth, scores).per_class[label]
+    assert cl.evaluate(truth[:, label], scores[:, label], policy=own.policy).confusion == own.confusion
+
+
+@pytest.mark.parametrize(
+    ("truth", "scores", "read"),
+    [
+        (["a", "b", "c"], [0.9, 0.2, 0.1], {"task": "binary", "pos_label": "a"}),
+        ([1, 0, 0], [[0.1, 0.9], [0.8, 0.2], [0.9, 0.1]], {"classes": [0, 1]}),
+    ],
+)
+def test_the_negative_classs_policy_opens_again_and_is_refused_by_name(truth, scores, read, tmp_path):
+    ev = cl.evaluate(truth, scores, **read)
+    ev.per_class[ev.classes[0]].policy.save(tmp_path / "policy.json")
+    policy = cl.Policy.load(tmp_path / "policy.json")
+    assert policy.apply(scores).tolist() == [False, True, True]
+    with pytest.raises(cl.InputError, match="the negative class's"):
+        cl.evaluate(truth, scores, policy=policy)
+
+
+def test_a_refusal_says_which_arguments_came_from_the_policy(policy):
+    with pytest.raises(cl.InputError, match=r"The policy supplied fn_cost\.$"):
+        cl.evaluate(data=JUNE.drop("loss"), policy=policy)
+    with pytest.raises(cl.InputError) as refused:
+        cl.evaluate(data=JUNE, policy=policy, fn_cost="lost")
+    assert "supplied" not in str(refused.value)
+
+
+def test_a_policy_of_one_column_does_not_guess_the_order_of_two(policy):
+    # scikit-learn's columns are in sorted order, and the policy's classes are the negative first.
+    with pytest.raises(cl.InputError, match="set on one score column"):
+        cl.evaluate(JUNE["status"], np.c_[JUNE["safety"], 1 - JUNE["safety"]], policy=policy)
+
+
+def test_probabilities_are_doubted_where_the_policy_subtracts_logits():
+    truth, logits = [0, 1] * 10, np.tile([[2.0, -2.0], [-2.0, 2.0]], (10, 1))
+    policy = cl.evaluate(truth, logits, classes=[0, 1], score_type="logit").policy
+    shares = np.tile([[0.9, 0.1], [0.1, 0.9]], (10, 1))
+    assert "other-scale" in [each.code for each in cl.evaluate(truth, shares, policy=policy).findings]
+    with pytest.warns(UserWarning, match="same scale"):
+        policy.apply(shares)

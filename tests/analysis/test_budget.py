@@ -86,3 +86,31 @@ def test_refusals(asked, words):
 def test_a_rate_needs_times():
     with pytest.raises(cl.InputError, match="--time"):
         cl.evaluate([0, 1], [0.2, 0.8]).choose(at_most={"alerts": "1/day"})
+
+
+@pytest.mark.parametrize("noun", ["alerts", "reviews"])
+def test_rows_without_labels_use_up_a_budget_too(noun):
+    scores = np.tile([0.9, 0.9, 0.9, 0.1, 0.1, 0.1], 200)
+    days = np.datetime64("2026-03-02") + np.arange(1200) // 60
+    truth = np.where(np.arange(1200) % 3, np.nan, scores > 0.5)
+    ev = cl.evaluate(truth, scores, time=days, drop_missing=True)
+    if noun == "alerts":
+        chosen = ev.choose(at_most={"alerts": "15/day"})
+    else:
+        halves = np.where(np.arange(1200) % 12 == 0, 0, truth)
+        ev = cl.evaluate(halves, scores, time=days, drop_missing=True, fp_cost=9, fn_cost=9)
+        chosen = ev.triage(review_cost=1, capacity="15/day")
+    # Each day has 10 such rows with a label, and 20 without.
+    assert "about 400 in all" in {each.code: each.message for each in chosen.findings}["uncounted-alerts"]
+    verdict = cl.check(chosen)
+    assert (verdict.verdict, verdict.checks[0].estimate.value) == ("inconclusive", 10)
+    assert "uncounted-alerts" in [each.code for each in verdict.findings]
+    assert cl.check(ev, at_most={"alerts": "40/day"})
+    with pytest.raises(cl.InputError, match="needs time"):
+        cl.check(cl.evaluate([1, 0], [0.9, 0.1], policy=chosen.policy))
+
+
+def test_a_capacity_in_weights_is_said_to_be():
+    ev = cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1], sample_weight=[10, 20, 30, 40])
+    found = {each.code: each.message for each in ev.triage(flag={"precision": 1}, capacity=50).findings}
+    assert "and not rows: 2 rows are reviewed" in found["weighted-alerts"]

@@ -132,7 +132,7 @@ OF_SOURCES = {
 # These need a log, a saved policy or an audit, and are tested with those.
 OF_FEATURES = {
     *("prevalence-shift", "score-drift", "ranking-decay", "scores-changed", "labels-pending"),
-    *("other-scale", "other-sampling", "reviews-not-shown", "thin-audit"),
+    *("other-scale", "other-sampling", "reviews-not-shown", "thin-audit", "uncounted-alerts"),
 }
 
 

@@ -73,3 +73,30 @@ def test_check_takes_the_bounds_to_each_label():
     verdict = cl.check(cl.evaluate(TRUTH, worse, policy=policy))
     assert [each.verdict for each in verdict.checks] == ["inconclusive", "fail", "inconclusive"]
     assert "rude" in verdict.checks[1].message
+
+
+@pytest.mark.parametrize("asked", [{"at_most": {"alerts": 50}}, {"maximize": "kappa"}])
+def test_a_request_on_a_metric_with_no_average_prints(asked):
+    assert "macro average" in str(evaluated(interval_level=None).choose(**asked))
+
+
+def test_each_label_has_its_own_budget_by_day(schema):
+    days = np.arange(2000) // 200
+    chosen = evaluated(time=np.datetime64("2026-03-02") + days, interval_level=None).choose(
+        at_most={"alerts": "5/day"}
+    )
+    schema.validate(document := chosen.to_dict())
+    for label, scores in zip(LABELS, SCORES.T, strict=True):
+        daily = np.bincount(days, scores >= chosen.thresholds[label])
+        budget = document["per_class"][label]["budget"]
+        assert (budget["mean"], budget["most"]) == (daily.mean(), daily.max())
+    assert "budget-overflow" in [each.code for each in chosen.findings]
+
+
+def test_a_budget_says_what_it_does_not_count():
+    half = np.where(np.arange(2000)[:, None] % 2 & [1, 0, 0], np.nan, TRUTH)
+    chosen = cl.evaluate(half, SCORES, classes=LABELS, drop_missing="cells").choose(at_most={"alerts": 50})
+    unseen = (SCORES[1::2, 0] >= chosen.thresholds["spam"]).sum()
+    assert f"about {unseen} in all" in {f.code: f.message for f in chosen.findings}["uncounted-alerts"]
+    weighted = evaluated(sample_weight=RNG.random(2000)).choose(at_most={"alerts": 50})
+    assert "weighted-alerts" in [each.code for each in weighted.findings]

@@ -157,3 +157,25 @@ def test_a_match_by_period_is_its_total():
     assert all(40 < each.metric("alerts").value <= 50 for each in daily.models.values())
     assert daily.swaps() == whole.swaps()
     assert "Matched at alerts = 5 per day:" in str(daily)
+
+
+def test_a_match_on_money_is_judged_by_what_it_leaves_free():
+    truth, scores = [1, 0, 1, 0], {"old": [0.9, 0.6, 0.4, 0.1], "new": [0.9, 0.3, 0.7, 0.1]}
+    for match, headline in [({"amount_recall": 1}, "precision"), ({"alerts": 2}, "amount_recall")]:
+        both = cl.compare(truth, scores, amount=[5, 5, 5, 5], rank_by="expected_loss", match=match)
+        assert both.to_dict()["differences"][0]["headline"] == headline
+
+
+def test_a_gate_on_the_matched_metric_is_refused():
+    scores = {"old": [0.9, 0.3, 0.7, 0.1], "new": [0.1, 0.9, 0.2, 0.8]}
+    with pytest.raises(cl.InputError, match="makes alike"):
+        cl.check(cl.compare([1, 0, 1, 0], scores, match={"recall": 1}), no_worse={"sensitivity": 0.05})
+
+
+@pytest.mark.parametrize("match", [{"alerts": 200}, {"alert_rate": 0.5}, {"recall": 0.6}])
+def test_ties_that_spoil_a_match_are_named(match):
+    truth, fine = np.arange(400) % 2, np.linspace(0, 0.5, 400) + np.arange(400) % 2 * 0.2
+    for other, codes in [((fine > 0.55) * 0.5 + 0.2, ["unequal-alerts"]), (fine**2, [])]:
+        both = cl.compare(truth, {"old": other, "new": fine}, match=match)
+        assert [each.code for each in both.findings] == codes
+        assert [each.code for each in cl.check(both, no_worse={"f1": 0.1}).findings] == codes

@@ -79,3 +79,29 @@ def test_one_command_gives_each_label_its_threshold(cutline):
     assert cl.Policy.load("tags.json").cuts == (0.7, 0.3)
     assert cutline("check tags.csv --policy tags.json --point-estimates").status == 0
     assert cutline(f"check {columns} --at-least recall=1 --each-slice --point-estimates").status == 1
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "triage t.csv --truth a --score p --clear recall=0.5 --capacity 9/day --time ts",
+        "triage t.csv --truth k --score p --score q --score r --classes 0,1,2 --accept accuracy=0.3",
+        "choose t.csv --truth a --truth b --score p --score q --at-least recall=0.5",
+    ],
+)
+def test_the_check_of_every_kind_of_policy_has_a_page(cutline, table, tmp_path, line):
+    scores = {"p": [0.8, 0.1, 0.3] * 4, "q": [0.1, 0.8, 0.1] * 4, "r": [0.1, 0.1, 0.6] * 4}
+    days = ["2026-03-02"] * 6 + ["2026-03-03"] * 6
+    table(a=[1, 0, 0, 1] * 3, b=[0, 1, 0, 1] * 3, k=[0, 1, 2] * 4, ts=days, **scores)
+    assert cutline(f"{line} --save policy.json").status == 0
+    assert cutline("check t.csv --policy policy.json --html page.html").status in (0, 3)
+    assert "and must be at least" in (tmp_path / "page.html").read_text("utf-8")
+
+
+def test_a_policy_set_on_a_list_of_positives_is_checked_on_one(cutline, table):
+    table(id=[1, 2, 3, 4], p=[0.9, 0.6, 0.4, 0.1])
+    table("chargebacks.csv", id=[1, 3])
+    rows = "t.csv --truth-file chargebacks.csv --key id --unmatched negative"
+    cutline(f"choose {rows} --score p --at-least recall=1 --save policy.json")
+    again = cutline(f"evaluate {rows} --policy policy.json --json")
+    assert again.doc["confusion"] == {"tp": 2, "fp": 1, "fn": 0, "tn": 1}

@@ -220,3 +220,24 @@ def test_a_policy_of_a_column_of_lists(task):
     assert ("probs[1] >= 0.5" in str(policy)) == (task != "multiclass")
     with pytest.raises(cl.InputError, match="holds lists"):
         policy.to_sql()
+
+
+def test_an_edited_cut_loses_the_old_guarantee(policy, caplog):
+    assert "guarantee" in str(cl.Policy.from_dict(policy.to_dict()))
+    assert not caplog.text
+    edited = cl.Policy.from_dict(policy.to_dict() | {"cuts": {"threshold": 0.9}})
+    assert str(edited) == "Flag p >= 0.9. The positive class is True."
+    assert "was edited" in caplog.text
+
+
+def test_a_confidence_is_for_two_classes():
+    document = cl.evaluate([0, 1, 2], np.eye(3)).policy.to_dict()
+    with pytest.raises(cl.InputError, match="damaged"):
+        cl.Policy.from_dict(document | {"score_type": "confidence"})
+
+
+def test_a_period_that_bounds_nothing_is_damage(policy):
+    document = policy.to_dict()
+    document["request"]["per"] = "day"
+    with pytest.raises(cl.InputError, match="damaged"):
+        cl.Policy.from_dict(document)

@@ -1,7 +1,8 @@
 """New rows under a saved policy: the arguments that it supplies, and those that it refuses."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
 from typing import Any
 
 from cutline import _arguments as arguments
@@ -9,8 +10,9 @@ from cutline._analysis.analysis import Analysis, refusal
 from cutline._errors import InputError
 from cutline._policy.policy import Policy
 from cutline._sources.columns.roles import ROLES
-from cutline._sources.spelling import fold
-from cutline._words import safe, some
+from cutline._sources.request import Scores, Signs
+from cutline._sources.spelling import fold, heading
+from cutline._words import listed, safe, some
 
 # Weights, frequency, clusters and prevalence describe one sample, so they are never inherited.
 _INHERITED = ("truth", "amount", "time")
@@ -29,6 +31,7 @@ def inherited(policy: Policy, given: Mapping[str, Any]) -> dict[str, Any]:
     """`evaluate`'s arguments, with those that were left out taken from the policy."""
     # Of these arguments only the level has a None that says something.
     given = {name: value for name, value in given.items() if value is not None or name == "interval_level"}
+    _refuse_other_class(policy)
     _refuse_conflicts(policy, given)
     has_table, takes_one_column = "data" in given, 0 in (sign for _, sign in policy.score_signs)
     supplied: dict[str, Any] = {
@@ -56,6 +59,33 @@ def inherited(policy: Policy, given: Mapping[str, Any]) -> dict[str, Any]:
     supplied |= {"rank_by": policy.rank_by} if policy.rank_by else {}
     rule = {"task": policy.task, "threshold": None, "lower_is_positive": policy.lower_is_positive}
     return supplied | given | rule
+
+
+def _refuse_other_class(policy: Policy) -> None:
+    """A policy from the negative class's `per_class` reads its scores as no arguments can."""
+    if policy.task == "binary" and (
+        policy.classes[1] is None
+        or (policy.classes[0], 1) in policy.score_signs
+        or (policy.lower_is_positive and (policy.rank_by or policy.score_type == "confidence"))
+    ):
+        raise InputError(
+            "unsupported",
+            "This policy is the negative class's, from per_class, so it can be applied but not evaluated. "
+            "Set one with that class as pos_label (--positive).",
+        )
+
+
+@contextmanager
+def naming_the_policy(supplied: Mapping[str, Any], given: Mapping[str, Any]) -> Iterator[None]:
+    """Let a refusal say so when the argument that it blames came from the policy."""
+    try:
+        yield
+    except InputError as error:
+        own = [name for name in supplied if given.get(name) is None and f"{name} (--" in error.message]
+        if not own or "\n" in error.message:
+            raise
+        message = f"{error.message} The policy supplied {listed(own)}."
+        raise InputError(error.code, message, **error.details) from None
 
 
 def _refuse_conflicts(policy: Policy, given: Mapping[str, Any]) -> None:
@@ -106,6 +136,9 @@ def under_policy(analysis: Analysis, policy: Policy) -> Analysis:
         raise InputError(
             "unknown-label", f"The policy is for {ours}, in that order, and these rows have {theirs}."
         )
+    if context.scores.signs and not policy.score_signs:
+        message = "The policy was set on one score column, and these are several. Give only the one."
+        raise InputError("ambiguous-scores", message)
     ours_signs, their_signs = (
         {fold(label): sign for label, sign in signs if sign}
         for signs in (policy.score_signs, context.scores.signs)
@@ -117,4 +150,24 @@ def under_policy(analysis: Analysis, policy: Policy) -> Analysis:
             "ambiguous-scores",
             "These score columns do not make one score as the policy's did. Give the same columns.",
         )
+    _check_columns(policy, context.scores, context.classes)
     return analysis.under(policy)
+
+
+def _check_columns(policy: Policy, scores: Scores, classes: Sequence[Any]) -> None:
+    """Refuse a column of the policy's that is now read as another class's score."""
+
+    def owners(names: Sequence[str], signs: Signs, classes: Sequence[Any]) -> dict[str, Any]:
+        labels = [label for label, _ in signs] or (classes[1:] if policy.task == "binary" else classes)
+        named = dict(zip(map(heading, names), labels, strict=False))
+        return named if len(named) == len(labels) else {}
+
+    ours = owners(policy.score_names, policy.score_signs, policy.classes)
+    theirs = owners(scores.names, scores.signs, classes)
+    for name in scores.names:
+        if (key := heading(name)) in ours.keys() & theirs.keys() and fold(ours[key]) != fold(theirs[key]):
+            raise InputError(
+                "column-order",
+                f"The policy has {name!r} as the score of {safe(ours[key])}, and here it would be that of "
+                f"{safe(theirs[key])}. Give its columns in their order: {some(list(policy.score_names))}.",
+            )

@@ -126,8 +126,8 @@ class Periods:
 
 @once
 def alert_workload(analysis: Analysis) -> Workload | None:
-    """The alerts of each period, if the threshold was chosen under a budget by period."""
-    choice, rule = analysis.choice, analysis.rule
+    """The alerts of each period, if the one threshold was chosen under a budget by period."""
+    choice, rule = analysis.choice if analysis.task == "binary" else None, analysis.rule
     if not (choice and choice.per and "alerts" in choice.at_most and rule and analysis.context.has_time):
         return None
     return Periods(analysis, choice.per).workload(choice.at_most["alerts"], rule)
@@ -146,6 +146,14 @@ def mean_per(analysis: Analysis, per: str, marked: RowValues | None = None) -> E
     variance = max(totals.var(ddof=1), mean, 1 / size)
     half = float(stdtrit(size - 1, (1 + level) / 2)) * math.sqrt(variance / size)
     return Estimate(mean, max(mean - half, 0.0), mean + half, level, "student-t")
+
+
+def uncounted(analysis: Analysis, marked: RowValues | None) -> float:
+    """About how many rows that lack a label are `marked`. Where there are weights, those stand for them."""
+    rows = analysis.unlabelled
+    if not rows or marked is None or analysis.task != "binary" or analysis.design.is_weighted:
+        return 0.0
+    return float(rows["count"][marked(analysis.problem.view(rows))].sum())
 
 
 def _weighed_inside(per: str, first: int, size: int, batch: Batch) -> Batch:

@@ -18,10 +18,10 @@ from cutline._inference.paired import difference
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
 from cutline._measures.threshold import ThresholdMetric
+from cutline._policy.choice import ABOUT_MISSES
 from cutline._tally.batch import Array, Batch, channel
 from cutline._words import number, percent, safe
 
-_OF_MISSES = {"recall", "fnr", "npv", "lr_negative"}
 _HEADLINES = ("roc_auc", "roc_auc_macro", "accuracy")
 
 
@@ -84,7 +84,8 @@ class ComparisonAnalysis:
         shared = set(self.first.usual).intersection(*(self.models[model].usual for model in models))
         preferred = ["cost"]
         if self.match:
-            preferred += ["precision", "specificity"] if set(self.match) & _OF_MISSES else ["recall"]
+            caught = ["amount_recall", "recall"] if self.first.context.rank_by else ["recall"]
+            preferred += ["precision", "specificity"] if set(self.match) & ABOUT_MISSES else caught
         if isinstance(self.first, BinaryAnalysis) and self.first.is_rare:
             preferred += ["average_precision", "f1"]
         preferred += ["accuracy"] if self.first.task == "multiclass" else []

@@ -74,6 +74,8 @@ class Context:
     extras: Extras = NO_EXTRAS
     # "expected_loss" where thresholds are on probability times amount. `scores` still describes the former.
     rank_by: str | None = None
+    # Whether this is one label of several, whose own truth is a yes or a no and not the label's name.
+    is_label: bool = False
 
     @property
     def has_probabilities(self) -> bool:
@@ -117,6 +119,7 @@ class Context:
             names=names,
             columns=columns,
             has_predictions=predicted,
+            is_label=self.task == "multilabel",
             scores=scores,
             unlabelled=unlabelled and of_label(unlabelled, index),
         )

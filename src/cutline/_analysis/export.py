@@ -30,6 +30,9 @@ def exported(analysis: Analysis) -> Policy | None:
     measured = as_decided(replace(analysis, context=with_intervals))
     return replace(
         policy,
+        classes=tuple(int(each is not None) for each in policy.classes)
+        if context.is_label
+        else policy.classes,
         score_type="confidence" if context.scores.type == "confidence" else context.scores.scale,
         # A short decimal stands for the cut only among the scores that it was chosen on.
         short_cuts=(),

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from dataclasses import replace
 from functools import partial
 
+from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.triage import TriageAnalysis
 from cutline._analysis.verdict import Check, judge, judge_reviews, on_each_slice, outcome
@@ -11,6 +12,7 @@ from cutline._errors import InputError
 from cutline._findings import Finding
 from cutline._policy.choice import Choice
 from cutline._policy.fields import promised
+from cutline._policy.triage import TriageRequest
 from cutline._words import listed
 
 
@@ -34,6 +36,8 @@ def check_promise(
         totals.remove("capacity")
         reviews.append(judge_reviews(analysis, workload.limit, workload.per, by_value))
     left_out = f"The policy's bound on {listed(totals)} is not checked, since a total depends on the rows."
+    if totals and policy is not None and _is_by_period(policy.request) and not analysis.context.has_time:
+        left_out = f"The policy's bound on {listed(totals)} is not checked, since it needs time (--time)."
     if not any(request.values()) and not reviews:
         why = f"{left_out} So there" if totals else "There"
         raise InputError("bad-argument", f"{why} is nothing to check: give at_least, at_most or no_worse.")
@@ -62,3 +66,9 @@ def _checks(
         own = replace(part, context=replace(part.context, intervals=shared))
         for check in judge(own, request, by_value):
             yield replace(check, message=f"{part.context.names[1]}: {check.message}")
+
+
+def _is_by_period(request: Choice | TriageRequest | None) -> bool:
+    if isinstance(request, TriageRequest):
+        return arguments.rate("capacity", request.capacity)[1] is not None
+    return request is not None and request.per is not None

@@ -33,6 +33,8 @@ def _parts(whole: Analysis) -> dict[str, Analysis]:
     if whole.slices:
         parts = {slice_name(key): part for key, part in whole.slices.items()}
     elif whole.task != "binary":
+        if not whole.per_class:
+            raise bad_argument("each_slice", "needs slices under triage. Make them with by (--by).")
         parts = {part.context.names[1]: part for part in whole.per_class}
     else:
         raise bad_argument("each_slice", "needs slices or several classes. Make slices with by (--by).")

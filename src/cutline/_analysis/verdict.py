@@ -8,7 +8,7 @@ from typing import Any, TypeVar, cast
 from cutline import _arguments as arguments
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import is_of_the_top_rows
-from cutline._analysis.budget import mean_per
+from cutline._analysis.budget import Periods, mean_per, uncounted
 from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.slice_gates import each_part, widest_gap
 from cutline._analysis.triage import TriageAnalysis
@@ -17,6 +17,7 @@ from cutline._inference.planning import growth_to_settle
 from cutline._measures.classes import Average
 from cutline._measures.metric import ROUNDING, Metric
 from cutline._measures.registry import lookup
+from cutline._tally.batch import RowValues
 from cutline._words import number, percent, safe
 
 _Subject = TypeVar("_Subject", bound=Analysis | ComparisonAnalysis)
@@ -68,6 +69,9 @@ def judge(
                 own.required(metric)
                 words, against, per = metric.name + whose, None, unit if metric.name == "alerts" else None
                 if isinstance(subject, ComparisonAnalysis) and kind == "no_worse":
+                    if metric.name in subject.match:
+                        message = f"cannot judge {metric.name}, which match (--match) makes alike in all."
+                        raise arguments.bad_argument("no_worse", message)
                     models[reference].required(arguments.directed(metric, "no_worse"))
                     found: Estimate = subject.difference(metric.name, model)
                     words, against = f"{words} less that of {safe(reference)}", reference
@@ -79,14 +83,29 @@ def judge(
                 else:
                     found = own.estimate(metric.name)
                 check = Check(metric.name, kind, bound, model, against, found, "", words, per)
-                yield _judged(check, metric, by_value, own.size)
+                check = _judged(check, metric, by_value, own.size)
+                is_count = metric.name == "alerts" and kind == "at_most"
+                yield _with_uncounted(check, own, own.rule, by_value) if is_count else check
 
 
 def judge_reviews(analysis: TriageAnalysis, limit: float, per: str, by_value: bool) -> Check:
     """The check of a capacity such as "200/day"."""
-    found = mean_per(next(iter(analysis.cuts.values())), per, analysis.is_reviewed())
+    at_cut, reviewed = next(iter(analysis.cuts.values())), analysis.is_reviewed()
+    found = mean_per(at_cut, per, reviewed)
     check = Check("reviews", "at_most", limit, None, None, found, "", f"reviews per {per}", per)
-    return _judged(check, lookup("alerts"), by_value, analysis.size)
+    check = _judged(check, lookup("alerts"), by_value, analysis.size)
+    return _with_uncounted(check, at_cut, reviewed, by_value)
+
+
+def _with_uncounted(check: Check, analysis: Analysis, marked: RowValues | None, by_value: bool) -> Check:
+    """A limit on a count is not shown to hold where the rows that lack labels could break it."""
+    if check.verdict != "pass" or not (more := uncounted(analysis, marked)):
+        return check
+    more /= len(Periods(analysis, check.per).whole) if check.per else 1
+    if (check.estimate.value if by_value else check.estimate.high or 0) + more <= check.bound:
+        return check
+    message = f"{check.message} The rows that lack labels would add about {number(more)}."
+    return replace(check, verdict="inconclusive", message=message)
 
 
 def on_each_slice(subject: _Subject, judged: Callable[[_Subject], Iterable[Check]]) -> Iterator[Check]:

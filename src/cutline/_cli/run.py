@@ -6,10 +6,8 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 import cutline
-from cutline._analysis.comparison import ComparisonAnalysis
 from cutline._analysis.context import NO_EXTRAS, Extras
 from cutline._analysis.extras import checked
-from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._cli.commands import Arguments, Outcome
 from cutline._cli.models import one_or_many
 from cutline._cli.parser import parse
@@ -19,6 +17,7 @@ from cutline._measures.registry import lookup
 from cutline._output import check_writable
 from cutline._views.paper import table_format
 from cutline._views.progress import progress_bar
+from cutline._views.selection import of_the_whole
 from cutline._words import listed, safe
 
 
@@ -50,7 +49,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
             return strict_json(outcome.to_dict()) if as_json else str(outcome), 0
         outcome = outcome if extras == NO_EXTRAS else _with_extras(outcome, extras)
         result = outcome.result
-        shown = [*metrics, *(name for name in bounded if _is_of_the_whole(name, result._analysis))]
+        shown = [*metrics, *of_the_whole(result._analysis, bounded)]
         written = _markdown if as_markdown else _text
         text = _json(outcome, metrics) if as_json else written(outcome, shown)
         if table is not None:
@@ -89,12 +88,6 @@ def _check_outputs(outputs: Mapping[str, str], given: Arguments) -> None:
         check_writable(path, inputs)
     if len({Path(path).resolve() for path in outputs.values()}) < len(outputs):
         raise usage_error(f"Two of {listed(list(outputs))} name the same file.")
-
-
-def _is_of_the_whole(metric: str, subject: object) -> bool:
-    """Whether the summary can show a bounded metric. One that each class or label has, it cannot."""
-    whole = subject.first if isinstance(subject, ComparisonAnalysis) else subject
-    return not isinstance(whole, MulticlassAnalysis) or whole.has(lookup(metric))
 
 
 def _tabular(outcome: Outcome) -> cutline.Evaluation | cutline.Comparison:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Callable
 from functools import lru_cache
+from typing import TypeGuard
 
 from cutline._errors import InputError
 from cutline._measures import classes, levels, probability, ranking, recalibration, review, threshold
@@ -120,10 +121,15 @@ def _spelled(given: str) -> Metric:
     raise InputError("unknown-metric", f"There is no metric {given!r}. {hint}", nearest=nearest)
 
 
-def _averaged(base: Metric, kind: str) -> Metric:
-    if isinstance(base, threshold.ThresholdMetric | ranking.RankingMetric) and not (
+def has_averages(base: Metric) -> TypeGuard[threshold.ThresholdMetric | ranking.RankingMetric]:
+    """Whether the metric takes _macro, _micro and _weighted."""
+    return isinstance(base, threshold.ThresholdMetric | ranking.RankingMetric) and not (
         base.is_total or base.name == "kappa" or "@" in base.name
-    ):
+    )
+
+
+def _averaged(base: Metric, kind: str) -> Metric:
+    if has_averages(base):
         return _NAMED.get(f"{base.name}_{kind}") or classes.average(base, kind)
     instead = " For ordered classes there are kappa_linear and kappa_quadratic." * (base.name == "kappa")
     raise InputError("unknown-metric", f"{base.name} has no {kind} average.{instead}", nearest=[base.name])

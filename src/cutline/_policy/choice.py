@@ -15,7 +15,7 @@ from cutline._measures.threshold import ThresholdMetric
 from cutline._policy import unreachable
 from cutline._tally.binary import BinaryProblem, Design
 
-_ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative", "amount_recall"}
+ABOUT_MISSES = {"recall", "fnr", "npv", "lr_negative", "amount_recall"}
 
 
 @dataclass(frozen=True)
@@ -126,7 +126,7 @@ def _goal(bounds: Sequence[Bound], maximize: str | None, minimize: str | None, d
     if maximize is None and minimize is None:
         if design.prices is not None:
             minimize = "cost"
-        elif bounds and {bound.metric.name for bound in bounds} <= _ABOUT_MISSES:
+        elif bounds and {bound.metric.name for bound in bounds} <= ABOUT_MISSES:
             minimize = "fpr"
         else:
             maximize = "recall" if bounds else "f1"

@@ -115,7 +115,9 @@ def misfit_range(policy: PolicyFields, low: float, high: float, rows: int) -> st
         return None
     least, most = policy.score_range
     is_far = max(high - most, least - low) > _FAR * (most - least)
-    is_shrunk = within_0_and_1 and rows >= _ENOUGH_TO_TELL and (least < -1 or most > 2)
+    # The difference of two probabilities reaches down to -1.
+    floor = min([0, *(sign for _, sign in policy.score_signs)])
+    is_shrunk = floor <= low and high <= 1 and rows >= _ENOUGH_TO_TELL and (least < floor - 1 or most > 2)
     is_apart = rows >= _ENOUGH_TO_TELL and (low > most or high < least)
     if is_far or is_shrunk or is_apart:
         return f"{seen}, and the policy was set on scores from {least:.4g} to {most:.4g}. {advice}"

@@ -2,6 +2,7 @@
 
 import dataclasses
 import json
+import logging
 import math
 import os
 import re
@@ -35,10 +36,11 @@ _COSTS = ("fp_cost", "fn_cost", "tp_cost", "review_cost")
 def stored(policy: PolicyFields) -> dict[str, Any]:
     """The policy's document. The rule comes first, where a reader looks."""
     request = policy.request and dataclasses.asdict(policy.request)
+    cuts = dict(zip(_cut_names(policy.kind, policy.classes), map(_plain, policy.cuts), strict=True))
     return {
         "format": FORMAT,
         "policy": policy.kind,
-        "cuts": dict(zip(_cut_names(policy.kind, policy.classes), map(_plain, policy.cuts), strict=True)),
+        "cuts": cuts,
         "lower_is_positive": policy.lower_is_positive,
         "classes": list(policy.classes),
         "score_type": policy.score_type,
@@ -50,6 +52,7 @@ def stored(policy: PolicyFields) -> dict[str, Any]:
             role: used if isinstance(used, str) else list(used) for role, used in policy.columns.items()
         },
         "costs": dict(policy.costs),
+        "measured_at": list(cuts.values()),
         "request": request,
         "sampling": list(policy.sampling),
         "score_range": policy.score_range and list(map(_plain, policy.score_range)),
@@ -100,7 +103,7 @@ def restored(document: Any, source: str = "This") -> dict[str, Any]:
         )
         raise InputError("newer-format", message)
     try:
-        return _fields(document)
+        return _without_stale_origin(_fields(document), document, source)
     except KeyError as error:
         cause = f"it has no {error}."
     except (TypeError, ValueError, AttributeError, OverflowError) as error:
@@ -108,11 +111,24 @@ def restored(document: Any, source: str = "This") -> dict[str, Any]:
     raise InputError("bad-policy", f"{source} is a damaged policy: {cause}")
 
 
+def _without_stale_origin(fields: dict[str, Any], document: Mapping[str, Any], source: str) -> dict[str, Any]:
+    """A cut that was edited by hand has neither the guarantee nor the figures of the old one."""
+    cuts = list(map(_plain, fields["cuts"]))
+    if document.get("measured_at", cuts) == cuts or not (fields["request"] or fields["reference"].rows):
+        return fields
+    logging.getLogger("cutline").warning(
+        "%s has a cut that was edited, so its request and reference, which speak of the old one, are left "
+        "out.",
+        source,
+    )
+    return fields | {"request": None, "reference": Reference(0, {}, {})}
+
+
 def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
     kind = _one_of("policy", document["policy"], tuple(_TASKS))
     _one_of("format", document["format"], (FORMAT,))
     classes = tuple(_typed("classes", document["classes"], list))
-    labels = classes[1:] if _TASKS[kind] == "binary" and classes[:1] == (None,) else classes
+    labels = [label for label in classes if label is not None or _TASKS[kind] != "binary"]
     if not all(isinstance(label, str | int | float) and label == label for label in labels):
         raise ValueError("a class is neither text nor a number")
     if len(set(classes)) < max(len(classes), 2) or (_TASKS[kind] == "binary" and len(classes) > 2):
@@ -135,6 +151,8 @@ def _fields(document: Mapping[str, Any]) -> dict[str, Any]:
         raise ValueError("score_signs make no one score")
     if rule.rank_by and (rule.task != "binary" or rule.score_type == "raw"):
         raise ValueError("rank_by needs probabilities of two classes")
+    if rule.score_type == "confidence" and rule.task != "binary":
+        raise ValueError("a confidence needs two classes")
     if kind == "triage" and (flag := rule.cuts[0]) is not None:
         clear = review_cut(rule)
         if clear < flag if rule.lower_is_positive else clear > flag:
@@ -181,6 +199,8 @@ def _request(document: Any, rule: PolicyFields) -> Choice | TriageRequest:
         arguments.share("confidence", request.confidence)
     for side in ("at_least", "at_most"):
         arguments.bounds(side, _typed(side, getattr(request, side), dict))
+    if request.per is not None and "alerts" not in {*request.at_least, *request.at_most}:
+        raise ValueError("its request has a period, and no bound on alerts")
     _typed("the objective", request.maximize or request.minimize, str)
     return request
 

@@ -85,7 +85,7 @@ class Reference:
     def from_dict(cls, stored: Mapping[str, Any]) -> "Reference":
         """The reference that `to_dict` gave. Damage raises KeyError, TypeError or ValueError."""
         return cls(
-            int(stored["rows"]),
+            int(float(stored["rows"])),
             {name: float(count) for name, count in dict(stored["counts"]).items()},
             {name: _estimate(each) for name, each in dict(stored["metrics"]).items()},
             ScoreBands.from_dict(stored["bands"]) if "bands" in stored else None,

@@ -15,9 +15,7 @@ from cutline._inference.estimate import Estimate
 from cutline._policy.policy import Policy
 from cutline._policy.wording import rule
 from cutline._results.result import Result
-from cutline._views.outline.about import facts
-from cutline._views.outline.showing import Showing
-from cutline._views.outline.triage import triage_outline, triage_title
+from cutline._views.outline.triage import triage_outline
 from cutline._views.sections import Section
 
 if TYPE_CHECKING:
@@ -98,12 +96,6 @@ class TriageResult(Result):
 
     def _cut(self, side: str) -> float | None:
         return dict(zip(self._analysis.cuts, self._analysis.policy.cuts, strict=True)).get(side)
-
-    def _page(self, asked: Sequence[str]) -> str:
-        from cutline._views.report import page
-
-        show = Showing(self._analysis, asked, is_page=True)
-        return page(triage_title(self._analysis), facts(show), triage_outline(self._analysis, asked, True))
 
     def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
         return triage_outline(self._analysis, asked)

@@ -19,7 +19,7 @@ from cutline._results.presented import Presented
 from cutline._views.documents import verdict_document
 from cutline._views.outline.verdict import gate
 from cutline._views.sections import Section
-from cutline._views.selection import Analysed
+from cutline._views.selection import Analysed, of_the_whole
 from cutline._words import counted
 
 
@@ -78,7 +78,8 @@ class Verdict(Presented):
         first = [gate(self.checks, self.findings)]
         if self._judged is None:
             return page("Checks", {}, first)
-        return report(self._judged, [*asked, *(check.metric for check in self.checks)], first)
+        bounded = of_the_whole(self._judged, [check.metric for check in self.checks if not check.per])
+        return report(self._judged, [*asked, *bounded], first)
 
     @property
     def _paths(self) -> tuple[str, ...]:

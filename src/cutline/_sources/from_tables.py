@@ -83,7 +83,10 @@ class Tables:
         self.found, self.fields, truth = self._find_columns()
         read = {key: field for key, field in self.fields.items() if key != "key"}
         layout = make_layout(request, read, self.fields, [file.name for file in self.files])
-        self.layout = replace(layout, has_types=truth.has_types)
+        # A policy would look for a column of that name, and a list of positives has none.
+        is_list = any(isinstance(join, TruthJoin) and join.is_list for join in self.joins)
+        names = {key: name for key, name in layout.names.items() if key != "truth" or not is_list}
+        self.layout = replace(layout, has_types=truth.has_types, names=names)
         self.kept = list(dict.fromkeys(self.first.header.find(name, flag) for name in keep))
 
     def chunks(self) -> Iterator[tuple[Chunk, Place, list[pl.Series]]]:

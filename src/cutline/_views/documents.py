@@ -114,6 +114,7 @@ def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
                 "support": plain(part.support),
                 "confusion": _confusion(part.confusion),
                 "metrics": _metrics(part, class_metrics(analysis, part)),
+                **_budget(alert_workload(part) if analysis.task == "multilabel" else None),
             }
             for part in worst_classes(analysis, len(analysis.classes))
         },

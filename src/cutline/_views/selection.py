@@ -6,6 +6,7 @@ from collections.abc import Sequence
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._measures.registry import lookup
 
 Analysed = Analysis | ComparisonAnalysis
@@ -30,6 +31,12 @@ def main_metrics(analysis: Analysis, asked: Sequence[str]) -> list[str]:
     return list(
         dict.fromkeys([*_wanted(analysis, asked), *_MAIN["rare" if is_rare else analysis.task].split()])
     )
+
+
+def of_the_whole(result: object, bounded: Sequence[str]) -> list[str]:
+    """The bounded metrics that a summary can show. One that only each class or label has, it cannot."""
+    whole = result.first if isinstance(result, ComparisonAnalysis) else result
+    return [name for name in bounded if not isinstance(whole, MulticlassAnalysis) or whole.has(lookup(name))]
 
 
 def class_metrics(whole: Analysis, part: Analysis) -> list[str]:

@@ -6,6 +6,7 @@ from typing import Any
 
 from cutline._analysis.analysis import Analysis, once
 from cutline._analysis.findings import binary, multiclass, policy
+from cutline._analysis.findings.sampling import uncounted_budget, weighted_budget
 from cutline._analysis.findings.shared import in_sample, weak_slices_named
 from cutline._analysis.triage import TriageAnalysis
 from cutline._analysis.weak_slices import watched
@@ -53,6 +54,9 @@ def _of_triage(analysis: TriageAnalysis) -> tuple[Finding, ...]:
         found |= {
             each.code: each for each in _findings(analysis.plain, ()) if each.code == "one-sided-labels"
         }
+    for code, rule in {"weighted-alerts": weighted_budget, "uncounted-alerts": uncounted_budget}.items():
+        if message := rule(analysis):
+            found[code] = Finding(code, message)
     request = analysis.request
     if request and request.confidence is None and analysis.policy.reference is None:
         has_bounds = request.flag or request.clear or request.accept

@@ -10,7 +10,7 @@ from cutline._analysis.budget import alert_workload
 from cutline._analysis.findings.audit import thin_audit
 from cutline._analysis.findings.calibration import miscalibration
 from cutline._analysis.findings.labelling import one_sided_labels
-from cutline._analysis.findings.sampling import weight_is_cost, weighted_budget
+from cutline._analysis.findings.sampling import uncounted_budget, weight_is_cost, weighted_budget
 from cutline._analysis.findings.shared import (
     accuracy_trap,
     chosen_in_sample,
@@ -175,6 +175,7 @@ RULES: dict[str, Callable[[BinaryAnalysis], str | None]] = {
     "float32-threshold": lambda analysis: float32_threshold(analysis, [analysis.problem]),
     "weight-is-cost": weight_is_cost,
     "weighted-alerts": weighted_budget,
+    "uncounted-alerts": uncounted_budget,
     "accuracy-trap": accuracy_trap,
     "rare-positives": _rare_positives,
     "few-positives": _few_positives,

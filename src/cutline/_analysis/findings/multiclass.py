@@ -4,7 +4,9 @@ from collections.abc import Callable
 
 import numpy as np
 
+from cutline._analysis.budget import alert_workload
 from cutline._analysis.findings.labelling import one_sided_labels
+from cutline._analysis.findings.sampling import uncounted_budget, weighted_budget
 from cutline._analysis.findings.shared import (
     accuracy_trap,
     chosen_in_sample,
@@ -18,7 +20,7 @@ from cutline._measures.metric import ROUNDING
 from cutline._measures.probability import EPSILON, own_score
 from cutline._tally.batch import Array, Batch, channel, prediction_column, score_column
 from cutline._tally.table import FN, FP, TP
-from cutline._words import counted, number, some
+from cutline._words import counted, number, safe, some
 
 _SMALL_CLASS = 10
 
@@ -98,17 +100,28 @@ def _scrambled(analysis: MulticlassAnalysis) -> str | None:
     )
 
 
+def _budget_overflow(analysis: MulticlassAnalysis) -> str | None:
+    workloads = zip(analysis.context.names, map(alert_workload, analysis.per_class), strict=True)
+    if not (over := {name: each for name, each in workloads if each and each.over}):
+        return None
+    worst = max(over, key=lambda name: over[name].most)
+    return f"The budget overflows for {some(list(over))}. For {safe(worst)}: {over[worst].sentences()}"
+
+
 RULES: dict[str, Callable[[MulticlassAnalysis], str | None]] = {
     "one-sided-labels": one_sided_labels,
     "prediction-disagrees": _not_the_best_column,
     "worse-than-chance": _scrambled,
     "no-threshold": no_threshold,
     "float32-threshold": lambda analysis: float32_threshold(analysis, analysis.one_vs_rest.problems),
+    "weighted-alerts": weighted_budget,
+    "uncounted-alerts": uncounted_budget,
     "accuracy-trap": accuracy_trap,
     "absent-classes": _absent_classes,
     "never-predicted": _never_predicted,
     "small-classes": _small_classes,
     "chosen-in-sample": chosen_in_sample,
+    "budget-overflow": _budget_overflow,
     "weak-slices": weak_slices_named,
     "log-loss-clipped": _log_loss_clipped,
 }

@@ -6,6 +6,8 @@ import numpy as np
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.budget import uncounted
+from cutline._analysis.triage import TriageAnalysis
 from cutline._tally.batch import COST, SQUARE
 from cutline._tally.table import CLASS_OF_CELL, FP, TP
 from cutline._words import counted, safe
@@ -13,18 +15,55 @@ from cutline._words import counted, safe
 _MONEY = "If the weights are money, pass them as amount (--amount) instead."
 
 
-def weighted_budget(analysis: BinaryAnalysis) -> str | None:
+def weighted_budget(analysis: Analysis) -> str | None:
+    return weighted_alerts(analysis) if _has_budget(analysis) else None
+
+
+def uncounted_budget(analysis: Analysis) -> str | None:
+    return uncounted_rows(analysis) if _has_budget(analysis) else None
+
+
+def _has_budget(analysis: Analysis) -> bool:
+    """Whether a count of alerts or of reviews set the cuts."""
+    if isinstance(analysis, TriageAnalysis):
+        request = analysis.request
+        return request is not None and request.capacity is not None and request.capacity_share is None
     choice = analysis.choice
-    return weighted_alerts(analysis) if choice and "alerts" in {*choice.at_least, *choice.at_most} else None
+    return choice is not None and "alerts" in {*choice.at_least, *choice.at_most}
+
+
+def _flaggers(analysis: Analysis) -> list[BinaryAnalysis]:
+    """What raises alerts: the model, or each of its labels."""
+    parts = analysis.per_class if analysis.task == "multilabel" else [analysis]
+    return [part for part in parts if isinstance(part, BinaryAnalysis)]
 
 
 def weighted_alerts(analysis: Analysis) -> str | None:
-    if not isinstance(analysis, BinaryAnalysis) or not analysis.design.weighted or analysis.point is None:
+    if not analysis.design.weighted:
         return None
-    rows = int(analysis.point.table.count[[FP, TP]].sum())
+    noun, done, points = "alerts", "flagged", [part.point for part in _flaggers(analysis) if part.point]
+    if isinstance(analysis, TriageAnalysis):
+        noun, done, points = "reviews", "reviewed", [analysis.reviewed]
+    if not points:
+        return None
+    rows = max(int(point.table.count[[FP, TP]].sum()) for point in points)
     return (
-        f"The bound on alerts counts {_weights(analysis)}, and not rows: {counted(rows, 'row')} "
-        f"{'is' if rows == 1 else 'are'} flagged. {_MONEY}"
+        f"The bound on {noun} counts {_weights(analysis)}, and not rows: {'up to ' * (len(points) > 1)}"
+        f"{counted(rows, 'row')} {'is' if rows == 1 else 'are'} {done}. {_MONEY}"
+    )
+
+
+def uncounted_rows(analysis: Analysis) -> str | None:
+    if isinstance(analysis, TriageAnalysis):
+        noun, rows = "reviews", uncounted(next(iter(analysis.cuts.values())), analysis.is_reviewed())
+    else:
+        noun, rows = "alerts", sum(uncounted(part, part.rule) for part in _flaggers(analysis))
+    if not rows:
+        return None
+    return (
+        f"The bound on {noun} counts only the rows with labels. Those without would add about "
+        f"{math.ceil(rows):,} in all. Give each label the rows that it stands for (--weight), or leave out "
+        "the periods that lack labels."
     )
 
 

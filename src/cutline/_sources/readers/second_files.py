@@ -56,8 +56,9 @@ class TruthJoin(Join):
     lacks = "scores but no truth", "a truth but no scores"
 
     def __init__(self, reader: Reader, columns: list[int], request: Request) -> None:
-        # One transaction can be charged back twice.
-        super().__init__(reader, {"truth": columns}, request, "truth_file", isinstance(reader, _Positives))
+        # Only keys, with no column of labels. One may come twice, as a payment can be charged back twice.
+        self.is_list = isinstance(reader, _Positives)
+        super().__init__(reader, {"truth": columns}, request, "truth_file", self.is_list)
         if request.unmatched is not None:
             self.fill_with([_negative(column, request) for column in self.cells])
         elif len(self.cells) == 1 and not self.cells[0].dtype.is_nested() and self.cells[0].n_unique() == 1:

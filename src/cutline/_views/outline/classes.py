@@ -5,6 +5,7 @@ from itertools import islice
 
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.confusion import ClassConfusion
+from cutline._measures.registry import has_averages, lookup
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
 from cutline._views.selection import class_judge, class_metrics, worst_classes
@@ -41,16 +42,18 @@ def report(show: Showing) -> Iterator[Section]:
             )
             rows.append(Row(name, [total(part.support), *cells]))
         else:  # with no intervals, which take time
-            rows.append(
-                Row(name, [*(number(part.value(metric)) for metric, _ in columns), total(part.support)])
-            )
+            values = ((total if lookup(each).is_total else number)(part.value(each)) for each, _ in columns)
+            rows.append(Row(name, [*values, total(part.support)]))
     if show.is_page:
         caption = f"{worst and worst + ', worst first. '}Each is judged against all the rest."
         table = Table([noun.capitalize(), "Support", *titles], rows, caption)
     else:
         among = f" of {len(averaged):,}" if (averaged := first.context.average_over) else ""
         for kind in ("macro", "weighted"):
-            averages = [number(first.value(f"{metric}_{kind}")) for metric, _ in columns]
+            averages = [
+                number(first.value(f"{metric}_{kind}")) if has_averages(lookup(metric)) else ""
+                for metric, _ in columns
+            ]
             rows.append(Row(f"{kind} average{among}", [*averages, ""]))
         table = Table([noun, *titles, "support"], rows, worst and f"{worst} by {class_judge(first)}:")
     yield Section("classes", f"Each {noun}", [table], "folded" if first.task == "binary" else "body")

@@ -11,10 +11,12 @@ import jinja2
 from markupsafe import Markup
 
 from cutline import _words
+from cutline._analysis.triage import TriageAnalysis
 from cutline._measures.registry import lookup
 from cutline._views.charts.chart import Chart
 from cutline._views.outline import about, outline
 from cutline._views.outline.showing import Showing
+from cutline._views.outline.triage import triage_outline, triage_title
 from cutline._views.report.explorer import Explorer
 from cutline._views.report.plotted import plotted
 from cutline._views.sections import Section, Table
@@ -35,8 +37,10 @@ _TEMPLATES.filters["breakable"] = lambda name: Markup("<wbr>").join(re.split(r"(
 
 
 def report(result: Analysed, asked: Sequence[str], first: Sequence[Section] = ()) -> str:
-    """The page of an evaluation or a comparison. It opens with the sections `first`, such as a gate's."""
+    """The page of an evaluation, a comparison or a triage. It opens with `first`, such as a gate."""
     show = Showing(result, asked, is_page=True)
+    if isinstance(result, TriageAnalysis):
+        return page(triage_title(result), about.facts(show), [*first, *triage_outline(result, asked, True)])
     sections, explorer = [*first, *outline(result, asked, is_page=True)], Explorer(show)
     return page(about.title(show), about.facts(show), sections, explorer if explorer.sliders else None)
 
