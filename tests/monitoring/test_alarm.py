@@ -154,3 +154,13 @@ def test_a_few_good_windows_do_not_end_a_breach(policy):
         text := words(cl.monitor(policy, data=mended, time="ts"))
     )
     assert "Since then it is 0.9" in text
+
+
+def test_labels_on_alerts_alone_name_no_cause(policy, tmp_path):
+    rows = log(since=4, gap=1).with_columns(y=pl.when(pl.col("p") >= policy.threshold).then("y"))
+    without_reference = cl.Policy.from_dict(policy.to_dict() | {"reference": None})
+    for each in (policy, without_reference):
+        watched = cl.monitor(each, data=rows, time="ts", at_least={"precision": 0.6})
+        assert "Why: that is unknown." in words(watched)
+        watched.to_html(tmp_path / "page.html")
+    assert watched.to_frame()["psi"].null_count() == 8

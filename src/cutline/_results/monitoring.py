@@ -50,7 +50,7 @@ class Window:
     def evaluation(self) -> Evaluation | None:
         """The labelled rows under the policy, or None if there are none."""
         found = self._of._analysis.log.evaluated(self._index)
-        return found and Evaluation(found)
+        return None if found is None else Evaluation(found)
 
 
 @dataclass(frozen=True, eq=False, repr=False)

@@ -15,7 +15,7 @@ from cutline._inference import drift
 from cutline._inference.drift import Change, Sample
 from cutline._policy.fields import promised
 from cutline._policy.policy import Policy
-from cutline._policy.reference import ScoreBands
+from cutline._policy.reference import Reference, ScoreBands
 from cutline._sources.columns.naming import is_reference
 from cutline._tally.batch import WEIGHT, Array
 from cutline._tally.view import View
@@ -68,10 +68,13 @@ class MonitoringAnalysis:
         alpha = (1 - self.request.confidence) / (len(bounds) * len(parts))
         return [
             Watch(
-                each if part is None else Series(self.log, each.metric.name, each.label, part), *bound, alpha
+                each if part is None else Series(self.log, each.metric.name, each.label, part),
+                is_floor,
+                bound,
+                alpha,
             )
             for part in parts
-            for each, *bound in bounds
+            for each, is_floor, bound in bounds
         ]
 
     @cached_property
@@ -152,6 +155,10 @@ class MonitoringAnalysis:
             found += [(label, change) for change in own]
         return found
 
+    def can_name_causes(self, windows: Array) -> bool:
+        """Whether the policy has a reference's scores, and any of these windows all its labels."""
+        return bool(self._samples) and bool(self.log.complete()[windows].any())
+
     def lasts(self, label: int | None, change: Change, windows: Array) -> bool:
         """Whether one of the `changes` is true of these windows together, or none of them can tell."""
         reference, own = self._samples[label]
@@ -179,7 +186,8 @@ class MonitoringAnalysis:
     def _samples(self) -> dict[int | None, tuple[Sample, Sample]]:
         """For two classes, or each of several, the reference's scores and each window's in the same bands."""
         reference = reference_of(self.analysis)
-        owners = dict(enumerate(reference.per_class)) or {None: reference}
+        owners: dict[int | None, Reference] = dict(enumerate(reference.per_class))
+        owners = owners or {None: reference}
         bands = {label: each.bands for label, each in owners.items() if each.bands}
         views = [replace(self.analysis.problem.view, label=label) for label in bands]
         edges = [(view, _keys(view, own)) for view, own in zip(views, bands.values(), strict=True)]

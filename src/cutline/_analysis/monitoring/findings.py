@@ -60,7 +60,9 @@ def findings(watched: MonitoringAnalysis) -> tuple[Finding, ...]:
 def explanation(watched: MonitoringAnalysis, watches: Sequence[Watch]) -> list[str]:
     """Sentences on why these bounds on all the rows are broken, and on what to do about the first."""
     causes = [_causes(watched, watch) for watch in watches]
-    whys = {watch.series.title: _why(watched, *own) for watch, own in zip(watches, causes, strict=True)}
+    whys = {
+        watch.series.title: _why(watched, watch, *own) for watch, own in zip(watches, causes, strict=True)
+    }
     if len(set(whys.values())) == 1:
         sentences = [f"Why: {whys.popitem()[1]}"]
     else:
@@ -98,7 +100,10 @@ def _causes(watched: MonitoringAnalysis, watch: Watch) -> tuple[list[Change], bo
     return [found[code] for code in order if code in found], is_mostly
 
 
-def _why(watched: MonitoringAnalysis, changes: Sequence[Change], is_mostly_first: bool) -> str:
+def _why(watched: MonitoringAnalysis, watch: Watch, changes: Sequence[Change], is_mostly_first: bool) -> str:
+    if not watched.can_name_causes(watch.stretch):
+        unknown = "that is unknown. It takes labels for all rows, here and where the policy was set."
+        return unknown + " The scores did change." * any(each.code == "scores-changed" for each in changes)
     if not changes:
         return "no one cause stands out. The change may be small, or the bound may never have been met."
     first, *others = (_cause(watched, change) for change in changes)

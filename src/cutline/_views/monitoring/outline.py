@@ -59,7 +59,8 @@ def _timelines(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Chart]
     broken = [each.series for each in watched.broken]
     measured = [each for each in dict.fromkeys([*watched.shown(asked), *broken]) if each.known.any()]
     measured.sort(key=lambda each: (each.part is not None, each not in broken))
-    names = [name for name in OF_ROWS if name != "prevalence" or watched.analysis.task == "binary"]
+    lacks = {"prevalence": watched.analysis.task != "binary", "psi": np.isnan(watched.psi).all()}
+    names = [name for name in OF_ROWS if not lacks.get(name)]
     return [
         *(timeline(watched, [each]) for each in measured[:_TIMELINES]),
         *(rows_timeline(watched, n) for n in names),
@@ -139,7 +140,7 @@ def _status(watched: MonitoringAnalysis, at: int) -> str:
 def _reference_counts(watched: MonitoringAnalysis) -> list[str]:
     reference = reference_of(watched.analysis)
     flagged = reference.metrics.get("alert_rate")
-    shares = reference_prevalence(watched.analysis), flagged and flagged.value
+    shares = reference_prevalence(watched.analysis), flagged.value if flagged else None
     return [total(reference.rows), "", *(_blank_or(percent, each) for each in shares), ""]
 
 
