@@ -63,6 +63,7 @@ def test_weights_at_the_ends_of_the_range_give_rates_and_no_crash(weight, tmp_pa
         cl.evaluate(TRUTH, SCORES, fp_cost=0.1, fn_cost=5, **options)
     one = cl.evaluate(TRUTH, SCORES, **options)
     assert one.metric("precision").value == pytest.approx(2 / 3)
+    assert one.metric("recall@25%").value == pytest.approx(1 / 2)
     for found in (one, one.choose(), cl.compare(TRUTH, [SCORES, SCORES[::-1]], **options)):
         with pytest.raises(cl.InputError, match="Rescale") if weight > 1 else nullcontext():
             found.to_html(tmp_path / "report.html")

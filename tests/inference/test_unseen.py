@@ -77,7 +77,7 @@ def test_weights_that_vary_at_random_are_seldom_taken_for_an_audit():
         cl.evaluate(truth, rng.normal(3 * truth), sample_weight=rng.lognormal(0, 0.7, 300))
         for _ in range(200)
     )
-    assert np.mean([factors_by_score(each._analysis.problem)[1] > 1 for each in draws]) < 0.08
+    assert np.mean([factors_by_score(each._analysis.problem) > 1 for each in draws], axis=0).max() < 0.08
 
 
 def test_labelling_as_many_more_as_the_finding_says_settles_recall():

@@ -31,7 +31,7 @@ from cutline._policy.choice import Choice, Optimism, bounds_and_goal, choose
 from cutline._policy.thresholds import complement, short_cut
 from cutline._sources.request import Scores
 from cutline._tally.backends.memory import MemoryRows
-from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, Batch, Key
+from cutline._tally.batch import CHANNELS, COUNT, Array, Batch, Key
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.table import CLASS_OF_CELL, FN, FP, TN, TP, CellSums
@@ -255,8 +255,7 @@ class BinaryAnalysis(Analysis):
         if isinstance(metric, TradeOff):
             return TradeOffMeasurement(metric, self.problem)
         if isinstance(metric, RankingMetric):
-            weight = float(self.problem.ranking.total[:, WEIGHT].sum()) * self.design.unit
-            return RankingMeasurement(metric.for_total(weight), self.problem)
+            return RankingMeasurement(metric, self.problem)
         if not self.context.has_probabilities:
             return lacking(metric, "probabilities")
         found = _of_probabilities(metric, self.problem.by_score)

@@ -32,7 +32,8 @@ def gamma_draws_interval(
         cells: Cells = [drawn[(cell in rising) == raised][cell] for cell in range(4)]
         if holds_totals:
             cells = _with_totals_held(np.array(cells), table.mass(metric.basis), by_class)
-        values = metric.value(cells * factors[:, None] if metric.is_total else cells)
+        with np.errstate(over="ignore"):
+            values = metric.value(cells * factors[:, None] if metric.is_total else cells)
         rank = max(int(tail * size + 1e-9) - 1, 0)
         rank = size - 1 - rank if raised else rank
         values.partition(rank)

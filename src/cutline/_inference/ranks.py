@@ -30,7 +30,7 @@ class RankingMeasurement(Measurement):
     metric: RankingMetric
 
     def __init__(self, metric: RankingMetric, problem: BinaryProblem) -> None:
-        self.metric, self._asked, self._problem = metric.in_units(problem.design.unit), metric, problem
+        self.metric, self._asked, self._problem = _in_units(metric, problem), metric, problem
         negatives, positives = problem.ranking.total[:, WEIGHT].tolist()
         if (metric.needs_positives and not positives) or (metric.needs_negatives and not negatives):
             self.value = math.nan
@@ -123,10 +123,14 @@ class RankingMeasurement(Measurement):
         return Influence(self.derivatives(), step, delong=delong)
 
 
+def _in_units(metric: RankingMetric, problem: BinaryProblem) -> RankingMetric:
+    return metric.in_units(problem.design.unit, float(problem.ranking.total[:, WEIGHT].sum()))
+
+
 @cached
 def _parts(problem: BinaryProblem, metrics: tuple[RankingMetric, ...]) -> dict[RankingMetric, list[float]]:
     """What each stretch of the curve adds to each metric, from one pass."""
-    scaled = [each.in_units(problem.design.unit) for each in metrics]
+    scaled = [_in_units(each, problem) for each in metrics]
     parts = list(problem.ranking.curves(lambda curve: [each.part(curve) for each in scaled]))
     return {metric: [each[index] for each in parts] for index, metric in enumerate(metrics)}
 

@@ -14,7 +14,7 @@ from cutline._tally.point import OperatingPoint
 from cutline._tally.table import CellSums
 
 # Weights that vary at random must not look like an audit: the sign has to be this many standard errors.
-_CLEAR = 2.0
+_CLEAR = 2.5
 
 
 def unseen_factors(point: OperatingPoint) -> Array:
@@ -61,7 +61,7 @@ def _factor(other: Array, own: Array) -> float:
     other, own = other[:, theirs], own[:, ours]
     # Each of our cells meets the nearest of theirs at or before it, or else their first.
     nearest = np.maximum(theirs.searchsorted(ours, "right") - 1, 0)
-    ratios = own[WEIGHT] / own[COUNT] / (other[WEIGHT] / other[COUNT])[nearest]
+    ratios = _typical(own) / _typical(other)[nearest]
     ratio = np.quantile(ratios, 0.5, weights=own[COUNT], method="inverted_cdf")
     far = other[:, other[WEIGHT].cumsum() > other[WEIGHT].sum() * (0.5 + 1e-9)].sum(axis=1)
     total = own.sum(axis=1)
@@ -72,6 +72,11 @@ def _factor(other: Array, own: Array) -> float:
     return factor if np.exp(_CLEAR * np.sqrt(noise)) * (1 + 1e-9) < factor < math.inf else 1.0
 
 
-def _log_variance(sums: Array) -> float:
+def _typical(sums: Array) -> Array:
+    """Each cell's median weight, were they lognormal. A mean would make a full cell outweigh a lone row."""
+    return np.asarray(sums[WEIGHT] / sums[COUNT] * np.exp(-_log_variance(sums) / 2))
+
+
+def _log_variance(sums: Array) -> Array:
     """The variance of the weights' logarithm, were they lognormal."""
-    return max(float(np.log(sums[COUNT] * sums[SQUARE] / sums[WEIGHT] ** 2)), 0.0)
+    return np.asarray(np.fmax(np.log(sums[COUNT] * sums[SQUARE] / sums[WEIGHT] ** 2), 0))

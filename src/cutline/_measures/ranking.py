@@ -52,12 +52,8 @@ class RankingMetric(Metric, ABC):
         """The effective rows that it rests on, from each class's effective size and weight."""
         return float(sizes.min())
 
-    def in_units(self, unit: float) -> "RankingMetric":
-        """The metric for weights that were divided by `unit`."""
-        return self
-
-    def for_total(self, weight: float) -> "RankingMetric":
-        """The metric for rows whose weights add up to this."""
+    def in_units(self, unit: float, total: float) -> "RankingMetric":
+        """The metric for weights that were divided by `unit`, and then add up to `total`."""
         return self
 
     def gradients(self, curve: Curve, sizes: Array, weights: Array) -> list[Array]:
@@ -209,11 +205,8 @@ class TopPrecision(RankingMetric):
     def size(self, sizes: Array, weights: Array) -> float:
         return float(min(self.top, weights.sum()) / (weights[sizes > 0] / sizes[sizes > 0]).max())
 
-    def in_units(self, unit: float) -> "TopPrecision":
-        return replace(self, top=self.top / unit)
-
-    def for_total(self, weight: float) -> "TopPrecision":
-        return replace(self, top=self.top * weight, is_share=False) if self.is_share else self
+    def in_units(self, unit: float, total: float) -> "TopPrecision":
+        return replace(self, top=self.top * total if self.is_share else self.top / unit, is_share=False)
 
     def caveat(self, weight: float) -> str | None:
         return "There are fewer rows than that, so the top is all of them." if self.top > weight else None

@@ -84,7 +84,7 @@ def _unequal_volumes(comparison: ComparisonAnalysis, model: str) -> str | None:
     ours, theirs = (each.value("alerts") for each in pair)
     rows = sum(point.table.count[[FP, TP]].sum() for point in points)
     is_noise = abs(ours - theirs) * math.sqrt(rows) <= 2 * (ours + theirs)
-    if is_noise or not max(ours, theirs) >= _UNEQUAL * min(ours, theirs):
+    if is_noise or math.isinf(ours + theirs) or not max(ours, theirs) >= _UNEQUAL * min(ours, theirs):
         return None
     return f"{safe(model)} raises {counted(ours, 'alert')} and {safe(comparison.reference)} {total(theirs)}"
 
