@@ -1,18 +1,23 @@
 """How often the guarantees of triage, of answering only when sure, and of several labels are missed."""
 
 import math
+from unittest import mock
 
 import numpy as np
 
 import cutline as cl
+from cutline._policy import unreachable
 from study import answers
 
 CONFIDENCE = 0.95
 
 
 def _tried(choose):
+    # Working out what a refusal advises would take most of the time.
+    refusal = cl.UnreachableError("cannot-guarantee", "")
     try:
-        return choose()
+        with mock.patch.object(unreachable, "in_the_population", return_value=refusal):
+            return choose()
     except cl.UnreachableError:
         return None
 
@@ -27,10 +32,8 @@ def triage_misses(world, design, replicates, seed=0):
         "triage: specificity and recall": ({"specificity": 0.9}, {"recall": 0.7}),
         "triage: precision and recall": ({"precision": 0.8 * world.truth["precision"]}, {"recall": 0.7}),
     }
-    rng, found = (
-        np.random.default_rng(seed),
-        {kind + name: 0 for name in requests for kind in ("", "issued ")},
-    )
+    rng = np.random.default_rng(seed)
+    found = {kind + name: 0 for name in requests for kind in ("", "issued ")}
     for replicate in range(replicates):
         truth, scores, _, options = world.draw(design, rng)
         ev = cl.evaluate(truth, scores, seed=replicate, **options)
@@ -63,13 +66,8 @@ def label_misses(world, design, replicates, seed=0, labels=3):
 
 def abstention_misses(cell, design, replicates, seed=0):
     """The best score is uniform from 0.4 to 1, and right with that chance, so a cut's accuracy is known."""
-    (rows, accuracy), name, rng, missed, issued = (
-        cell,
-        "answering only when sure",
-        np.random.default_rng(seed),
-        0,
-        0,
-    )
+    rows, accuracy = cell
+    name, rng, missed, issued = "answering only when sure", np.random.default_rng(seed), 0, 0
     for _ in range(replicates):
         top = rng.uniform(0.4, 1, rows)
         truth = np.where(rng.random(rows) < top, 0, rng.integers(1, 3, rows))
