@@ -93,7 +93,8 @@ def show_validation(replicates):
     def worst(simulations, designs):
         cells = {}
         for simulate, design in product(simulations, designs):
-            worlds = _worlds("weighted" if simulate is validation.differences else design)
+            # These are slow, so only the metrics get the whole grid on plain rows.
+            worlds = _worlds(design if simulate is validation.metrics else "weighted")
             for name, values in _over(simulate, worlds, design, replicates).items():
                 cells.setdefault(name, []).extend(values)
         return _worst(cells)
