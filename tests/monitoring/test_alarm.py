@@ -164,3 +164,4 @@ def test_labels_on_alerts_alone_name_no_cause(policy, tmp_path):
         assert "Why: that is unknown." in words(watched)
         watched.to_html(tmp_path / "page.html")
     assert watched.to_frame()["psi"].null_count() == 8
+    assert "\n  reference" not in str(watched)

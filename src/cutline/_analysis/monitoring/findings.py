@@ -102,7 +102,7 @@ def _causes(watched: MonitoringAnalysis, watch: Watch) -> tuple[list[Change], bo
 
 def _why(watched: MonitoringAnalysis, watch: Watch, changes: Sequence[Change], is_mostly_first: bool) -> str:
     if not watched.can_name_causes(watch.stretch):
-        unknown = "that is unknown. It takes labels for all rows, here and where the policy was set."
+        unknown = "that is unknown. It takes labels for all rows, and a policy with a full reference."
         return unknown + " The scores did change." * any(each.code == "scores-changed" for each in changes)
     if not changes:
         return "no one cause stands out. The change may be small, or the bound may never have been met."

@@ -106,13 +106,14 @@ def _windows(watched: MonitoringAnalysis, asked: Sequence[str], is_page: bool) -
 
     header = [log.unit, *arranged("status", _COUNTS, [each.title for each in measured])]
     before = [worded(each, each.reference) for each in measured]
-    reference = Row("reference", arranged("", _reference_counts(watched), before))
+    whole = Row("reference", arranged("", _reference_counts(watched), before))
+    reference = [whole] if reference_of(watched.analysis).rows else []
     rows = list(map(row, range(first, log.size)))
     if is_page:
         # A long table is folded after its first rows, so the latest come first.
-        return Table(header, rows[::-1], totals=[reference])
+        return Table(header, rows[::-1], totals=reference)
     caption = f"The latest {len(rows)} of {counted(log.size, log.unit)}:" * bool(first)
-    return Table(header, [reference, *rows], caption, "<<")
+    return Table(header, [*reference, *rows], caption, "<<")
 
 
 def _columns(watched: MonitoringAnalysis, asked: Sequence[str]) -> list[Series]:
