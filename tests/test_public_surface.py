@@ -117,7 +117,7 @@ MEMBERS = {
     cl.ClassConfusion: "classes cells matrix",
     cl.Choice: "at_least at_most maximize minimize confidence method per",
     cl.Finding: "code message",
-    cl.Verdict: "checks findings verdict passed to_dict to_html to_markdown",
+    cl.Verdict: "checks findings point_estimates verdict passed to_dict to_html to_markdown",
     cl.Check: "metric kind bound model against estimate verdict message per slice rows_needed",
 }
 METRICS = """

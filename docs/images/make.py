@@ -49,8 +49,9 @@ def report() -> None:
         browser = playwright.chromium.launch(executable_path=shutil.which("chromium"))
         page = browser.new_page(viewport={"width": 1240, "height": 900}, offline=True)
         page.goto(path.as_uri())
+        page.wait_for_selector("main:not([aria-busy=true])")
         top = page.locator("#explorer").bounding_box()["y"] - 20
-        bottom = page.locator("#costs").bounding_box()["y"] - 1
+        bottom = page.locator(".further").bounding_box()["y"] - 1
         clip = {"x": 0, "y": top, "width": 1240, "height": bottom - top}
         save(page.screenshot(clip=clip, full_page=True), "report.png")
 

@@ -1,6 +1,7 @@
 """The main jobs, against published figures, scikit-learn and plain counting."""
 
 import html
+import re
 
 import numpy as np
 import polars as pl
@@ -182,8 +183,8 @@ def test_the_report_is_written_beside_the_answer(cutline, tmp_path, line):
 def test_the_report_of_a_check_gives_its_verdict(cutline, tmp_path):
     assert cutline("check CANCER --at-least f2=0.9999 --html report.html").status == 1
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
-    assert "FAIL (1 check: 1 failed)" in page
-    assert "f2 is 0.981" in page
+    assert "Failed. Of 1 check, 1 failed." in page
+    assert re.search(r"(?s)F2 .*?>fail<.*?>0.981<.*?>at least 0.9999<", page.partition("</header>")[0])
     assert 'data-metric="f2"' in page
 
 
@@ -194,7 +195,7 @@ def test_the_report_of_two_markers_says_how_they_were_read(cutline, table, tmp_p
     assert cutline(f"compare t.csv --truth y --positive ill {markers} {options}").status == 0
     page = html.unescape((tmp_path / "report.html").read_text(encoding="utf-8"))
     assert "<dt>Positive class</dt><dd>ill</dd>" in page
-    assert "crp flags crp >= 10. albumin flags albumin <= 3.5." in page
+    assert re.search(r"(?s)>Flagging<.*?>>= 10<.*?><= 3.5<", page.partition("</main>")[0])
     assert "Low scores of albumin stand for the positive class." in page
     assert "DeLong interval." in page
 
@@ -205,3 +206,12 @@ def test_markdown_puts_the_verdict_first_and_keeps_its_status(cutline):
     assert run.out.startswith("**INCONCLUSIVE (1 check: 1 inconclusive)**\n")
     assert "| recall | 0.981 |" in run.out
     assert cutline("evaluate CANCER --markdown --json").doc["error"]["code"] == "bad-argument"
+
+
+def test_help_lists_flags_in_groups_in_the_order_of_the_work(cutline):
+    groups = dict(
+        group.split(":\n", 1) for group in cutline("choose --help").out.split("\n\n") if ":\n" in group
+    )
+    homes = {"what to ask for": "--at-least", "costs": "--fn-cost", "slices": "--by ", "output": "--html"}
+    assert [heading for heading in groups if heading in homes] == list(homes)
+    assert all(flag in groups[heading] for heading, flag in homes.items())

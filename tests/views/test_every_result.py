@@ -1,6 +1,7 @@
 """Every kind of result goes through every view."""
 
 import json
+import re
 from xml.etree import ElementTree
 
 import numpy as np
@@ -67,7 +68,10 @@ def test_the_summary_the_report_and_the_json_agree_on_the_rows(make, refused, sc
     assert str(result).startswith(f"{rows} row")
     assert "".join(ElementTree.fromstring(result._repr_html_()).itertext()).startswith(f"{rows} row")
     result.to_html(path := tmp_path / "report.html")
-    assert f"<dt>Rows</dt><dd>{rows}</dd>" in path.read_text("utf-8")
+    markup = path.read_text("utf-8").partition("</main>")[0]
+    assert f"<dt>Rows</dt><dd>{rows}</dd>" in markup
+    ids = re.findall(r' id="(.*?)"', markup)
+    assert sorted(ids) == sorted(set(ids))
 
 
 @every_result

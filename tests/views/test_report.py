@@ -4,12 +4,10 @@ import base64
 import gzip
 import json
 import re
-import shutil
 
 import numpy as np
 import polars as pl
 import pytest
-from playwright.sync_api import sync_playwright
 from sklearn import metrics as sk
 from sklearn.linear_model import LogisticRegression
 from sklearn.model_selection import StratifiedKFold, cross_val_score
@@ -23,23 +21,21 @@ AWKWARD = ["</script><b>x</b>", "<img src=x> &amp; 'q\"", "$a$ <br> %{x} {{ y }}
 
 
 @pytest.fixture(scope="module")
-def tab(require):
+def watched(chromium):
     """One page for all the tests, and the requests and messages that it has made."""
-    chromium = shutil.which("chromium") or shutil.which("chromium-browser")
-    require(chromium, "the report's tests need chromium on PATH")
-    with sync_playwright() as playwright:
-        page, events = playwright.chromium.launch(executable_path=chromium).new_page(offline=True), []
-        page.set_default_timeout(120_000)
-        page.on("request", lambda request: events.append(request.url))
-        page.on("console", lambda message: events.append(message.text))
-        page.on("pageerror", lambda error: events.append(str(error)))
-        yield page, events
+    page, events = chromium.page.context.browser.new_page(offline=True), []
+    page.set_default_timeout(120_000)
+    page.on("request", lambda request: events.append(request.url))
+    page.on("console", lambda message: events.append(message.text))
+    page.on("pageerror", lambda error: events.append(str(error)))
+    yield page, events
+    page.close()
 
 
 @pytest.fixture
-def show(tab, tmp_path):
+def show(watched, tmp_path):
     """Open a result's report. Afterwards, it must have made no request and logged no error."""
-    (page, events), path = tab, tmp_path / "report.html"
+    (page, events), path = watched, tmp_path / "report.html"
     page.set_viewport_size({"width": 1280, "height": 900})
     events.clear()
 
@@ -71,7 +67,9 @@ def squash(logits):
 
 
 def counts(page):
-    tp, fn, fp, tn = (float(text.replace(",", "")) for text in page.locator("#confusion b").all_inner_texts())
+    tp, fn, fp, tn = (
+        float(text.replace(",", "")) for text in page.locator("#confusion b:visible").all_inner_texts()
+    )
     return [tp, fp, fn, tn]
 
 
@@ -93,7 +91,9 @@ def slide_through(page, result, steps=6):
 
 def test_the_slider_shows_the_librarys_numbers(show, cancer, examples):
     page = show(cancer)
-    assert "catches 52 of the 53 positives and raises 1 false alarm" in page.inner_text("#verdict")
+    assert "catches 52 of the 53 malignant cases and misses 1. It raises 1 false alarm" in page.inner_text(
+        "#verdict"
+    )
     assert counts(page) == [52, 1, 1, 89]
     slide_through(page, cancer)
 
@@ -101,7 +101,7 @@ def test_the_slider_shows_the_librarys_numbers(show, cancer, examples):
     rows = pl.read_csv(examples / "breast_cancer.csv")
     truth, flagged = (
         rows["diagnosis"] == "malignant",
-        rows["p_malignant"] >= float(page.inner_text("#threshold")[2:]),
+        rows["p_malignant"] >= float(page.input_value("#threshold")),
     )
     tn, fp, fn, tp = sk.confusion_matrix(truth, flagged).ravel()
     assert counts(page) == [tp, fp, fn, tn]
@@ -137,21 +137,6 @@ def test_keys_presets_and_clicks_move_the_threshold(show, cancer):
     assert (dot["x"] + dot["width"] / 2, dot["y"] + dot["height"] / 2) == pytest.approx((x, y), abs=4)
 
 
-def test_typed_costs_find_the_cheapest_threshold(show):
-    truth, logits, _ = sample()
-    page = show(cl.evaluate(truth, squash(logits)))
-    page.get_by_label("A false alarm").fill("2")
-    assert page.locator("#to-cheapest").is_hidden()
-    page.get_by_label("A miss").fill("7")
-    least = min(2 * (~truth & (logits >= t)).sum() + 7 * (truth & (logits < t)).sum() for t in logits)
-    assert f"at {least}." in page.inner_text("#cheapest")
-    page.click("#to-cheapest")
-    _, fp, fn, _ = counts(page)
-    assert 2 * fp + 7 * fn == least
-    page.get_by_label("A miss").fill("-1")
-    assert page.locator("#to-cheapest").is_hidden()
-
-
 def test_a_cost_column_stays_while_the_other_cost_is_typed(show):
     truth, logits, rng = sample()
     amount, weight = rng.integers(1, 9, (2, len(truth)))
@@ -160,7 +145,7 @@ def test_a_cost_column_stays_while_the_other_cost_is_typed(show):
         page.get_by_label("A false alarm").fill(str(price))
         costs = weight * np.where(truth, amount, price)
         least = min(costs[truth != (logits >= t)].sum() for t in logits)
-        assert f"at {least:,}." in page.inner_text("#cheapest")
+        assert page.locator("[data-at=least] td").first.inner_text() == f"{least:,}"
 
 
 def test_rare_positives_get_pr_first_and_most_of_the_slider(show, examples):
@@ -168,7 +153,7 @@ def test_rare_positives_get_pr_first_and_most_of_the_slider(show, examples):
     page = show(fraud)
     assert page.locator("figure").first.get_attribute("data-kind") == "pr"
     assert "Chance (0.17%)" in page.inner_text("[data-kind=pr] .legend")
-    assert page.locator("#slices tbody tr").count() == len(fraud.slices)
+    assert page.locator("#slices .rows tr").count() == len(fraud.slices)
     page.locator("#slider").fill(str(int(page.get_attribute("#slider", "max")) * 2 // 3))
     assert sum(counts(page)[:2]) < 0.01 * fraud.to_dict()["rows"]
     slide_through(page, fraud, 3)
@@ -217,8 +202,8 @@ def test_every_stop_has_the_counts_of_the_threshold_that_it_shows(tmp_path, case
     shown = [number(stop["text"]) for stop in subject["stops"][1:]]
     assert shown == sorted(set(shown), reverse=not subject["lowerIsPositive"])
     for stop in subject["stops"][1:]:
-        tp, fn, fp, tn = (float(count.replace(",", "")) for count in stop["counts"])
-        assert [tp, fp, fn, tn] == pytest.approx(cells(result.at(number(stop["text"]))), abs=0.006)
+        for threshold in (stop["text"], stop["exact"]):
+            assert [stop[cell] for cell in CELLS] == pytest.approx(cells(result.at(number(threshold))))
 
 
 @pytest.mark.parametrize("case", ["logits", "only infinite", "constant", "no positives", "lower is positive"])
@@ -261,8 +246,8 @@ def test_hundreds_of_classes_show_the_worst(show):
     predicted = np.where(truth == 217, 5, truth)
     page = show(cl.evaluate(truth, y_pred=predicted))
     assert "“217” taken for “5” (10 of 10)" in page.inner_text("#verdict")
-    assert page.locator("#classes tbody th").all_inner_texts()[:2] == ["217", "5"]
-    assert page.locator("#classes tbody tr").count() == 20
+    assert page.locator("#classes .rows th").all_inner_texts()[:2] == ["217", "5"]
+    assert page.locator("#classes .rows tr").count() == 300
     assert page.locator("#outcomes tbody tr").first.locator("td").all_inner_texts()[:2] == ["0", "10"]
 
 
@@ -295,14 +280,14 @@ def test_names_appear_as_typed(show):
     page = show(cl.evaluate("y", score, data=frame, pos_label=yes, by=by))
     assert page.title() == page.inner_text("h1") == f"How well {score} finds {yes}"
     assert page.locator("[data-kind=scores] .legend li").all_inner_texts() == [yes, no]
-    assert all(name in page.inner_text("#slices tbody") for name in AWKWARD)
+    assert all(name in page.inner_text("#slices .rows") for name in AWKWARD)
 
     page = show(cl.compare("y", [score, no], data=frame, pos_label=yes))
     assert page.locator("#subject option").all_inner_texts() == [score, no]
 
     classes = cl.evaluate(frame[by], rng.dirichlet(np.ones(4), 80), classes=AWKWARD)
     page = show(classes)
-    assert page.locator("#classes tbody th").all_inner_texts() == AWKWARD
+    assert page.locator("#classes .rows th").all_inner_texts() == AWKWARD
     assert page.locator("main img, main script, main br").count() == 0
     page.select_option("#subject", index=1)
     slide_through(page, classes, 2)

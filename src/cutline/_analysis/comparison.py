@@ -100,10 +100,16 @@ class ComparisonAnalysis:
         values = {name: sign * each.value(metric.name) for name, each in self.models.items()}
         return sorted(values, key=lambda name: math.inf if math.isnan(values[name]) else values[name])
 
+    @cached_property
+    def lead(self) -> Difference:
+        """The first of the `order` less the second."""
+        best, second = (self.models[name] for name in self.order[:2])
+        return _difference(lookup(self.headline(*self.models)), best, second)
+
     def order_conclusion(self, called: str | None = None) -> str:
         """The order, and whether its first clearly beats its second. `called` is a title for the metric."""
         metric, (best, second) = lookup(self.headline(*self.models)), self.order[:2]
-        found = _difference(metric, self.models[best], self.models[second])
+        found = self.lead
         if found.low is None or found.high is None:
             verdict = f"There is no interval to tell whether {safe(best)} beats {safe(second)}."
         elif found.low <= 0 <= found.high:

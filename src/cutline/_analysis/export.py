@@ -12,7 +12,7 @@ from cutline._policy.policy import Policy
 from cutline._policy.reference import BANDS, BANDS_OF_SEVERAL, Reference, ScoreBands
 
 _LEVEL = 0.95
-_RECORDED = {
+RECORDED = {
     "binary": ("recall", "precision", "alert_rate", "review_rate", "roc_auc"),
     "multiclass": ("accuracy", "review_rate"),
     "multilabel": ("recall_micro", "precision_micro"),
@@ -22,12 +22,19 @@ _RECORDED = {
 @once
 def exported(analysis: Analysis) -> Policy | None:
     """The analysis's policy, able to stand alone. One that came from other rows is that already."""
-    policy, context = analysis.policy, analysis.context
-    if policy is None or policy.reference is not None or context.scores is None:
+    policy = analysis.policy
+    if policy is None or policy.reference is not None or analysis.context.scores is None:
         return policy
+    return standing_alone(analysis, BANDS)
+
+
+def standing_alone(analysis: Analysis, bands: int) -> Policy:
+    """The policy with its origin and its reference, which has at most so many `bands` of scores."""
+    policy, context = analysis.policy, analysis.context
+    assert policy is not None
+    assert context.scores is not None
     at_least, at_most, _ = promised(policy)
-    with_intervals = replace(context.for_part(), intervals=Intervals(_LEVEL, seed=context.intervals.seed))
-    measured = as_decided(replace(analysis, context=with_intervals))
+    reference = _reference(as_recorded(analysis), [*at_least, *at_most], bands)
     return replace(
         policy,
         classes=tuple(int(each is not None) for each in policy.classes)
@@ -39,15 +46,28 @@ def exported(analysis: Analysis) -> Policy | None:
         request=deepcopy(policy.request),
         columns={role: deepcopy(used) for role, used in context.columns.items() if role != "by"},
         class_names=context.names,
-        costs={**_costs(context), **policy.costs},
+        costs=prices(analysis),
         sampling=sampling(analysis),
         score_range=(context.scores.low, context.scores.high),
-        reference=Reference.from_dict(_reference(measured, [*at_least, *at_most], BANDS).to_dict()),
+        reference=Reference.from_dict(reference.to_dict()),
     )
 
 
+def as_recorded(analysis: Analysis) -> Analysis:
+    """The analysis with the intervals that every reference has, whichever its own are."""
+    context = analysis.context
+    if (intervals := Intervals(_LEVEL, seed=context.intervals.seed)) != context.intervals:
+        analysis = replace(analysis, context=replace(context.for_part(), intervals=intervals))
+    return as_decided(analysis)
+
+
+def prices(analysis: Analysis) -> dict[str, float | str]:
+    """The costs by argument: each a number, or the name of a column."""
+    return {**(analysis.policy.costs if analysis.policy else {}), **_costs(analysis.context)}
+
+
 def _costs(context: Context) -> dict[str, float | str]:
-    """The costs by argument. The other class has no argument for a tp_cost, so then it gets none."""
+    """The other class has no argument for a tp_cost, so then it gets none."""
     passed, caught = context.right_costs or (0, 0)
     if context.costs is None or passed:
         return {}
@@ -69,7 +89,7 @@ def sampling(analysis: Analysis) -> tuple[str, ...]:
 
 
 def _reference(analysis: Analysis, bounded: list[str], bands: int) -> Reference:
-    names = [name for name in _RECORDED[analysis.task] if name in analysis.usual or name == "roc_auc"]
+    names = [name for name in RECORDED[analysis.task] if name in analysis.usual or name == "roc_auc"]
     names += [] if analysis.task == "multilabel" else bounded
     metrics, plain, counts = {name: analysis.estimate(name) for name in names}, analysis, {}
     if isinstance(analysis, TriageAnalysis):

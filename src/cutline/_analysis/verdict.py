@@ -21,6 +21,7 @@ from cutline._tally.batch import RowValues
 from cutline._words import number, percent, safe
 
 _Subject = TypeVar("_Subject", bound=Analysis | ComparisonAnalysis)
+_MUST = ", and must be at "
 
 
 @dataclass(frozen=True)
@@ -119,6 +120,13 @@ def on_each_slice(subject: _Subject, judged: Callable[[_Subject], Iterable[Check
             yield replace(check, slice=name, message=f"{safe(name)}: {check.message}")
 
 
+def clauses(check: Check) -> tuple[str, str, str]:
+    """A check's message in parts, for a table: what is bounded, the bound, and any remark after it."""
+    before, _, after = check.message.rpartition(_MUST)
+    bound, _, remark = f"{after} ".partition(". ")
+    return before.rpartition(" is ")[0], f"at {bound}", remark.strip()
+
+
 def _judged(check: Check, metric: Metric, by_value: bool, rows: int) -> Check:
     """A check with its verdict. Its message comes in as the words for what is bounded."""
     kind, found = check.kind, check.estimate
@@ -137,7 +145,7 @@ def _judged(check: Check, metric: Metric, by_value: bool, rows: int) -> Check:
     message, needed = f"{check.message} is {number(found.value)}", None
     if not by_value and found.level is not None:
         message += f" ({percent(found.level)} interval {number(found.low)} to {number(found.high)})"
-    message += f", and must be at {'least' if is_floor else 'most'} {limit + 0:,.15g}."
+    message += f"{_MUST}{'least' if is_floor else 'most'} {limit + 0:,.15g}."
     if found.note and (is_partial or not ends):
         message += f" {found.note}"
     elif verdict == "inconclusive":

@@ -28,6 +28,23 @@ def _under(heading: str, *rows: tuple[str, str | None, str, dict[str, Any]]) -> 
     )
 
 
+_REQUEST, _COLUMNS = "what to ask for", "columns, by name or by position as @1"
+_MEANING, _READING, MORE = "what the columns mean", "reading files", "more to show"
+# The order of the groups in help, which is that of a user's questions. A command's own come first.
+HEADINGS = (
+    _REQUEST,
+    "models",
+    _COLUMNS,
+    "the rule",
+    _MEANING,
+    "costs",
+    "slices",
+    MORE,
+    "output",
+    "intervals",
+    _READING,
+)
+
 _SWITCH: dict[str, Any] = {"action": "store_true"}
 _MANY = {"action": "append"}
 _NUMBER = {"type": values.number}
@@ -53,10 +70,11 @@ def _of_roles(heading: str, shown: str, wanted: Callable[[Role], bool]) -> tuple
 
 
 # fmt: off
-COLUMNS = _of_roles("columns, by name or by position as @1", "COLUMN",
-                    lambda role: not role.may_be_constant and role is not ROLES["key"])
+COLUMNS = _of_roles(_COLUMNS, "COLUMN",
+                    lambda role: not role.may_be_constant and role.flag not in ("--key", "--by"))
+BY = _of_roles("slices", "COLUMN", lambda role: role.flag == "--by")
 LABELS = _under(
-    "meaning",
+    _MEANING,
     ("--positive", "LABEL", "the class to be caught; 1, true and yes need no naming", {"dest": "pos_label"}),
     ("--classes", "A,B,C", "the classes, in the order of the --score columns", {"type": values.labels}),
     ("--average-over", "A,B", "the classes that averages run over (default: all)", {"type": values.labels}),
@@ -66,21 +84,21 @@ LABELS = _under(
     ("--rank-by", "expected_loss", "rank by probability times --amount, so that thresholds are money", {}),
 )
 MEANING = _under(
-    "meaning",
+    _MEANING,
     ("--class-names", "NAMES", "names to show: 0=legitimate,1=fraud, or in order with the negative first",
      {"type": values.class_names}),
     ("--prevalence", "SHARE", "the positives' share in production, if it is not as in this data", _SHARE),
 )
-COSTS = _of_roles("meaning", "COST", lambda role: role.may_be_constant)
+COSTS = _of_roles("costs", "COST", lambda role: role.may_be_constant)
 BINS = _under(
-    "slices of a number",
+    "slices",
     ("--by-bins", "COLUMN=N", "slice a column of numbers into N bins of equal size",
      {"type": values.bins, "action": Mapped}),
     ("--by-edges", "COLUMN=A,B", "slice it at these edges, each opening a bin: age=30,50",
      {"type": values.edges, "action": Mapped}),
 )
 READING = _under(
-    "reading",
+    _READING,
     ("--truth-file", "FILE", "take the truth from this file, joined on --key", {}),
     ("--key", "COLUMN", ROLES["key"].help, {}),
     ("--unmatched", "negative", "a row that the truth file does not list is a negative", {}),
@@ -102,8 +120,9 @@ INTERVALS = _under(
     ("--seed", "N", "the seed of the intervals that are simulated (default: 0)", {"type": int}),
 )
 OUTPUT = _under(
+    MORE, ("--metric", "M", "show this metric as well; may be repeated", {"dest": "metrics", **_MANY})
+) + _under(
     "output",
-    ("--metric", "M", "show this metric as well; may be repeated", {"dest": "metrics", **_MANY}),
     ("--json", None, "print JSON in place of the summary", {}),
     ("--markdown", None, "print the summary as Markdown, for a pull request or a job's page", {}),
     ("--html", "PATH", "also write a report that works offline", {}),
@@ -111,21 +130,21 @@ OUTPUT = _under(
 SWEEP = _under("output", ("--sweep", "PATH", "also write every threshold: .csv, .csv.gz or .parquet", {}))
 TABLE = _under("output", ("--table", "PATH", "also write a table for a paper: .md, .tex, .html or .csv", {}))
 GAPS = _under(
-    "output",
+    MORE,
     ("--gaps", "M", "show how this metric differs between slices; may be repeated", _MANY),
     ("--reference", "SLICE", "the slice that --gaps are from (default: the largest)", {}),
 )
 OF_ONE_MODEL = _under(
-    "output",
+    MORE,
     ("--gains", "N", "show the gains table, in N bands of score", {"type": int}),
     ("--mistakes", "N", "show the N costliest, or else most confident, mistakes", {"type": int}),
     ("--show", "COLUMN", "a column to show with --mistakes; may be repeated", _MANY),
 )
 THRESHOLD_INTERVAL = _under(
-    "output", ("--threshold-interval", None, "show how sure the chosen threshold is", {})
+    MORE, ("--threshold-interval", None, "show how sure the chosen threshold is", {})
 )
 THRESHOLD = _under(
-    "meaning",
+    "the rule",
     ("--threshold", "T", "flag the scores at or above this (default: 0.5 for probabilities)", _NUMBER),
 )
 MODELS = _under(
@@ -138,18 +157,18 @@ MODELS = _under(
     ("--model", "NAME", "name the model of the --score and --pred flags that follow", _OF_A_MODEL),
 )
 BOUNDS = _under(
-    "request",
+    _REQUEST,
     ("--at-least", "M=V", "a lower bound on a metric, such as recall=0.95; may be repeated", _BOUNDS),
     ("--at-most", "M=V", "an upper bound on a metric, such as alerts=200/day; may be repeated", _BOUNDS),
 )
 GOAL = _under(
-    "request",
+    _REQUEST,
     ("--maximize", "M", "the metric to make highest, or threshold for the strictest one", {}),
     ("--minimize", "M", "the metric to make lowest", {}),
     ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _SHARE),
 )
 TRIAGE = _under(
-    "request",
+    _REQUEST,
     ("--flag", "M=V", "to flag unreviewed: a bound on precision, specificity, fpr or lr_positive", _BOUNDS),
     ("--clear", "M=V", "to pass unreviewed: a bound on recall, fnr, npv or lr_negative", _BOUNDS),
     ("--accept", "M=V", "for several classes, a bound on the accuracy of the answered rows", _BOUNDS),
@@ -158,7 +177,7 @@ TRIAGE = _under(
     ("--confidence", "LEVEL", "guarantee the bounds in the population with this probability", _SHARE),
 )
 WATCH = _under(
-    "request",
+    _REQUEST,
     ("--every", "PERIOD", "hour, day, week, month, quarter or year (default: week)", {}),
     ("--label-delay", "TIME", "judge a window only when the log runs this far past it, such as 30d", {}),
     ("--at-least", "M=V", "a lower bound in place of the policy's; may be repeated", _BOUNDS),
@@ -166,10 +185,10 @@ WATCH = _under(
     ("--confidence", "LEVEL", "the chance of never raising a false alarm (default: 0.95)", _SHARE),
 )
 SET_BY_POLICY = ("--lower-is-positive", "--task", "--prevalence")
-POLICY = _under("meaning", ("--policy", "FILE", "take the rule, costs and columns from a saved policy", {}))
+POLICY = _under("the rule", ("--policy", "FILE", "take the rule, costs and columns from a saved policy", {}))
 SAVE = _under("output", ("--save", "PATH", "also save the policy, for apply, check and monitor", {}))
 GATE = _under(
-    "request",
+    _REQUEST,
     ("--against", "COLUMN", "the reference model: its column, or its --model name", {}),
     ("--no-worse", "M=MARGIN", "the most that a metric may lose against the reference", _BOUNDS),
     ("--max-gap", "M=V", "the most that a metric may differ between any two slices", _BOUNDS),
@@ -197,13 +216,13 @@ PLAN = _under(
     ("--json", None, "print JSON in place of the sentence", {}),
 )
 FIXED_COSTS = _under(
-    "meaning",
+    "costs",
     ("--fp-cost", "COST", "what a false alarm costs", _NUMBER),
     ("--fn-cost", "COST", "what a miss costs", _NUMBER),
 )
 # fmt: on
 
-OF_FILES = (*COLUMNS, *BINS, *LABELS, *MEANING, *COSTS, *READING, *INTERVALS, *OUTPUT)
+OF_FILES = (*COLUMNS, *BY, *BINS, *LABELS, *MEANING, *COSTS, *READING, *INTERVALS, *OUTPUT)
 VALIDATION = (*GAPS, *OF_ONE_MODEL, *TABLE)
 _FORMS = ("--missing", "--sheet", "--encoding", "--separator", "--skip-lines")
 APPLY = (
@@ -215,7 +234,7 @@ APPLY = (
         ("--dialect", "NAME", "of the SQL: ansi (the default), spark, bigquery or mysql", {}),
     ),
     *_under(
-        "reading",
+        _READING,
         ("--score", "COLUMN", "the scores, if not named as the policy's; repeat it by class", _OF_A_MODEL),
         ("--pred", "COLUMN", "the same for the predicted class that a confidence is for", _OF_A_MODEL),
         ("--amount", "COLUMN", "the same for the amounts of a policy that ranks by expected loss", {}),

@@ -9,6 +9,7 @@ from typing import Any, NoReturn
 
 import cutline
 from cutline._cli.commands import COMMANDS, Arguments, Command
+from cutline._cli.flags import HEADINGS
 from cutline._cli.values import usage_error
 from cutline._measures.registry import catalogue
 
@@ -101,7 +102,11 @@ def _command_parser(name: str, command: Command) -> _Parser:
         formats = "CSV, TSV, Parquet, Arrow, JSON, xlsx or npz; a folder of parts; or - for standard input"
         # With --sql there is no file. "*" would take none if a flag came before it.
         parser.add_argument("data", nargs="+", metavar="FILE", help=formats).required = name != "apply"
-    headings = dict.fromkeys(flag.heading for flag in command.flags)
+    used = dict.fromkeys(flag.heading for flag in command.flags)
+    headings = [
+        *(each for each in used if each not in HEADINGS),
+        *(each for each in HEADINGS if each in used),
+    ]
     groups = {heading: parser.add_argument_group(heading) for heading in headings}
     for flag in command.flags:
         groups[flag.heading].add_argument(flag.name, **flag.settings)

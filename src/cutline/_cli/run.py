@@ -8,13 +8,15 @@ from pathlib import Path
 import cutline
 from cutline._analysis.context import NO_EXTRAS, Extras
 from cutline._analysis.extras import checked
+from cutline._arguments import metric_names
 from cutline._cli.commands import Arguments, Outcome
 from cutline._cli.models import one_or_many
 from cutline._cli.parser import parse
+from cutline._cli.reproducing import without_threshold
 from cutline._cli.tables import write_table
 from cutline._cli.values import usage_error
 from cutline._measures.registry import lookup
-from cutline._output import check_writable
+from cutline._output import check_writable, write_whole
 from cutline._views.paper import table_format
 from cutline._views.progress import progress_bar
 from cutline._views.selection import of_the_whole
@@ -62,7 +64,7 @@ def execute(words: Sequence[str]) -> tuple[str, int]:
         if sweep is not None and isinstance(result, cutline.Evaluation):
             write_table(sweep, [result.sweep()], result._analysis.paths)
         if html is not None:
-            (result if outcome.verdict is None else outcome.verdict).to_html(html, shown)
+            _write_report(html, outcome, shown, words)
     for path in outputs.values():
         tell(f"Wrote {path}")
     return text, outcome.status
@@ -101,6 +103,15 @@ def _tabular(outcome: Outcome) -> cutline.Evaluation | cutline.Comparison:
 def _with_extras(outcome: Outcome, extras: Extras) -> Outcome:
     result, verdict = _tabular(outcome)._with(extras), outcome.verdict
     return Outcome(result, None if verdict is None else verdict._of(result._analysis))
+
+
+def _write_report(path: str, outcome: Outcome, metrics: Sequence[str], words: Sequence[str]) -> None:
+    from cutline._views.report import with_command
+
+    shown = outcome.result if outcome.verdict is None else outcome.verdict
+    command = without_threshold(words, isinstance(outcome.result, cutline.Comparison))
+    check_writable(path, shown._paths)
+    write_whole(path, with_command(shown._page(metric_names(metrics)), command), shown._paths)
 
 
 def _json(outcome: Outcome, metrics: Sequence[str]) -> str:

@@ -93,8 +93,8 @@ class ObservedExpected(RecalibrationMeasurement):
         self._expected = float(self._promised.sum())
         return (
             float(self._weights[1]) / self._expected
-            if self._expected
-            else self._undefined("every probability is 0")
+            if self._expected > 1e-100  # under which the interval's squares overflow
+            else self._undefined("every probability is 0, or all but")
         )
 
     def _derivative(self) -> Derivative:

@@ -1,6 +1,6 @@
 """What users hold of a triage, but for the evaluations at its cuts."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from copy import deepcopy
 from dataclasses import dataclass
 from functools import cached_property
@@ -15,8 +15,6 @@ from cutline._inference.estimate import Estimate
 from cutline._policy.policy import Policy
 from cutline._policy.wording import rule
 from cutline._results.result import Result
-from cutline._views.outline.triage import triage_outline
-from cutline._views.sections import Section
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
@@ -96,6 +94,3 @@ class TriageResult(Result):
 
     def _cut(self, side: str) -> float | None:
         return dict(zip(self._analysis.cuts, self._analysis.policy.cuts, strict=True)).get(side)
-
-    def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
-        return triage_outline(self._analysis, asked)

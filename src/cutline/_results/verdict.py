@@ -17,7 +17,7 @@ from cutline._results.comparison import Comparison
 from cutline._results.evaluation import Evaluation, Triage
 from cutline._results.presented import Presented
 from cutline._views.documents import verdict_document
-from cutline._views.outline.verdict import gate
+from cutline._views.outline.verdict import gate, gate_on_page
 from cutline._views.sections import Section
 from cutline._views.selection import Analysed, of_the_whole
 from cutline._words import counted
@@ -34,6 +34,8 @@ class Verdict(Presented):
     checks: tuple[Check, ...]
     # What the verdict does not show, and might be taken to.
     findings: tuple[Finding, ...] = ()
+    # Whether the values alone were judged, and not their intervals.
+    point_estimates: bool = False
 
     @property
     def verdict(self) -> str:
@@ -67,7 +69,7 @@ class Verdict(Presented):
         return f"<cutline.Verdict {self.verdict.upper()}: {reasons}>"
 
     def __getstate__(self) -> dict[str, object]:
-        return {"checks": self.checks, "findings": self.findings}
+        return {"checks": self.checks, "findings": self.findings, "point_estimates": self.point_estimates}
 
     def _sections(self, asked: Sequence[str]) -> Sequence[Section]:
         return [gate(self.checks, self.findings)]
@@ -75,7 +77,7 @@ class Verdict(Presented):
     def _page(self, asked: Sequence[str]) -> str:
         from cutline._views.report import page, report
 
-        first = [gate(self.checks, self.findings)]
+        first = [gate_on_page(self.checks, self.findings, self.point_estimates)]
         if self._judged is None:
             return page("Checks", {}, first)
         bounded = of_the_whole(self._judged, [check.metric for check in self.checks if not check.per])
@@ -136,4 +138,4 @@ def check(
     checks += tuple(judge(subject, {"max_gap": max_gap}, by_value))
     if not checks:
         raise InputError("bad-argument", "There is nothing to check: give at_least, at_most or no_worse.")
-    return Verdict(checks, (*notes, *gate_findings(subject, checks)))._of(subject)
+    return Verdict(checks, (*notes, *gate_findings(subject, checks)), by_value)._of(subject)

@@ -20,6 +20,7 @@ class Cell:
     interval: str = ""
     bar: Sequence[float] = ()
     from_zero: bool = False  # the middle of the bar is no difference
+    tag: str = ""  # a word that the page sets beside it
 
     def __str__(self) -> str:
         return f"{self.text} ({self.interval})" if self.interval else self.text
@@ -52,6 +53,12 @@ class Table:
     totals: Sequence[Row] = ()
 
     @cached_property
+    def blank(self) -> set[int]:
+        """The columns that hold nothing, which no format shows."""
+        columns = zip(*(row.cells for row in (*self.rows, *self.totals)), strict=True)
+        return {at for at, cells in enumerate(columns, 1) if not any(map(str, cells))}
+
+    @cached_property
     def is_glossary(self) -> bool:
         """Whether every row is explained, as metrics are."""
         return all(row.about for row in self.rows) and not self.totals
@@ -76,7 +83,7 @@ class Table:
             if at == 1 and self.interval_title:
                 yield titles[at], ">", [getattr(cell, "text", str(cell)) for cell in cells]
                 yield self.interval_title, "<", [getattr(cell, "interval", "") for cell in cells]
-            elif any(map(str, cells)):
+            elif at not in self.blank:
                 yield titles[at], self.align[at : at + 1] or ">", list(map(str, cells))
 
 

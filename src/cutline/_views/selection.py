@@ -10,6 +10,7 @@ from cutline._analysis.multiclass import MulticlassAnalysis
 from cutline._measures.registry import lookup
 
 Analysed = Analysis | ComparisonAnalysis
+MOST_ROWS_ON_PAGE = 2000
 
 _MAIN = {
     "binary": "cost amount_recall recall precision specificity f1 accuracy roc_auc average_precision brier",
@@ -50,15 +51,14 @@ def class_judge(analysis: Analysis) -> str:
     return "f1" if analysis.rule else "average_precision"
 
 
-def worst_classes(analysis: Analysis, most: int) -> list[BinaryAnalysis]:
-    """Every class in order if there is room, and otherwise the worst."""
-    parts, judge = (
-        [part for part in analysis.per_class if isinstance(part, BinaryAnalysis)],
-        class_judge(analysis),
-    )
-    if len(parts) > most:
-        parts.sort(key=lambda part: (part.support == 0, lowest_first(part.value(judge)), -part.support))
-    return parts[:most]
+def worst_classes(analysis: Analysis, room: int, most: int | None = None) -> list[BinaryAnalysis]:
+    """Every class in order if there is `room`, and otherwise the worst first: as many, or `most`."""
+    parts = [part for part in analysis.per_class if isinstance(part, BinaryAnalysis)]
+    if len(parts) <= room:
+        return parts
+    judge = class_judge(analysis)
+    parts.sort(key=lambda part: (part.support == 0, lowest_first(part.value(judge)), -part.support))
+    return parts[: most or room]
 
 
 def lowest_first(value: float) -> float:

@@ -8,7 +8,7 @@ from cutline._analysis.analysis import Analysis
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import lookup
 from cutline._views.sections import Cell
-from cutline._words import number, percent, safe, total
+from cutline._words import counted, number, percent, safe, total
 
 _SMALLEST_P = 0.0001
 OUTCOMES = {"tp": "caught", "fn": "missed", "fp": "false alarms", "tn": "rightly passed"}
@@ -21,8 +21,7 @@ def outcome(cell: str, count: float) -> str:
 
 def class_name(analysis: Analysis, name: str) -> str:
     """What to call a class. Of two, a bare 0 or 1 says little without its column."""
-    is_bare = name.lstrip("-").replace(".", "").isdigit() or name.lower() in ("true", "false")
-    if analysis.task != "binary" or not is_bare:
+    if analysis.task != "binary" or not _is_bare(name):
         return name
     truth = analysis.context.columns.get("truth")
     return f"{truth if isinstance(truth, str) else 'class'}={name}"
@@ -31,6 +30,17 @@ def class_name(analysis: Analysis, name: str) -> str:
 def sides(analysis: Analysis) -> list[str]:
     """What to call the positive and the negative class."""
     return [safe(class_name(analysis, name)) for name in analysis.context.names[::-1]]
+
+
+def cases(analysis: Analysis, is_positive: bool, count: float) -> str:
+    """So many rows of one of two classes, by the class's own name if it has one: 53 malignant cases."""
+    name, kind = analysis.context.names[is_positive], "positive" if is_positive else "negative"
+    is_named = not _is_bare(name) and name.lower() not in (kind, "yes", "no")
+    return counted(count, f"{safe(name)} case" if is_named else kind)
+
+
+def _is_bare(name: str) -> bool:
+    return name.lstrip("-").replace(".", "").isdigit() or name.lower() in ("true", "false")
 
 
 def model_column(analysis: Analysis) -> str | None:

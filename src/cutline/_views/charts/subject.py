@@ -7,6 +7,7 @@ import numpy as np
 
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.triage import ThreeWayAnalysis
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
 from cutline._tally.batch import Array
@@ -59,7 +60,7 @@ class Subject:
                 mass = (
                     np.array([table.mass(metric.basis) for table in self.tables]) * metric.factors(design)
                 ).T
-                curve |= {"fp_cost": mass[FP], "fn_cost": mass[FN], "right_cost": mass[TN] + mass[TP]}
+                curve |= {"fp_cost": mass[FP], "fn_cost": mass[FN], "tp_cost": mass[TP], "tn_cost": mass[TN]}
             curve[name] = metric.value(mass)
         return curve
 
@@ -81,10 +82,12 @@ class Subject:
         return edges, positives, negatives
 
 
-def subjects_in(result: Analysed) -> list[Subject]:
-    """The models of two classes in a result, or else its worst classes."""
+def subjects_in(result: Analysed, room: int = _MOST_CLASSES, most: int | None = None) -> list[Subject]:
+    """The models of two classes in a result, or else its classes as `worst_classes` picks them."""
     if isinstance(result, BinaryAnalysis):
         return [Subject(model_column(result) or "Model", "result", result)]
+    if isinstance(result, ThreeWayAnalysis):
+        return [Subject(model_column(result) or "Model", "result.at_flag", result.plain)]
     if isinstance(result, ComparisonAnalysis):
         models = result.models.items()
         return [
@@ -92,5 +95,5 @@ def subjects_in(result: Analysed) -> list[Subject]:
             for m, each in models
             if isinstance(each, BinaryAnalysis)
         ]
-    parts = worst_classes(result, _MOST_CLASSES)
+    parts = worst_classes(result, room, most)
     return [Subject(part.context.names[1], f"result.per_class[{part.positive!r}]", part) for part in parts]

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from cutline._analysis.triage import TriageAnalysis
 from cutline._views.outline import (
     about,
     binary,
@@ -14,6 +15,7 @@ from cutline._views.outline import (
     validation,
 )
 from cutline._views.outline.showing import Showing
+from cutline._views.outline.triage import triage_outline
 from cutline._views.sections import Section
 from cutline._views.selection import Analysed
 
@@ -44,6 +46,8 @@ _SECTIONS = (
 
 
 def outline(result: Analysed, asked: Sequence[str] = (), is_page: bool = False) -> list[Section]:
-    """The sections of an evaluation or a comparison, with the `asked` metrics whatever else they show."""
+    """The sections of a result, with the `asked` metrics whatever else they show."""
+    if isinstance(result, TriageAnalysis):
+        return triage_outline(result, asked, is_page)
     show = Showing(result, asked, is_page)
     return [section for build in _SECTIONS for section in build(show) if section.blocks]

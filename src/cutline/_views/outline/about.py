@@ -1,9 +1,11 @@
 """What was measured, and the advice about it."""
 
+import re
 from collections.abc import Iterator
 
 from cutline._analysis.findings import findings
 from cutline._analysis.findings.comparison import comparison_findings
+from cutline._analysis.triage import TriageAnalysis
 from cutline._sources.columns.roles import ROLES
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Point, Section
@@ -13,6 +15,7 @@ from cutline._words import counted, listed, percent, safe, total
 # What the text and the page call a role's column, where that is not the role's own name.
 _IN_TEXT, _ON_PAGE = {"pred": "prediction"}, {"weight": "Weights", "cluster": "Clusters"}
 _MOST_MODELS, _MOST_COLUMNS = 3, 4
+_FROM_A_FLAG = re.compile(r"(?<=\.) (?=(?:(?!\. ).)*\(--[a-z])")
 
 
 def title(show: Showing) -> str:
@@ -23,6 +26,9 @@ def title(show: Showing) -> str:
             f"{listed(rivals) if len(rivals) < _MOST_MODELS else f'{len(rivals)} models'} against {reference}"
         )
     analysis, model = show.first, safe(model_column(show.first) or "the model")
+    if isinstance(analysis, TriageAnalysis):
+        is_binary = analysis.task == "binary"
+        return f"Flag, review or pass, by {model}" if is_binary else f"When {model} is sure enough to answer"
     if analysis.task == "binary":
         positive = sides(analysis)[0]
         return f"How well {model} finds {'positives' if positive == 'positive' else positive}"
@@ -37,7 +43,7 @@ def facts(show: Showing) -> dict[str, str]:
     known = {"Rows": total(analysis.size)}
     if analysis.positives is not None:
         known["Positives"] = _positives(analysis.positives, analysis.size)
-        known["Positive class"] = sides(analysis)[0] if show.comparison else ""  # or the title names it
+        known["Positive class"] = "" if show.binary else sides(analysis)[0]  # or the title names it
     known["Dropped"] = total(analysis.context.dropped_rows) if analysis.context.dropped_rows else ""
     for role in ROLES:
         if ROLES[role].listed and isinstance(columns.get(role), str):
@@ -100,10 +106,16 @@ def advice(show: Showing) -> Iterator[Section]:
     for finding in comparison_findings(show.comparison) if show.comparison else ():
         owners[finding.code, finding.message] = list(show.models)
     points = [
-        Point(safe(message), "" if len(names) == len(show.models) else listed(names), code)
+        advised(show.is_page, code, message, "" if len(names) == len(show.models) else listed(names))
         for (code, message), names in owners.items()
     ]
     yield Section("findings", "Worth knowing", points, "opening")
+
+
+def advised(is_page: bool, code: str, message: str, label: str = "") -> Point:
+    """A finding. The page's reader may not code, so closing sentences that name a flag are folded away."""
+    plain, *technical = _FROM_A_FLAG.split(safe(message), 1) if is_page else [safe(message)]
+    return Point(plain, label, code, "".join(technical))
 
 
 def _positives(count: int, rows: int) -> str:

@@ -88,12 +88,18 @@ def costs(show: Showing) -> Iterator[Section]:
 def rule(show: Showing, analysis: Analysis) -> str:
     """Which rows are flagged."""
     if analysis.threshold is None:
-        return "nothing" if analysis.flags_nothing else "as predicted"
-    side = "<=" if analysis.problem.view.reverse else ">="
+        return cut(analysis)
     context, score = analysis.context, _score(show, analysis)
     if context.rank_by and context.scores:
         score = times_amount(score, context.scores.type, show.name(context.columns.get("amount", "amount")))
-    return f"{score} {side} {analysis.threshold_text}"
+    return f"{score} {cut(analysis)}"
+
+
+def cut(analysis: Analysis) -> str:
+    """The rule without the name of its score."""
+    if analysis.threshold is None:
+        return "nothing" if analysis.flags_nothing else "as predicted"
+    return f"{'<=' if analysis.problem.view.reverse else '>='} {analysis.threshold_text}"
 
 
 def _score(show: Showing, analysis: Analysis) -> str:

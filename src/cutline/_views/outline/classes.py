@@ -1,6 +1,6 @@
 """Each class or label against the rest, and the classes that are taken for each other."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from itertools import islice
 
 from cutline._analysis.analysis import Analysis
@@ -8,11 +8,11 @@ from cutline._analysis.confusion import ClassConfusion
 from cutline._measures.registry import has_averages, lookup
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Row, Section, Table
-from cutline._views.selection import class_judge, class_metrics, worst_classes
-from cutline._views.wording import cell, class_name
+from cutline._views.selection import MOST_ROWS_ON_PAGE, class_judge, class_metrics, worst_classes
+from cutline._views.wording import cell, class_name, value
 from cutline._words import listed, number, total
 
-_MOST_CLASSES, _WORST_CLASSES, _MOST_ON_PAGE, _MISTAKES = 12, 10, 20, 3
+_MOST_CLASSES, _WORST_CLASSES, _MISTAKES = 12, 10, 3
 
 
 def report(show: Showing) -> Iterator[Section]:
@@ -24,39 +24,53 @@ def report(show: Showing) -> Iterator[Section]:
     is_crowded = first.task == "binary" and (first.slices or first.context.costs or first.folds)
     if not show.is_page and (show.comparison or is_crowded):
         return
-    parts = worst_classes(
-        first, _MOST_ON_PAGE if show.is_page else every if every <= _MOST_CLASSES else _WORST_CLASSES
-    )
-    noun, plural = ("label", "labels") if first.task == "multilabel" else ("class", "classes")
-    worst = f"The {len(parts)} worst of {every:,} {plural}" if len(parts) < every else ""
+    parts = worst_classes(first, _MOST_CLASSES, MOST_ROWS_ON_PAGE if show.is_page else _WORST_CLASSES)
     columns = [(class_judge(each), model) for model, each in show.models.items()]
     if not show.comparison:
         columns = [(metric, columns[0][1]) for metric in class_metrics(first, parts[0])]
-    titles, rows = [show.column(*column) for column in columns], []
-    for part in parts[:: -1 if first.task == "binary" and not show.is_page else 1]:
-        name, place = show.name(class_name(first, part.context.names[1])), first.per_class.index(part)
-        if show.is_page:
-            cells = (
-                cell(metric, show.models[model].per_class[place].estimate(metric))
-                for metric, model in columns
-            )
-            rows.append(Row(name, [total(part.support), *cells]))
-        else:  # with no intervals, which take time
-            values = ((total if lookup(each).is_total else number)(part.value(each)) for each, _ in columns)
-            rows.append(Row(name, [*values, total(part.support)]))
-    if show.is_page:
-        caption = f"{worst and worst + ', worst first. '}Each is judged against all the rest."
-        table = Table([noun.capitalize(), "Support", *titles], rows, caption)
-    else:
-        among = f" of {len(averaged):,}" if (averaged := first.context.average_over) else ""
-        for kind in ("macro", "weighted"):
-            averages = [
-                number(first.value(f"{metric}_{kind}")) if has_averages(lookup(metric)) else ""
-                for metric, _ in columns
-            ]
-            rows.append(Row(f"{kind} average{among}", [*averages, ""]))
-        table = Table([noun, *titles, "support"], rows, worst and f"{worst} by {class_judge(first)}:")
-    yield Section("classes", f"Each {noun}", [table], "folded" if first.task == "binary" else "body")
+    place, rows = {part: at for at, part in enumerate(first.per_class)}, []
+    taken_for = _taken_for(show) if show.is_page and not show.comparison else {}
+    for part in parts[:: -1 if first.task == "binary" else 1]:
+        own = [(metric, show.models[model].per_class[place[part]]) for metric, model in columns]
+        # Text has no room for intervals, which also take time.
+        cells = [cell(m, each.estimate(m)) if show.is_page else value(m, each.value(m)) for m, each in own]
+        name = show.name(class_name(first, part.context.names[1]))
+        rows.append(Row(name, [*cells, total(part.support), taken_for.get(part.positive, "")]))
+    noun, plural = ("label", "labels") if first.task == "multilabel" else ("class", "classes")
+    header = [
+        show.heading(noun),
+        *(show.column(*each) for each in columns),
+        show.heading("support"),
+        "Most taken for",
+    ]
+    which = f"The {len(parts):,} worst of {every:,}" if len(parts) < every else f"Worst first, all {every:,}"
+    caption = f"{which} {plural} by {show.metric(class_judge(first))}:" if every > _MOST_CLASSES else ""
+    table = Table(header, rows, caption, totals=_averages(show, columns))
+    yield Section(
+        "classes", f"Each {noun} against the rest", [table], "folded" if first.task == "binary" else "body"
+    )
+
+
+def _averages(show: Showing, columns: Sequence[tuple[str, str]]) -> list[Row]:
+    among = f" of {len(averaged):,}" if (averaged := show.first.context.average_over) else ""
+
+    def average(kind: str, metric: str, model: str) -> str:
+        return number(show.models[model].value(f"{metric}_{kind}")) if has_averages(lookup(metric)) else ""
+
+    return [
+        Row(f"{kind} average{among}", [*(average(kind, *column) for column in columns), "", ""])
+        for kind in ("macro", "weighted")
+    ]
+
+
+def _taken_for(show: Showing) -> dict[object, str]:
+    """For each class, the other that its rows are most often taken for."""
+    table, found = show.first.confusion, {}
+    names = dict(zip(show.first.classes, show.first.context.names, strict=True))
+    for (truth, taken), count in table.cells.items() if isinstance(table, ClassConfusion) else ():
+        if truth != taken and truth not in found:
+            found[truth] = f"“{show.name(names[taken])}” ({total(count)})"
+    return found
 
 
 def mistakes(show: Showing) -> Iterator[Section]:

@@ -15,7 +15,9 @@ _MOST_CLASSES = 16
 
 def outcomes(show: Showing) -> Iterator[Section]:
     """The page's grid, unless the slider opens at the same one."""
-    is_on_slider = show.binary and show.binary.policy and not show.binary.blind
+    is_on_slider = all(
+        each.task == "binary" and each.policy and not each.blind for each in show.models.values()
+    )
     if show.is_page and not is_on_slider and (table := grid(show)):
         yield Section(
             "outcomes", table.title + " (labelled rows only)" * bool(show.first.blind), [table], "body"

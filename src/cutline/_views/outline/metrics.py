@@ -4,9 +4,9 @@ from collections.abc import Iterator, Mapping
 
 from cutline._inference.estimate import Estimate
 from cutline._measures.registry import lookup
-from cutline._views.outline.binary import rule
+from cutline._views.outline.binary import cut
 from cutline._views.outline.showing import Showing
-from cutline._views.sections import Block, Point, Row, Section, Table
+from cutline._views.sections import Block, Cell, Point, Row, Section, Table
 from cutline._views.wording import always, cell, class_name, interval_title, value
 from cutline._words import safe
 
@@ -28,10 +28,9 @@ def scorecard(show: Showing) -> Iterator[Section]:
         caption = f"“No model” is {always(first)}." + (
             interval and f" Each value has its {interval} beneath it."
         )
-        if show.comparison and first.task == "binary":
-            caption += "".join(
-                f" {safe(m)} flags {rule(show, each)}." for m, each in models.items() if each.rule
-            )
+        if show.comparison and first.task == "binary" and any(each.rule for each in models.values()):
+            cuts = [Cell(cut(each)) if each.rule else "" for each in models.values()]
+            rows.append(Row("Flagging", [*cuts, ""], "The scores at which each model raises an alert."))
         blocks = [Table([*header, "No model"], rows, caption)]
     else:
         header.append(

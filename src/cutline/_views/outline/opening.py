@@ -6,36 +6,59 @@ from collections.abc import Iterator
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.confusion import Confusion
+from cutline._measures.registry import lookup
+from cutline._policy.policy import Policy
 from cutline._policy.wording import chosen_for
 from cutline._views.outline.about import direction
 from cutline._views.outline.classes import commonest_mistakes
 from cutline._views.outline.showing import Showing
 from cutline._views.sections import Point, Section
-from cutline._views.wording import always, quoted
-from cutline._words import counted, listed, number, percent, total
+from cutline._views.wording import always, cases, quoted
+from cutline._words import counted, number, percent, safe, total
 
 
 def lead(show: Showing) -> Iterator[Section]:
-    """The main sentences, and on the page the points that support them."""
-    if comparison := show.comparison:
-        titles = {model: show.metric(comparison.headline(model)) for model in comparison.challengers}
-        main = [
-            comparison.conclusion(m, t if t.split()[0].isupper() else t.lower()) for m, t in titles.items()
-        ]
-        if len(comparison.models) > 2:
-            title = show.metric(comparison.headline(*comparison.models))
-            main.append(comparison.order_conclusion(title if title.split()[0].isupper() else title.lower()))
-        more = direction(show) if show.is_page else []
-    elif show.is_page and show.first.blind:
-        main, more = [_in_the_dark(show.first)], direction(show)
-    elif show.is_page:
-        first, *more = (_two_classes(show.binary) if show.binary else _more_classes(show.first)) + direction(
-            show
-        )
-        main = [first]
-    else:
+    """The main sentence, and on the page the points that support it."""
+    if not show.is_page:
+        yield Section("verdict", "", _conclusions(show), "lead")
         return
-    yield Section("verdict", "", [*main, *map(Point, more)], "lead")
+    if show.comparison:
+        said = [*_winner(show), _conclusions(show)[-1]]
+    elif show.first.blind:
+        said = [_in_the_dark(show.first)]
+    else:
+        said = _two_classes(show.binary) if show.binary else _more_classes(show.first)
+    main, *more = [*said, *direction(show)]
+    chosen = origin(show.binary.policy) if show.binary else []
+    yield Section("verdict", "", [main, *map(Point, more), *chosen], "lead")
+
+
+def origin(policy: Policy | None) -> list[Point]:
+    """What a policy was chosen for. The page strikes a guarantee out once the slider leaves it."""
+    code = "guarantee" if policy and policy.request and policy.request.confidence else ""
+    return [Point(sentence, code=code) for sentence in chosen_for(policy)]
+
+
+def _conclusions(show: Showing) -> list[str]:
+    """Each model against the reference, and with three or more their order."""
+    if not (comparison := show.comparison):
+        return []
+    said = [
+        comparison.conclusion(m, show.in_sentence(comparison.headline(m))) for m in comparison.challengers
+    ]
+    if len(comparison.models) > 2:
+        said.append(comparison.order_conclusion(show.in_sentence(comparison.headline(*comparison.models))))
+    return said
+
+
+def _winner(show: Showing) -> list[str]:
+    if not show.comparison or len(show.models) < 3:
+        return []
+    best, second = map(safe, show.comparison.order[:2])
+    lead = show.comparison.lead
+    if lead.low is None or lead.high is None or lead.low <= 0 <= lead.high:
+        return [f"{best} comes first of the {len(show.models)} models, but is not clearly ahead of {second}."]
+    return [f"{best} is the best of the {len(show.models)} models."]
 
 
 def _in_the_dark(analysis: Analysis) -> str:
@@ -58,9 +81,10 @@ def _two_classes(analysis: BinaryAnalysis) -> list[str]:
             unset,
         ]
     positives, negatives = table.tp + table.fn, table.fp + table.tn
-    caught = f"catches {total(table.tp)} of the {counted(positives, 'positive')}"
-    alarms = f"raises {counted(table.fp, 'false alarm')} among the {counted(negatives, 'negative')}"
-    deeds = listed([deed for deed, occurs in ((caught, positives), (alarms, negatives)) if occurs])
+    caught = f"catches {total(table.tp)} of the {cases(analysis, True, positives)}"
+    missed = f"{caught} and misses {total(table.fn) if table.fn else 'none'}"
+    alarms = f"raises {counted(table.fp, 'false alarm')} among the {cases(analysis, False, negatives)}"
+    deeds = ". It ".join(deed for deed, occurs in ((missed, positives), (alarms, negatives)) if occurs)
     if analysis.threshold is not None:
         side = "less" if analysis.problem.view.reverse else "more"
         ranked = "expected losses" if analysis.context.rank_by else "scores"
@@ -69,14 +93,30 @@ def _two_classes(analysis: BinaryAnalysis) -> list[str]:
         said = [f"The model flags nothing, so it {caught} and raises no false alarm."]
     else:
         said = [f"The model {deeds}."]
-    said.append("It {} {}".format(*_accuracies(analysis)))
+    said += _worst_case(analysis, "recall")
+    # With rare positives, always answering no is nearly always right.
+    if not analysis.is_rare:
+        said.append("It {} {}".format(*_accuracies(analysis)))
+    else:
+        said += _worst_case(analysis, "precision")
     if costs := analysis.costs:
         said.append(
             f"Its {'answers' if analysis.context.right_costs else 'mistakes'} cost "
             f"{total(analysis.value('cost'))}, against {total(costs.flag_nothing)} for "
             f"flagging nothing and {total(costs.flag_everything)} for flagging everything."
         )
-    return said + chosen_for(analysis.policy)
+    return said
+
+
+def _worst_case(analysis: Analysis, metric: str) -> list[str]:
+    found = analysis.estimate(metric)
+    if found.low is None or found.level is None or math.isnan(found.value):
+        return []
+    low = percent(math.floor(100 * found.low) / 100 if found.low >= 0.1 else found.low)
+    return [
+        f"{lookup(metric).title} is {percent(found.value)}, and could be as low as {low} "
+        f"({percent(found.level)} interval)."
+    ]
 
 
 def _more_classes(analysis: Analysis) -> list[str]:
@@ -84,7 +124,16 @@ def _more_classes(analysis: Analysis) -> list[str]:
         auc = number(analysis.value("roc_auc_macro"))
         return [f"The model's ROC AUC is {auc}, averaged over labels. Guessing gives 0.5."]
     ours, theirs = _accuracies(analysis)
-    return [f"The model {ours}", theirs, *commonest_mistakes(analysis, quoted)]
+    return [f"The model {ours}", theirs, *_labels_rule(analysis), *commonest_mistakes(analysis, quoted)]
+
+
+def _labels_rule(analysis: Analysis) -> list[str]:
+    if analysis.task != "multilabel" or analysis.policy is None:
+        return []
+    if analysis.threshold is None:
+        return ["Each label has its own threshold."]
+    side = "less" if analysis.problem.view.reverse else "more"
+    return [f"A row gets each label whose score is {analysis.threshold_text} or {side}."]
 
 
 def _accuracies(analysis: Analysis) -> tuple[str, str]:

@@ -7,11 +7,13 @@ from functools import cached_property
 from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._analysis.comparison import ComparisonAnalysis
+from cutline._analysis.findings import findings
 from cutline._measures.registry import lookup
 from cutline._views.selection import Analysed, held_metrics, main_metrics
 from cutline._words import safe
 
 _NAME_LIMIT = 32
+_ADVISED = {"rare-positives": ["average_precision"], "accuracy-trap": ["recall", "precision", "f1_macro"]}
 
 
 @dataclass(frozen=True)
@@ -57,12 +59,26 @@ class Showing:
         """The metrics that matter most, of those that any model has."""
         models = self.models.values()
         main = [name for each in models for name in main_metrics(each, self.asked) if name in self.held(each)]
-        return list(dict.fromkeys(main if self.is_page else [*self.headlines, *main]))
+        advised = [name for name in self.advised if name in main] if self.is_page and not self.asked else []
+        return list(dict.fromkeys([*self.headlines, *advised, *main]))
 
     @property
     def corner(self) -> str:
         """The heading over a column of metrics' names."""
         return "Metric" if self.is_page else ""
+
+    @property
+    def advised(self) -> list[str]:
+        """The metrics that the findings say to read, where accuracy or ROC AUC would mislead."""
+        codes = {finding.code for finding in findings(self.first)}
+        return [
+            name for code in _ADVISED if code in codes for name in _ADVISED[code] if name in self.first.usual
+        ]
+
+    def in_sentence(self, name: str) -> str:
+        """What to call a metric in the middle of a sentence."""
+        title = self.metric(name)
+        return title if title.split()[0].isupper() else title[0].lower() + title[1:]
 
     def held(self, analysis: Analysis) -> list[str]:
         """The metrics that can be shown of a model or of a slice."""
@@ -80,5 +96,4 @@ class Showing:
 
     def column(self, metric: str, model: str) -> str:
         """The heading of one model's metric."""
-        whose = f"{':' if self.is_page else ' of'} {self.name(model)}" if self.comparison else ""
-        return self.metric(metric) + whose
+        return self.metric(metric) + (f" of {self.name(model)}" if self.comparison else "")

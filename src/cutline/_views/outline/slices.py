@@ -1,16 +1,22 @@
 """Slices: in their own order if they have one and fit, and otherwise the weak ones and the largest."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
+from itertools import groupby
 
+from cutline._analysis.analysis import Analysis
 from cutline._analysis.binary import OWN_ALERTS, is_of_the_top_rows
 from cutline._analysis.weak_slices import weak_slices
 from cutline._measures.registry import lookup
 from cutline._views.outline.showing import Showing
-from cutline._views.sections import Point, Row, Section, Table
+from cutline._views.sections import Block, Cell, Point, Row, Section, Table
+from cutline._views.selection import MOST_ROWS_ON_PAGE
 from cutline._views.wording import cell
 from cutline._words import counted, total
 
-_MOST_IN_ORDER = 31
+Columns = Sequence[tuple[str, str]]  # each a metric and a model
+
+_MOST_IN_ORDER, _MOST_IN_TEXT = 31, 8
 _OF_TWO = ("recall", "precision", "average_precision", "roc_auc", "accuracy")
 _OF_MORE = ("accuracy", "f1_macro", "roc_auc_macro")
 
@@ -25,7 +31,7 @@ def slices(show: Showing) -> Iterator[Section]:
             weak.setdefault(key, []).extend((metric, model) for metric in metrics)
     columns = _columns(show, [metric for cells in weak.values() for metric, _ in cells])
     in_order = partition.order is not None and len(first.slices) <= _MOST_IN_ORDER
-    most = _MOST_IN_ORDER if in_order else 20 if show.is_page else 8
+    most = MOST_ROWS_ON_PAGE if show.is_page else _MOST_IN_ORDER if in_order else _MOST_IN_TEXT
 
     def weakest_first(key: object) -> tuple[int, float]:
         if key not in weak:
@@ -34,25 +40,63 @@ def slices(show: Showing) -> Iterator[Section]:
         value = models[model].slices[key].value(metric)
         return columns.index(weak[key][0]), value if lookup(metric).higher_is_better else -value
 
+    keys = list(first.slices) if in_order else sorted(first.slices, key=weakest_first)[:most]
+    by = ", ".join(map(show.name, partition.columns))
+    caption = f"{counted(len(first.slices), 'slice')} by {by}{_caption(show, len(weak), most, in_order)}"
+    listed = {key: weak.get(key, []) for key in keys}
+    blocks: list[Block]
+    if not show.is_page:
+        blocks = [_in_text(show, listed, columns, caption)]
+    elif show.comparison:
+        # A table for each metric, since all the models' would not fit side by side.
+        groups = groupby(columns, key=lambda column: column[0])
+        blocks = [caption, *(_on_page(show, listed, list(own), show.metric(name)) for name, own in groups)]
+    else:
+        blocks = [_on_page(show, listed, columns, caption)]
+    yield Section("slices", "Each slice", [*blocks, *_own_alerts(show, columns)])
+
+
+def _in_text(show: Showing, weak: Mapping[object, Columns], columns: Columns, caption: str) -> Table:
     rows = []
-    for key in first.slices if in_order else sorted(first.slices, key=weakest_first)[:most]:
-        part, name = first.slices[key], ", ".join(map(show.name, partition.values(key).values()))
-        counts = [total(count) for count in (part.size, part.positives) if count is not None]
-        cells = [cell(metric, models[model].slices[key].estimate(metric)) for metric, model in columns]
-        star = " *" if key in weak and not show.is_page else ""
-        which = ", ".join(show.column(*each) for each in weak.get(key, ()))
-        rows.append(
-            Row(name + star, [*counts, *cells, *([which] if weak else [])], tag="weak" if which else "")
-        )
-    by, counts = ", ".join(map(show.name, partition.columns)), ["rows", "positives"][: len(counts)]
-    header = [by, *map(show.heading, counts), *(show.column(*column) for column in columns)]
-    header += [show.heading("weak in")] if weak else []
-    caption = f"{counted(len(first.slices), 'slice')} by {by}{_caption(show, len(weak), most)}"
-    table = Table(header, rows, caption, "<" + ">" * len(counts) + "<" * (len(columns) + 1))
-    yield Section("slices", "Each slice", [table, *_own_alerts(show, columns)])
+    for key, own in weak.items():
+        name, counts, cells = _line(show, key, columns)
+        which = ", ".join(show.column(*each) for each in own)
+        rows.append(Row(name + " *" * bool(own), [*counts, *cells, which]))
+    first = _first_headings(show)
+    header = [*first, *(show.column(*column) for column in columns), "weak in"]
+    return Table(header, rows, caption, "<" + ">" * len(first[1:]) + "<" * (len(columns) + 1))
 
 
-def _own_alerts(show: Showing, columns: Sequence[tuple[str, str]]) -> Iterator[Point]:
+def _on_page(show: Showing, weak: Mapping[object, Columns], columns: Columns, caption: str) -> Table:
+    rows = []
+    for key, own in weak.items():
+        name, counts, cells = _line(show, key, columns)
+        tags = ["weak" * (column in own) for column in columns]
+        tagged = [replace(each, tag=tag) for each, tag in zip(cells, tags, strict=True)]
+        rows.append(Row(name, [*counts, *tagged], tag=max(tags)))
+    whole = [cell(metric, show.models[model].estimate(metric)) for metric, model in columns]
+    titles = [show.name(model) if show.comparison else show.metric(metric) for metric, model in columns]
+    totals = [Row("All rows", [*_counts(show.first), *whole])]
+    return Table([*_first_headings(show), *titles], rows, caption, totals=totals)
+
+
+def _line(show: Showing, key: object, columns: Columns) -> tuple[str, list[str], list[Cell]]:
+    """A slice's name, its counts and its metrics."""
+    name = ", ".join(map(show.name, show.first.context.slices.values(key).values()))
+    cells = [cell(metric, show.models[model].slices[key].estimate(metric)) for metric, model in columns]
+    return name, _counts(show.first.slices[key]), cells
+
+
+def _counts(part: Analysis) -> list[str]:
+    return [total(count) for count in (part.size, part.positives) if count is not None]
+
+
+def _first_headings(show: Showing) -> list[str]:
+    counts = ["rows", "positives"][: len(_counts(show.first))]
+    return [", ".join(map(show.name, show.first.context.slices.columns)), *map(show.heading, counts)]
+
+
+def _own_alerts(show: Showing, columns: Columns) -> Iterator[Point]:
     for name in dict.fromkeys(name for name, _ in columns if is_of_the_top_rows(lookup(name))):
         yield Point(OWN_ALERTS, show.metric(name))
 
@@ -74,14 +118,12 @@ def _columns(show: Showing, weak: Sequence[str]) -> list[tuple[str, str]]:
     return columns
 
 
-def _caption(show: Showing, weak: int, most: int) -> str:
+def _caption(show: Showing, weak: int, most: int, in_order: bool) -> str:
     is_cut = len(show.first.slices) > most
     if show.is_page:
-        has_slider = show.first.problem.has_scores and not show.first.blind
-        caption = (", which the slider does not change." if has_slider else ".") + (
-            " A weak one does clearly worse than the rest." if weak else ""
-        )
-        return caption + (f" Here are {most}: first any that are weak, then the largest." if is_cut else "")
+        order = "" if in_order else ", the weak ones first" if weak else ", the largest first"
+        meaning = " A value marked weak is clearly worse than in the other slices." if weak else ""
+        return f"{order}.{meaning}" + (f" Here are the first {most:,}." if is_cut else "")
     which = "weakest" if weak >= most else "weak and the largest" if weak else "largest"
     caption = f", {weak:,} (*) clearly worse than the rest" if weak else ""
     return caption + (f". Here are the {which}; the JSON (--json) has them all:" if is_cut else ":")

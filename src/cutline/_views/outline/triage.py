@@ -1,7 +1,9 @@
 """Triage: what is done with the rows, how many get each decision, and how well that serves."""
 
+import math
 from collections.abc import Iterator, Sequence
 
+from cutline._analysis.analysis import Analysis
 from cutline._analysis.triage import TriageAnalysis
 from cutline._measures.registry import lookup
 from cutline._policy.fields import promised
@@ -9,10 +11,11 @@ from cutline._policy.triage import BOUNDED
 from cutline._policy.wording import chosen_for, rule
 from cutline._views.charts.triage import triage_chart
 from cutline._views.outline import about
+from cutline._views.outline.opening import origin
 from cutline._views.outline.showing import Showing
-from cutline._views.sections import Row, Section, Table
-from cutline._views.wording import cell, interval_title, model_column, sides
-from cutline._words import counted, percent, safe, total
+from cutline._views.sections import Block, Point, Row, Section, Table
+from cutline._views.wording import cases, cell, interval_title, sides
+from cutline._words import counted, percent, total
 
 _MOST_SLICES = 8
 _MAIN = ("cost", "review_rate", "accuracy", "precision", "specificity", "recall", "npv")
@@ -29,27 +32,22 @@ def triage_outline(
 ) -> list[Section]:
     """The sections of a triage, with the `asked` metrics whatever else they show."""
     show, wanted = Showing(analysis, asked, is_page), wanted_metrics(analysis, asked)
+    main = list(dict.fromkeys([*(name for name in analysis.usual if name in _MAIN), *wanted]))
+    others = [name for name in analysis.usual if is_page and name not in main]
+    has_chart = is_page and analysis.task != "binary"  # two cuts are on the slider
     sections = [
         *about.rows(show),
-        Section(
-            "rule", "", [*chosen_for(analysis.policy), *rule(analysis.policy), *_workload(analysis)], "lead"
-        ),
+        Section("verdict", "", _lead(show, analysis), "lead"),
         Section("decisions", "Decisions", [_decisions(show, analysis)], "opening"),
-        Section("metrics", "How well it serves", [_metrics(show, analysis, wanted)], "opening"),
-        Section("cuts", "The cuts", [triage_chart(analysis)] if is_page else [], "body"),
+        Section("scorecard", "How well it serves", [_metrics(show, analysis, main)], "opening"),
+        Section("cuts", "The cuts", [triage_chart(analysis)] if has_chart else [], "body"),
         *_slices(show, analysis, wanted),
+        Section(
+            "others", "Every other metric", [_metrics(show, analysis, others)] if others else [], "folded"
+        ),
         *about.advice(show),
     ]
     return [section for section in sections if section.blocks]
-
-
-def triage_title(analysis: TriageAnalysis) -> str:
-    model = safe(model_column(analysis) or "the model")
-    return (
-        f"Flag, review or pass, by {model}"
-        if analysis.task == "binary"
-        else f"When {model} is sure enough to answer"
-    )
 
 
 def wanted_metrics(analysis: TriageAnalysis, asked: Sequence[str]) -> list[str]:
@@ -58,30 +56,43 @@ def wanted_metrics(analysis: TriageAnalysis, asked: Sequence[str]) -> list[str]:
     return list(dict.fromkeys([*(lookup(name).name for name in asked), *at_least, *at_most]))
 
 
-def _workload(analysis: TriageAnalysis) -> list[str]:
-    return [analysis.workload.sentences("review")] if analysis.workload else []
+def _lead(show: Showing, analysis: TriageAnalysis) -> list[Block]:
+    policy = analysis.policy
+    workload = [analysis.workload.sentences("review")] if analysis.workload else []
+    if not show.is_page:
+        return [*chosen_for(policy), *rule(policy), *workload]
+    shares = {decision: percent(share) for decision, share in _shares(analysis).items()}
+    if analysis.task == "binary":
+        positives = sum(own["positive"] for own in analysis.counts.values())
+        answer = (
+            f"Of all rows, {shares['flag']} are flagged, {shares['review']} reviewed and {shares['pass']} "
+            f"passed. That lets through {total(analysis.counts['pass']['positive'])} of the "
+            f"{cases(analysis, True, positives)}."
+        )
+    else:
+        right = analysis.value("accuracy")
+        answer = f"The model answers {shares['accept']} of the rows"
+        answer += "." if math.isnan(right) else f", and is right about {percent(right)} of those."
+    return [answer, *map(Point, [*rule(policy), *workload]), *origin(policy)]
+
+
+def _shares(analysis: TriageAnalysis) -> dict[str, float]:
+    rows = {decision: sum(own.values()) for decision, own in analysis.counts.items()}
+    return {decision: min(count / sum(rows.values()), 1) for decision, count in rows.items()}
 
 
 def _decisions(show: Showing, analysis: TriageAnalysis) -> Table:
     truths = list(map(show.name, sides(analysis))) if analysis.task == "binary" else ["right", "wrong"]
-    everything = sum(sum(own.values()) for own in analysis.counts.values())
+    shares = _shares(analysis)
     rows = [
-        Row(
-            show.heading(decision),
-            [
-                total(sum(own.values())),
-                percent(min(sum(own.values()) / everything, 1)),
-                *map(total, own.values()),
-            ],
-        )
-        for decision, own in analysis.counts.items()
+        Row(show.heading(name), [total(sum(own.values())), percent(shares[name]), *map(total, own.values())])
+        for name, own in analysis.counts.items()
     ]
     return Table(["", show.heading("rows"), show.heading("share"), *truths], rows)
 
 
-def _metrics(show: Showing, analysis: TriageAnalysis, wanted: Sequence[str]) -> Table:
-    usual = [name for name in analysis.usual if show.is_page or name in _MAIN]
-    estimates = {name: analysis.estimate(name) for name in [*usual, *wanted]}
+def _metrics(show: Showing, analysis: TriageAnalysis, names: Sequence[str]) -> Table:
+    estimates = {name: analysis.estimate(name) for name in names}
     side_of = {name: side for side in analysis.cuts for name in BOUNDED[side]}
     rows = [
         Row(
@@ -104,11 +115,12 @@ def _slices(show: Showing, analysis: TriageAnalysis, wanted: Sequence[str]) -> I
     largest = set(
         sorted(keys, key=lambda key: -analysis.slices[key].size)[: _MOST_SLICES if is_cut else None]
     )
+
+    def row(name: str, part: Analysis) -> Row:
+        return Row(name, [total(part.size), *(cell(metric, part.estimate(metric)) for metric in names)])
+
     rows = [
-        Row(
-            ", ".join(map(show.name, partition.values(key).values())),
-            [total(part.size), *(cell(name, part.estimate(name)) for name in names)],
-        )
+        row(", ".join(map(show.name, partition.values(key).values())), part)
         for key, part in analysis.slices.items()
         if key in largest
     ]
@@ -116,4 +128,7 @@ def _slices(show: Showing, analysis: TriageAnalysis, wanted: Sequence[str]) -> I
     more = ". Here are the largest; the JSON (--json) has them all" if is_cut else ""
     caption = f"{counted(len(keys), 'slice')} by {by}{more}:"
     header = [by, show.heading("rows"), *map(show.metric, names)]
-    yield Section("slices", "Each slice", [Table(header, rows, caption, "<>" + "<" * len(names))])
+    totals = [row("All rows", analysis)] if show.is_page else []
+    yield Section(
+        "slices", "Each slice", [Table(header, rows, caption, "<>" + "<" * len(names), totals=totals)]
+    )

@@ -11,18 +11,17 @@ import jinja2
 from markupsafe import Markup
 
 from cutline import _words
-from cutline._analysis.triage import TriageAnalysis
 from cutline._measures.registry import lookup
 from cutline._views.charts.chart import Chart
 from cutline._views.outline import about, outline
 from cutline._views.outline.showing import Showing
-from cutline._views.outline.triage import triage_outline, triage_title
 from cutline._views.report.explorer import Explorer
 from cutline._views.report.plotted import plotted
 from cutline._views.sections import Section, Table
 from cutline._views.selection import Analysed
 from cutline._views.wording import OUTCOMES
 
+_COMMAND = Markup('<meta name="command" content="{}">')
 _TEMPLATES = jinja2.Environment(
     loader=jinja2.PackageLoader(__name__, "page"),
     autoescape=True,
@@ -39,8 +38,6 @@ _TEMPLATES.filters["breakable"] = lambda name: Markup("<wbr>").join(re.split(r"(
 def report(result: Analysed, asked: Sequence[str], first: Sequence[Section] = ()) -> str:
     """The page of an evaluation, a comparison or a triage. It opens with `first`, such as a gate."""
     show = Showing(result, asked, is_page=True)
-    if isinstance(result, TriageAnalysis):
-        return page(triage_title(result), about.facts(show), [*first, *triage_outline(result, asked, True)])
     sections, explorer = [*first, *outline(result, asked, is_page=True)], Explorer(show)
     return page(about.title(show), about.facts(show), sections, explorer if explorer.sliders else None)
 
@@ -65,3 +62,8 @@ def page(
         # A page with no chart is spared 4.7 MB.
         plotly=(files("plotly") / "package_data/plotly.min.js").read_text("utf-8") if has_charts else "",
     )
+
+
+def with_command(html: str, words: Sequence[str]) -> str:
+    """A page that offers this command, in place of a call in Python, to reproduce the slider's counts."""
+    return html.replace(_COMMAND.format(""), _COMMAND.format(json.dumps(list(words))), 1)

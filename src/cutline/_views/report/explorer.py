@@ -1,31 +1,35 @@
 """The data behind the slider and the charts. The page's script looks values up here and works none out."""
 
 import math
-from collections.abc import Sequence
+import shlex
 from dataclasses import dataclass
 from functools import cached_property
 from typing import ClassVar
 
 from cutline._analysis.binary import BinaryAnalysis
+from cutline._analysis.export import prices
 from cutline._errors import InputError
 from cutline._inference.cells import as_threshold_metric
 from cutline._measures.registry import lookup
+from cutline._policy.triage import BOUNDED, TriageRequest
 from cutline._views.charts.chart import Chart
 from cutline._views.charts.curves import CHARTS
 from cutline._views.charts.subject import subjects_in
 from cutline._views.charts.validation import with_bands
 from cutline._views.documents import Document
-from cutline._views.outline.grids import four
 from cutline._views.outline.showing import Showing
 from cutline._views.report.plotted import has_points, placed, plotted
-from cutline._views.report.slider import Slider
+from cutline._views.report.policies import moving_metrics, policy_parts
+from cutline._views.report.slider import CHEAPEST, Slider
 from cutline._views.wording import sides, worded
-from cutline._words import safe, total
+from cutline._words import safe
 
 _ON_SLIDER = ("recall", "precision", "specificity", "f1", "accuracy", "alerts")
-
-
-_STOPS_OF_SLIDER, _STOPS_OF_PAGE, _FEWEST_STOPS = 1000, 1600, 20
+# Past so many classes, each has fewer stops, and only the metrics whose intervals need no simulation.
+_FEW_CLASSES, _MOST_CLASSES, _ON_MANY = 12, 1000, ("recall", "precision", "specificity")
+_CALIBRATED_CLASSES = 100  # past so many, each has too few stops for more curves than two
+_MOST_STOPS, _FEWEST_STOPS, _STOPS_OF_FEW, _STOPS_OF_MANY = 1000, 8, 1600, 6000
+_PRICED = ("fp", "fn", "tp", "tn")
 
 
 @dataclass(frozen=True)
@@ -54,21 +58,27 @@ class Explorer:
     @cached_property
     def subjects(self) -> list[Slider]:
         # Curves rest on every row.
-        found = [] if self.show.first.blind else subjects_in(self.show.result)
-        if any(
-            math.isinf(4 * float(s.analysis.margins.mass().sum()) * s.analysis.design.unit) for s in found
-        ):
-            raise InputError(
-                "bad-weight", "A report counts rows, and these weigh over 1e307. Rescale the weights."
-            )
-        limit = min(_STOPS_OF_SLIDER, max(_STOPS_OF_PAGE // max(len(found), 1), _FEWEST_STOPS))
+        found = [] if self.show.first.blind else subjects_in(self.show.result, _FEW_CLASSES, _MOST_CLASSES)
+        weights = (float(each.analysis.margins.mass().sum()) * each.analysis.design.unit for each in found)
+        if any(math.isinf(4 * weight) for weight in weights):
+            message = "A report counts rows, and these weigh over 1e307. Rescale the weights."
+            raise InputError("bad-weight", message)
+        shared = _STOPS_OF_MANY if len(found) > _FEW_CLASSES else _STOPS_OF_FEW
+        # Models are set to one budget, which takes as fine stops as one model has.
+        limit = _MOST_STOPS if self.show.comparison and len(found) <= 4 else shared // max(len(found), 1)
+        limit = min(max(limit, _FEWEST_STOPS), _MOST_STOPS)
         return [Slider(each.name, each.call, each.analysis, limit) for each in found]
 
     @property
+    def can_review(self) -> bool:
+        """Whether the reader may add the second cut of triage."""
+        return self.show.first.task == "binary" and not self.show.comparison
+
+    @cached_property
     def sliders(self) -> list[Slider]:
         return [each for each in self.subjects if each.has_scores]
 
-    @property
+    @cached_property
     def groups(self) -> list[list[Slider]]:
         """The subjects that share their curves, as compared models do."""
         return [self.subjects] if self.show.comparison else [[each] for each in self.subjects]
@@ -77,72 +87,83 @@ class Explorer:
     def metrics(self) -> list[str]:
         design = self.show.first.design
         moving = [name for name in self.show.asked if as_threshold_metric(lookup(name), design)]
-        return list(dict.fromkeys([*_ON_SLIDER, *(["cost"] if design.prices else []), *moving]))
+        usual = _ON_MANY if len(self.subjects) > _FEW_CLASSES else _ON_SLIDER
+        request = self.show.first.policy and self.show.first.policy.request
+        moving += [*request.flag, *request.clear] if isinstance(request, TriageRequest) else []
+        return list(dict.fromkeys([*usual, *(["cost"] if design.prices else []), *moving]))
 
     @cached_property
     def curves(self) -> dict[str, list[Chart]]:
         """Each kind of curve that has anything to show, for each group."""
         kinds = ["pr", "roc"] if any(each.analysis.is_rare for each in self.subjects) else ["roc", "pr"]
-        charts = {
-            kind: list(map(CHARTS[kind], self.groups))
-            for kind in [*kinds, "gains", "calibration", "decision"]
-        }
+        further = ["gains", "calibration"] * (len(self.subjects) <= _CALIBRATED_CLASSES)
+        further += ["decision"] * (self.show.first.task == "binary")
+        charts = {kind: list(map(CHARTS[kind], self.groups)) for kind in [*kinds, *further]}
         if not self.show.comparison and len(self.groups) == 1:
             charts |= {kind: [with_bands(charts[kind][0], kind, self.subjects)] for kind in kinds}
         return {kind: each for kind, each in charts.items() if any(map(has_points, each))}
 
     def data(self) -> Document:
-        lows = {name: lookup(name).low if lookup(name).high == 1 else None for name in self.metrics}
+        show, policy = self.show, self.show.first.policy
+        cuts = {name: side for side in ("flag", "clear") for name in BOUNDED[side]}
+        metrics = {
+            name: {
+                "place": at,
+                "cut": cuts.get(name),
+                "low": lookup(name).low if lookup(name).high == 1 else None,
+            }
+            for at, name in enumerate(self.metrics)
+        }
+        # One file holds the thresholds of all the labels, if all have a slider.
+        has_labels = show.first.task == "multilabel" and len(self.sliders) == len(show.first.classes)
         return {
-            "metrics": {name: {"low": low} for name, low in lows.items()},
+            "metrics": metrics,
             "curves": {kind: list(map(plotted, each)) for kind, each in self.curves.items()},
             "subjects": [
-                {"group": place, "colour": colour, **_subject(slider, self.metrics)}
+                {"group": place, "colour": colour, **self._subject(slider)}
                 for place, group in enumerate(self.groups)
                 for colour, slider in enumerate(group)
                 if slider.has_scores
             ],
+            "labels": policy_parts(show.first) if has_labels else None,
+            "prices": prices(show.first),
+            "isComparison": show.comparison is not None,
+            "hasTwoClasses": show.first.task == "binary",
+            "hasGuarantee": bool(policy and policy.request and policy.request.confidence),
+            "canReview": self.can_review,
         }
 
+    def _subject(self, slider: Slider) -> Document:
+        analysis, axis, texts, curve = slider.analysis, slider.score_axis, slider.texts(), slider.curve
+        strictest = -math.inf if slider.lower_is_positive else math.inf
+        places = placed(axis, axis.held([float(text or strictest) for text in texts]))
+        positive, negative = sides(analysis)
+        return {
+            "name": safe(slider.name),
+            "label": str(analysis.positive),
+            "call": safe(slider.call),
+            "model": shlex.quote(f"{slider.name}=") if self.show.comparison else "",
+            "positive": positive,
+            "negative": negative,
+            "lowerIsPositive": slider.lower_is_positive,
+            "hasOwnRule": analysis.policy is not None,
+            "start": next(iter(slider.positions.values())),
+            "presets": [each for each in slider.positions.items() if each[0] != CHEAPEST],
+            "stops": [
+                {"text": text, "x": x, **self._stop(stop)}
+                for text, x, stop in zip(texts, places, slider.stops(), strict=True)
+            ],
+            "charts": {kind: plotted(CHARTS[kind]([slider])) for kind in ("scores", "threshold")},
+            "costs": analysis.design.prices and {cell: curve[f"{cell}_cost"].tolist() for cell in _PRICED},
+            "policy": policy_parts(analysis, self.show.first.task != "binary"),
+        }
 
-def _subject(slider: Slider, metrics: Sequence[str]) -> Document:
-    axis, texts, (positive, negative) = slider.score_axis, slider.texts(), sides(slider.analysis)
-    strictest = -math.inf if slider.lower_is_positive else math.inf
-    places = placed(axis, axis.held([float(text or strictest) for text in texts]))
-    return {
-        "call": safe(slider.call),
-        "positive": positive,
-        "negative": negative,
-        "lowerIsPositive": slider.lower_is_positive,
-        "presets": list(slider.places.items()) or [("Start", 0)],
-        "stops": [
-            {"text": text, "x": x, **_stop(stop, metrics)}
-            for text, x, stop in zip(texts, places, slider.stops(), strict=True)
-        ],
-        "charts": {kind: plotted(CHARTS[kind]([slider])) for kind in ("scores", "threshold")},
-        "mistakes": {cell: _mistakes(slider, cell) for cell in ("fp", "fn")},
-        "rightCosts": slider.curve["right_cost"].tolist() if slider.analysis.context.right_costs else None,
-    }
-
-
-def _stop(stop: BinaryAnalysis, metrics: Sequence[str]) -> Document:
-    """Each metric is its value and the interval's ends, or else its value and any note on why it has none."""
-    assert stop.confusion is not None
-    squares, found = four(stop.confusion), {name: stop.estimate(name) for name in metrics}
-    return {
-        "counts": [total(square.count) for square in squares],
-        "shares": [round(square.share, 2) for square in squares],
-        "metrics": [[*worded(name, each), safe(each.note or "")][:3] for name, each in found.items()],
-    }
-
-
-def _mistakes(slider: Slider, cell: str) -> Document:
-    """What a typed price multiplies, and the evaluation's own cost, which a blank field keeps."""
-    costs = slider.analysis.context.costs
-    price = costs[cell == "fn"] if costs else None
-    return {
-        "counts": [int(count) if count.is_integer() else count for count in slider.curve[cell].tolist()],
-        "price": price if isinstance(price, int | float) else None,
-        "column": safe(price) if isinstance(price, str) else None,
-        "costs": slider.curve[f"{cell}_cost"].tolist() if costs else None,
-    }
+    def _stop(self, stop: BinaryAnalysis) -> Document:
+        """A metric is its value, and its interval's ends or else any note on why it has none."""
+        found = {name: stop.estimate(name) for name in self.metrics}
+        return {
+            "exact": None if stop.threshold is None else str(stop.threshold),
+            **vars(stop.confusion),
+            "metrics": [[*worded(name, each), safe(each.note or "")][:3] for name, each in found.items()],
+            "reference": moving_metrics(stop),
+        }

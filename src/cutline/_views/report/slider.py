@@ -9,11 +9,17 @@ import numpy as np
 from cutline._analysis.binary import BinaryAnalysis
 from cutline._errors import UnreachableError
 from cutline._policy.choice import Choice
+from cutline._policy.fields import cut_text, review_cut, reviews
+from cutline._policy.policy import Policy
 from cutline._tally.batch import Array
 from cutline._tally.block import distinct
+from cutline._tally.point import Rule
 from cutline._tally.sorting import Sides
 from cutline._views.charts.subject import Subject
 from cutline._words import shortest_decimal
+
+# Its threshold is a stop, but the page finds it afresh, since the reader can change the costs.
+CHEAPEST = "Least cost"
 
 
 @dataclass(frozen=True)
@@ -26,27 +32,41 @@ class Slider(Subject):
     def presets(self) -> dict[str, BinaryAnalysis]:
         """The thresholds that have a button. The slider opens at the first."""
         analysis, presets = self.analysis, {}
-        if analysis.choice is not None or analysis.threshold is not None:
-            presets["Start" if analysis.choice is None else "Chosen"] = analysis
+        if policy := analysis.policy:
+            presets["Chosen" if policy.request and not policy.reference else "Start"] = analysis
         if "Start" not in presets and analysis.context.default_threshold is not None:
             presets["Default"] = analysis.at(analysis.context.default_threshold)
         with suppress(UnreachableError):
             presets["Best F1"] = analysis.bare().choose(Choice(maximize="f1"))
         if analysis.context.costs:
-            presets["Least cost"] = analysis.bare().choose(Choice(minimize="cost"))
+            presets[CHEAPEST] = analysis.bare().choose(Choice(minimize="cost"))
         return presets
 
     @cached_property
-    def keys(self) -> Array:
-        problem, rules = self.analysis.problem, [each.rule for each in self.presets.values()]
-        named = np.array([rule.key for rule in rules if rule and rule.key is not None], problem.view.dtype)
-        return distinct(np.concatenate([problem.stops(self.limit), named]))[::-1]
+    def cuts(self) -> dict[str, list[Rule]]:
+        """The rule of each preset, and after it that of the clear cut, where the preset is a triage."""
+        return {
+            name: [each.rule_at(cut) for cut in _cuts(each.policy)]
+            for name, each in self.presets.items()
+            if each.policy
+        }
 
     @cached_property
-    def places(self) -> dict[str, int]:
-        """The stop of each preset."""
-        keys = {name: each.rule.key for name, each in self.presets.items() if each.rule}
-        return {name: 0 if key is None else int((self.keys >= key).sum()) for name, key in keys.items()}
+    def keys(self) -> Array:
+        problem = self.analysis.problem
+        named = [rule.key for rules in self.cuts.values() for rule in rules if rule.key is not None]
+        return distinct(np.concatenate([problem.stops(self.limit), np.array(named, problem.view.dtype)]))[
+            ::-1
+        ]
+
+    @cached_property
+    def positions(self) -> dict[str, tuple[int, int | None]]:
+        """The stops of each preset's flag cut and clear cut. One threshold has no clear cut."""
+        found: dict[str, tuple[int, int | None]] = {}
+        for name, rules in self.cuts.items():
+            flag, *clear = (0 if rule.key is None else int((self.keys >= rule.key).sum()) for rule in rules)
+            found[name] = flag, next(iter(clear), None)
+        return found or {"Start": (0, None)}
 
     def stops(self) -> list[BinaryAnalysis]:
         return list(map(self.analysis.at_key, [None, *self.keys], self.tables))
@@ -67,6 +87,12 @@ class Slider(Subject):
         ]
         # A threshold that was given reads as it was given, and a guaranteed one as the summary has it.
         for name in ("Default", "Start", "Chosen"):
-            if self.places.get(name):
-                texts[self.places[name]] = self.presets[name].threshold_text
+            if policy := name in self.presets and self.presets[name].policy:
+                for at, place in reversed(list(enumerate(self.positions[name]))):
+                    if place:
+                        texts[place] = cut_text(policy, at) or texts[place]
         return texts
+
+
+def _cuts(policy: Policy) -> list[float | None]:
+    return [policy.cuts[0], review_cut(policy)] if reviews(policy) else [policy.cuts[0]]
