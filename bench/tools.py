@@ -34,10 +34,11 @@ def scored(rows, share, seed=0):
 
 def timed(work, patience=_PATIENCE):
     """The shortest time of as many runs as fit in a second or two, and the result."""
-    best, began = math.inf, time.perf_counter()
-    while time.perf_counter() - began < patience:
+    best, began, runs = math.inf, time.perf_counter(), 0
+    # A first run pays for imports, so a quick job gets another.
+    while time.perf_counter() - began < patience * (2 if runs < 2 else 1):
         duration, result = timed_once(work)
-        best = min(best, duration)
+        best, runs = min(best, duration), runs + 1
     return best, result
 
 

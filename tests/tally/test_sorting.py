@@ -4,7 +4,9 @@ import pytest
 from cutline._tally.sorting import search_ascending
 
 
-@pytest.mark.parametrize("sizes", [(33_000, 33_000), (190_000, 33_000), (32_768, 200_000), (9, 5000)])
+@pytest.mark.parametrize(
+    "sizes", [(17_000, 17_000), (99_000, 17_000), (4000, 17_000), (900, 17_000), (0, 17_000)]
+)
 @pytest.mark.parametrize("shift", [-9, -1, 0, 2, 9])
 @pytest.mark.parametrize("places", [1, 9])
 def test_ascending_keys_are_placed_as_a_binary_search_places_them(sizes, shift, places):

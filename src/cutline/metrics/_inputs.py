@@ -108,8 +108,20 @@ def encode(*columns: Array) -> tuple[Array, list[Array]]:
         codes = [np.fromiter(map(code_of.__getitem__, each), np.intp, len(each)) for each in texts]
         return np.array(list(code_of), object), codes
     common, parts = np.result_type(*columns), pieces(len(columns[0]))
-    ends = spread(lambda part: [int(end(c[part])) for c in columns for end in (np.min, np.max)], parts)
+    codes = [np.empty(len(column), np.uint8) for column in columns]
+
+    def scan(part: slice) -> list[int]:
+        """Most labels fit in a byte, and are then copied while they are in cache."""
+        own = [int(end) for column in columns for end in (column[part].min(), column[part].max())]
+        if min(own) >= 0 and max(own) < 256:
+            for code, column in zip(codes, columns, strict=True):
+                code[part] = column[part]
+        return own
+
+    ends = spread(scan, parts)
     low, high = min(map(min, ends)), max(map(max, ends))
+    if low == 0 and high < 256:
+        return np.arange(high + 1).astype(common), codes
     if high - low >= _NARROW_RANGE or max(-low, high) >= 2**53:
         classes = np.unique(np.concatenate([np.unique(column) for column in columns]))
         return classes, [classes.searchsorted(column) for column in columns]
