@@ -3,7 +3,7 @@
 import argparse
 import math
 from concurrent.futures import ProcessPoolExecutor
-from itertools import count, product, repeat
+from itertools import count, repeat
 from statistics import fmean
 
 from study import classes, guarantees, intervals, monitoring, policies, validation
@@ -90,19 +90,19 @@ def show_classes(replicates):
 
 
 def show_validation(replicates):
-    def worst(simulations, designs):
-        cells = {}
-        for simulate, design in product(simulations, designs):
-            # These are slow, so only the metrics get the whole grid on plain rows.
-            worlds = _worlds(design if simulate is validation.metrics else "weighted")
-            for name, values in _over(simulate, worlds, design, replicates).items():
-                cells.setdefault(name, []).extend(values)
-        return _worst(cells)
+    def worst(simulate, design):
+        # These are slow, so only the metrics get the whole grid on plain rows.
+        worlds = _worlds(design if simulate is validation.metrics else "weighted")
+        return _worst(_over(simulate, worlds, design, replicates))
 
-    own = validation.metrics, validation.thresholds, validation.gaps
-    columns = {design: worst(own, [design]) for design in DESIGNS}
-    columns["ratings"] = worst([validation.on_ratings], ["plain"])
-    _show(columns | {"difference": worst([validation.differences], DESIGNS[:4])})
+    columns = {
+        design: worst(validation.metrics, design)
+        | worst(validation.thresholds, design)
+        | worst(validation.gaps, design)
+        for design in DESIGNS[:4]
+    }
+    columns["ratings"] = worst(validation.on_ratings, "plain")
+    _show(columns | {"difference": worst(validation.differences, "plain")})
 
 
 def show_monitoring(replicates):
