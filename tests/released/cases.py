@@ -54,6 +54,9 @@ CASES = {
     "streamed": streamed,
     "comparison": lambda: cl.compare(Y, {"a": A, "b": B}),
     "verdict": lambda: cl.check(cl.compare(Y, [A, B]), at_least={"recall": 0.5}, no_worse={"roc_auc": 0.1}),
+    "triage": lambda: cl.evaluate(Y, A, fp_cost=4, fn_cost=9).triage(clear={"recall": 0.9}, review_cost=1),
+    "policy": lambda: cl.evaluate(Y, A).choose(at_least={"recall": 0.8}).policy,
+    "monitoring": lambda: cl.monitor(CASES["policy"](), Y, B, time=np.datetime64("2026-03-02") + ROW // 3),
     "values": lambda: [
         cl.Estimate(0.5, 0.25, 0.75, 0.95, "wilson"),
         cl.Difference(0.1, p_value=0.3),
