@@ -184,7 +184,7 @@ def test_the_report_of_a_check_gives_its_verdict(cutline, tmp_path):
     assert cutline("check CANCER --at-least f2=0.9999 --html report.html").status == 1
     page = (tmp_path / "report.html").read_text(encoding="utf-8")
     assert "Failed. Of 1 check, 1 failed." in page
-    assert re.search(r"(?s)F2 .*?>fail<.*?>0.981<.*?>at least 0.9999<", page.partition("</header>")[0])
+    assert re.search(r"(?s)F2 .*?>fail<.*?>0.981<.*?>≥ 0.9999<", page.partition("</header>")[0])
     assert 'data-metric="f2"' in page
 
 

@@ -95,7 +95,7 @@ def test_the_check_of_every_kind_of_policy_has_a_page(cutline, table, tmp_path, 
     table(a=[1, 0, 0, 1] * 3, b=[0, 1, 0, 1] * 3, k=[0, 1, 2] * 4, ts=days, **scores)
     assert cutline(f"{line} --save policy.json").status == 0
     assert cutline("check t.csv --policy policy.json --html page.html").status in (0, 3)
-    assert 'class="value">at least ' in (tmp_path / "page.html").read_text("utf-8")
+    assert 'class="value">≥ ' in (tmp_path / "page.html").read_text("utf-8")
 
 
 def test_a_policy_set_on_a_list_of_positives_is_checked_on_one(cutline, table):

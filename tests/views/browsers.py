@@ -4,12 +4,23 @@ import json
 import re
 import subprocess
 from contextlib import contextmanager
+from importlib.resources import files
 
 from playwright.sync_api import sync_playwright
 from websockets.sync.client import connect
 
 A4 = 718  # pixels between the margins
 _ERRORS = "() => { window.errors = []; addEventListener('error', (event) => errors.push(event.message)); }"
+
+
+def written(result, path, has_charts=False):
+    """The address of a result's page. Drawing takes most of the time, so charts are left blank unless read."""
+    result.to_html(path)
+    if not has_charts:
+        stand_in = "window.Plotly = { react(plot) { plot.on = () => {}; } };"
+        plotly = (files("plotly") / "package_data/plotly.min.js").read_text("utf-8")
+        path.write_text(path.read_text("utf-8").replace(plotly, stand_in), "utf-8")
+    return path.as_uri()
 
 
 class Tab:

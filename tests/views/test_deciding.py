@@ -11,6 +11,7 @@ from jsonschema import validate
 
 import cutline as cl
 from cutline._cli import main
+from tests.views.browsers import written
 
 RNG = np.random.default_rng(0)
 TRUTH = RNG.random(120) < 0.3
@@ -37,8 +38,7 @@ TRIAGE = PLAIN.triage(flag={"precision": 0.9}, clear={"recall": 0.95})
 def address(tmp_path_factory):
     @cache
     def address(result):
-        result.to_html(path := tmp_path_factory.mktemp("page") / "report.html")
-        return path.as_uri()
+        return written(result, tmp_path_factory.mktemp("page") / "report.html")
 
     return address
 
@@ -214,10 +214,8 @@ def test_two_cuts_are_dragged_priced_and_downloaded(tab, address, root):
 
 
 def test_a_check_on_a_triage_opens_with_the_verdict_and_has_both_cuts(chromium, tmp_path):
-    cl.check(TRIAGE, at_least={"recall": 0.5}, at_most={"review_rate": 0.01}).to_html(
-        path := tmp_path / "a.html"
-    )
-    chromium.open(path.as_uri())
+    verdict = cl.check(TRIAGE, at_least={"recall": 0.5}, at_most={"review_rate": 0.01})
+    chromium.open(written(verdict, tmp_path / "report.html"))
     assert chromium.texts("#checks tbody .name") == ["Review rate fail", "Recall pass"]
     assert counts(chromium)[1] == TRIAGE.counts["review"]["positive"]
     assert json.loads(chromium.downloaded()) == TRIAGE.policy.to_dict()

@@ -8,6 +8,7 @@ import numpy as np
 import pytest
 
 import cutline as cl
+from tests.views.browsers import written
 
 RNG = np.random.default_rng(1)
 TRUTH, SHOP = RNG.random(2400) < 0.5, np.arange(2400) % 60
@@ -35,8 +36,7 @@ PAGES = {
 def address(tmp_path_factory):
     @cache
     def address(name):
-        PAGES[name]().to_html(path := tmp_path_factory.mktemp("page") / "report.html")
-        return path.as_uri()
+        return written(PAGES[name](), tmp_path_factory.mktemp("page") / "report.html", name == "models")
 
     return address
 
@@ -125,8 +125,9 @@ def test_the_opening_is_in_a_clinicians_words(tab, examples, tmp_path):
     cancer = cl.evaluate(
         "diagnosis", "p_malignant", data=examples / "breast_cancer.csv", pos_label="malignant"
     )
-    cancer.choose(at_least={"recall": 0.98}).to_html(path := tmp_path / "report.html")
-    opening = tab.open(path.as_uri()).text("header, .opening")
+    opening = tab.open(written(cancer.choose(at_least={"recall": 0.98}), tmp_path / "report.html")).text(
+        "header, .opening"
+    )
     assert "catches 52 of the 53 malignant cases and misses 1" in opening
     assert "among the 90 benign cases" in opening
     assert "Recall is 98.1%, and could be as low as 90%" in opening
@@ -134,7 +135,8 @@ def test_the_opening_is_in_a_clinicians_words(tab, examples, tmp_path):
     assert "--confidence" in tab.each("#findings details", "e.textContent")[0]
 
 
-def test_the_page_leads_with_the_metric_that_the_findings_say_to_read(tab, address):
-    tab.open(address("models"))
+def test_the_page_leads_with_the_metric_that_the_findings_say_to_read(tab, tmp_path):
+    rare = cl.evaluate(RARE, list(LONG.values())[-1], fp_cost=1, fn_cost=9)
+    tab.open(written(rare, tmp_path / "report.html"))
     assert "Read average precision" in tab.text("#findings")
     assert tab.texts("#scorecard tbody .name")[0] == "Average precision"

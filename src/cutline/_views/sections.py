@@ -69,6 +69,11 @@ class Table:
         return len(self.rows) > _MOST_SHORT and not self.is_glossary
 
     @cached_property
+    def is_crowded(self) -> bool:
+        """Whether it has so many columns that a bar might be read with the one before."""
+        return len(self.header) - len(self.blank) > 4
+
+    @cached_property
     def worded(self) -> set[int]:
         """The columns that hold words and not numbers, which the page sets flush left and wraps."""
         cells = ((at, cell) for row in self.rows for at, cell in enumerate(row.cells, 1))

@@ -28,7 +28,7 @@ def threshold(show: Showing) -> Iterator[Section]:
             f"On the whole population, the same request would give a threshold {threshold_range(found)} "
             f"({percent(found.level)} interval)."
         )
-        yield Section("threshold-interval", "How sure the threshold is", [sentence], "body")
+        yield Section("threshold-interval", "How sure the threshold is", [sentence])
 
 
 def measures(show: Showing) -> Iterator[Section]:

@@ -61,5 +61,11 @@ def _row(check: Check, by_value: bool) -> Row:
         rf"(^|: |gap in ){re.escape(metric.name)}\b", lambda hit: hit[1] + metric.title, subject, count=1
     )
     return Row(
-        name, [Cell(found.text, "" if by_value else found.interval), Cell(bound)], remark, check.verdict
+        name,
+        [
+            Cell(found.text, "" if by_value else found.interval),
+            Cell(bound.replace("at least", "≥").replace("at most", "≤")),
+        ],
+        remark,
+        check.verdict,
     )

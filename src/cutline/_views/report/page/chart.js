@@ -5,6 +5,7 @@ const MARGIN = { l: 50, r: 8, t: 10, b: 42 };
 const PADDING = 0.03;
 const COLOURS = 5;
 const LETTER = 7; // the width of a tick's letter, in pixels
+const TITLE = 22; // the room for an axis's title
 const PRINTED = { width: 300, height: 210 };
 
 const element = (tag, properties) => Object.assign(document.createElement(tag), properties);
@@ -18,7 +19,6 @@ class Chart {
     Chart.all.push(this);
     Object.assign(this, { figure, pick, describe });
     for (const part of ["frame", "plot", "marks", "legend"]) this[part] = figure.querySelector(`.${part}`);
-    this.marks.style.inset = `${MARGIN.t}px ${MARGIN.r}px ${MARGIN.b}px ${MARGIN.l}px`;
     new ResizeObserver(() => this.width !== this.frame.clientWidth && this.draw()).observe(this.frame);
   }
 
@@ -44,10 +44,12 @@ class Chart {
     if (!this.chart || !size.width) return;
     const styles = getComputedStyle(document.body);
     const paint = (name) => styles.getPropertyValue(name);
+    const left = Math.max(MARGIN.l, TITLE + LETTER * longestTick(this.chart.y));
+    this.marks.style.inset = `${MARGIN.t}px ${MARGIN.r}px ${MARGIN.b}px ${left}px`;
     const layout = {
       ...size,
-      margin: { ...MARGIN, autoexpand: false },
-      xaxis: axisLayout(this.chart.x, paint, size.width - MARGIN.l - MARGIN.r, (text) => LETTER * (text.length + 1)),
+      margin: { ...MARGIN, l: left, autoexpand: false },
+      xaxis: axisLayout(this.chart.x, paint, size.width - left - MARGIN.r, (text) => LETTER * (text.length + 1)),
       yaxis: axisLayout(this.chart.y, paint, size.height - MARGIN.t - MARGIN.b, () => 2 * LETTER),
       font: { family: styles.fontFamily, size: 11, color: paint("--muted") },
       hoverlabel: { bgcolor: paint("--card"), bordercolor: paint("--faint"), font: { color: paint("--ink") } },
@@ -158,6 +160,12 @@ function padded({ range: [low, high] }) {
 function along(axis, value) {
   const [low, high] = padded(axis);
   return Math.min(Math.max((value - low) / (high - low), 0), 1);
+}
+
+/** The letters of an axis's longest tick. plotly's own are short, as 80k is, unless they are small fractions. */
+function longestTick({ ticks, range: [low, high] }) {
+  const own = 3 + Math.min(Math.floor(-Math.log10((high - low) / 5)), 4);
+  return ticks.length ? Math.max(...ticks.map(([, text]) => text.length)) : own;
 }
 
 /** Every tick, or every second or third: as many as keep apart on an axis of `length` pixels. */
