@@ -14,7 +14,7 @@ _ERRORS = "() => { window.errors = []; addEventListener('error', (event) => erro
 
 
 def written(result, path, has_charts=False):
-    """The address of a result's page. Drawing takes most of the time, so charts are left blank unless read."""
+    """The address of a result's page. Drawing takes most of the time, so charts are blank by default."""
     result.to_html(path)
     if not has_charts:
         stand_in = "window.Plotly = { react(plot) { plot.on = () => {}; } };"

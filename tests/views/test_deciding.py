@@ -19,7 +19,7 @@ SCORES = 1 / (1 + np.exp(1 - RNG.normal(1.8 * TRUTH)))
 AMOUNT, WEIGHT = RNG.integers(1, 90, 120), RNG.integers(1, 4, 120)
 ROWS = pl.DataFrame({"y": TRUTH, "p": SCORES, "low p": 1 - SCORES, "amount": AMOUNT, "w": WEIGHT})
 RIVALS = {f"model {k}": 1 / (1 + np.exp(1 - RNG.normal(k * TRUTH))) for k in range(4)}
-TAGS = RNG.random((60, 3)) < 0.3
+TAGS = RNG.random((30, 13)) < 0.3
 
 PLAIN = cl.evaluate("y", "p", data=ROWS)
 PRICED = cl.evaluate("y", "p", data=ROWS, fp_cost=5, fn_cost="amount")
@@ -233,12 +233,13 @@ def test_compared_models_have_a_winner_and_share_a_budget(tab, address):
 
 
 def test_each_label_keeps_its_threshold_and_one_file_holds_them_all(tab, address):
-    tab.open(address(LABELS)).type("#threshold", "0.7")
+    """With so many labels the worst comes first on the page, and the file keeps their own order."""
+    tab.open(address(LABELS)).set("#subject", value="4")
+    tab.type("#threshold", "0.7")
     assert "each label whose score is 0.5 or more" in tab.text("#verdict")
-    first = float(TAG_SCORES[TAG_SCORES[:, 0] >= 0.7, 0].min())
-    tab.set("#subject", selectedIndex=2)
+    tab.set("#subject", value="2")
     assert counts(tab) == cells(LABELS.per_class[2])
-    expected = LABELS.at({0: first, 1: 0.5, 2: 0.5}).policy
+    cuts = dict.fromkeys(range(13), 0.5) | {4: float(TAG_SCORES[TAG_SCORES[:, 4] >= 0.7, 4].min())}
     policy = cl.Policy.from_dict(json.loads(tab.downloaded()))
-    assert policy == expected
-    assert policy.reference.per_class == expected.reference.per_class
+    assert policy == LABELS.at(cuts).policy
+    assert policy.reference.per_class == LABELS.at(cuts).policy.reference.per_class

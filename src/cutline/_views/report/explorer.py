@@ -141,6 +141,7 @@ class Explorer:
         return {
             "name": safe(slider.name),
             "label": str(analysis.positive),
+            "place": self.show.first.classes.index(analysis.positive),
             "call": safe(slider.call),
             "model": shlex.quote(f"{slider.name}=") if self.show.comparison else "",
             "positive": positive,

@@ -12,14 +12,20 @@ function policyFile(subject) {
   const own = data.labels ?? subject.policy;
   if (own.file && !isMoved(subject)) return jsonFile(own.file);
   const fields = data.labels ? labelFields() : subject.position[1] === null ? thresholdFields(subject) : triageFields(subject);
-  return repricedFile({ ...own.fields, ...fields, request: "null" });
+  return jsonFile({ ...own.fields, ...fields, request: "null", costs: JSON.stringify(costsOf(subject)) });
 }
 
-function repricedFile(fields) {
-  const isUsed = ([name, price]) => price !== null && (name !== "review_cost" || fields.policy === '"triage"');
+/** The prices that a policy can hold: both mistakes' or none, and of two classes only. */
+function costsOf({ position }) {
+  const isUsed = ([name, price]) => price !== null && (name !== "review_cost" || position[1] !== null);
   const costs = Object.fromEntries(Object.entries(prices()).filter(isUsed));
-  const isWhole = "fp_cost" in costs && "fn_cost" in costs;
-  return jsonFile({ ...fields, costs: JSON.stringify(isWhole ? costs : {}) });
+  return "fp_cost" in costs && "fn_cost" in costs && !data.labels ? costs : {};
+}
+
+/** The cuts, from pairs of a name and a stop. The reference was measured at these very cuts. */
+function cutFieldsOf(named) {
+  const texts = named.map(([name, stop]) => [name, jsonCut(stop)]);
+  return { cuts: jsonObject(Object.fromEntries(texts)), measured_at: `[${texts.map(([, text]) => text).join(", ")}]` };
 }
 
 function reference({ policy }, counts, metrics) {
@@ -30,7 +36,7 @@ function reference({ policy }, counts, metrics) {
 function thresholdFields(subject) {
   const stop = subject.stops[subject.position[0]];
   const { tp, fp, fn, tn } = stop;
-  return { cuts: jsonObject({ threshold: jsonCut(stop) }), reference: reference(subject, { tp, fp, fn, tn }, stop.reference) };
+  return { ...cutFieldsOf([["threshold", stop]]), reference: reference(subject, { tp, fp, fn, tn }, stop.reference) };
 }
 
 function triageFields(subject) {
@@ -41,17 +47,18 @@ function triageFields(subject) {
   const metrics = { recall: clear.reference.recall, precision: flag.reference.precision, review_rate };
   // A clear cut of null would pass no row, so one that reviews none is beyond every score.
   const beyond = subject.lowerIsPositive ? "-inf" : "inf";
-  const cuts = jsonObject({ flag: jsonCut(flag), clear: jsonCut({ exact: clear.exact ?? beyond }) });
-  return { policy: '"triage"', cuts, reference: reference(subject, counts, metrics) };
+  const cuts = cutFieldsOf([["flag", flag], ["clear", { exact: clear.exact ?? beyond }]]);
+  return { policy: '"triage"', ...cuts, reference: reference(subject, counts, metrics) };
 }
 
 function labelFields() {
-  const stops = data.subjects.map(({ stops, position }) => stops[position[0]]);
+  const labels = data.subjects.toSorted((one, other) => one.place - other.place);
+  const stops = labels.map(({ stops, position }) => stops[position[0]]);
   const [tp, fp, fn] = ["tp", "fp", "fn"].map((cell) => stops.reduce((sum, stop) => sum + stop[cell], 0));
   const metrics = { recall_micro: withoutInterval(tp / (tp + fn)), precision_micro: withoutInterval(tp / (tp + fp)) };
-  const perClass = `[${data.subjects.map((subject) => thresholdFields(subject).reference).join(", ")}]`;
+  const perClass = `[${labels.map((subject) => thresholdFields(subject).reference).join(", ")}]`;
   return {
-    cuts: jsonObject(Object.fromEntries(data.subjects.map(({ label }, at) => [label, jsonCut(stops[at])]))),
+    ...cutFieldsOf(labels.map(({ label }, at) => [label, stops[at]])),
     reference: jsonObject({ ...data.labels.reference, metrics: JSON.stringify(metrics), per_class: perClass }),
   };
 }
