@@ -13,8 +13,7 @@ from cutline._analysis.monitoring.findings import findings
 from cutline._arguments import metric_names
 from cutline._findings import Finding
 from cutline._results.evaluation import Evaluation
-from cutline._results.presented import Presented
-from cutline._results.state import State, restore, save
+from cutline._results.presented import Analysed
 from cutline._views.monitoring.data import document, frame
 from cutline._views.monitoring.outline import facts, outline
 from cutline._views.monitoring.timelines import OF_ROWS, rows_timeline, timeline
@@ -54,7 +53,7 @@ class Window:
 
 
 @dataclass(frozen=True, eq=False, repr=False)
-class Monitoring(Presented):
+class Monitoring(Analysed):
     """Whether a policy's bounds still hold on a log, and if not, why. `monitor` makes one."""
 
     _analysis: MonitoringAnalysis
@@ -140,13 +139,3 @@ class Monitoring(Presented):
         return page(
             "Does the policy still hold?", facts(self._analysis), outline(self._analysis, asked, True)
         )
-
-    @property
-    def _paths(self) -> tuple[str, ...]:
-        return self._analysis.paths
-
-    def __getstate__(self) -> dict[str, State]:
-        return save(self._analysis)
-
-    def __setstate__(self, state: dict[str, State]) -> None:
-        vars(self)["_analysis"] = restore(state)

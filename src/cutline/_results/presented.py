@@ -3,9 +3,11 @@
 import os
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
+from typing import Any, Self
 
 from cutline._arguments import metric_names
 from cutline._output import check_writable, write_whole
+from cutline._results.state import State, restore, save
 from cutline._views.markdown import markdown
 from cutline._views.notebook import notebook
 from cutline._views.sections import Section
@@ -54,3 +56,22 @@ class Presented(ABC):
     @abstractmethod
     def _paths(self) -> tuple[str, ...]:
         """The files that were read, which no output may replace."""
+
+
+class Analysed(Presented):
+    """A result that is a facade on one analysis, and is pickled as that analysis's state."""
+
+    _analysis: Any
+
+    @property
+    def _paths(self) -> tuple[str, ...]:
+        return tuple(self._analysis.paths)
+
+    def __getstate__(self) -> dict[str, State]:
+        return save(self._analysis)
+
+    def __setstate__(self, state: dict[str, State]) -> None:
+        vars(self)["_analysis"] = restore(state)
+
+    def __copy__(self) -> Self:
+        return self  # It is frozen, and copying it through its state would read a stream again.

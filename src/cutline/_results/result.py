@@ -10,8 +10,7 @@ from cutline._analysis.context import Extras
 from cutline._analysis.extras import with_extras
 from cutline._arguments import metric_names, names
 from cutline._output import check_writable, write_whole
-from cutline._results.presented import Presented
-from cutline._results.state import State, restore, save
+from cutline._results.presented import Analysed
 from cutline._views.documents import document
 from cutline._views.outline import outline
 from cutline._views.paper import paper, table_format
@@ -21,7 +20,7 @@ if TYPE_CHECKING:
     from matplotlib.axes import Axes
 
 
-class Result(Presented):
+class Result(Analysed):
     """A document, a summary, a report and plots."""
 
     _analysis: Analysis | ComparisonAnalysis
@@ -56,19 +55,6 @@ class Result(Presented):
 
         return report(self._analysis, asked)
 
-    @property
-    def _paths(self) -> tuple[str, ...]:
-        return self._analysis.paths
-
-    def __getstate__(self) -> dict[str, State]:
-        return save(self._analysis)
-
-    def __setstate__(self, state: dict[str, State]) -> None:
-        vars(self)["_analysis"] = restore(state)
-
-    def __copy__(self) -> Self:
-        return self  # It is frozen, and copying it through its state would read a stream again.
-
 
 class Tabular(Result):
     """A result with one answer for each row, which has a table for a paper and may have mistakes."""
@@ -99,7 +85,7 @@ class Tabular(Result):
         >>> cl.evaluate([1, 0, 1, 0], [0.9, 0.6, 0.4, 0.1]).to_html("report.html", mistakes=2)
         """
         asked = self if mistakes is None and not show else self._with(Extras(mistakes=mistakes, show=show))
-        Presented.to_html(asked, path, metrics)
+        Analysed.to_html(asked, path, metrics)
 
     def _with(self, extras: Extras) -> Self:
         """The result with some of the `Extras` in its output."""

@@ -89,15 +89,21 @@ def fields(record: object) -> Document:
     return {name: plain(value) for name, value in vars(record).items()}
 
 
-def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
-    context, baseline, names = analysis.context, analysis.baseline, held_metrics(analysis, asked)
+def _opening(analysis: Analysis) -> Document:
     return {
         "format": FORMAT,
         "task": analysis.task,
         "rows": analysis.size,
-        "dropped_rows": context.dropped_rows,
+        "dropped_rows": analysis.context.dropped_rows,
         "positive": analysis.positive,
         "positives": analysis.positives,
+    }
+
+
+def _evaluation(analysis: Analysis, asked: Sequence[str]) -> Document:
+    context, baseline, names = analysis.context, analysis.baseline, held_metrics(analysis, asked)
+    return {
+        **_opening(analysis),
         **(
             _two_classes(analysis) if isinstance(analysis, BinaryAnalysis) else _more_classes(analysis, names)
         ),
@@ -180,12 +186,7 @@ def _cell(value: object) -> object:
 def _triage(analysis: TriageAnalysis, asked: Sequence[str]) -> Document:
     context, cuts = analysis.context, dict(zip(analysis.cuts, analysis.policy.cuts, strict=True))
     return {
-        "format": FORMAT,
-        "task": analysis.task,
-        "rows": analysis.size,
-        "dropped_rows": context.dropped_rows,
-        "positive": analysis.positive,
-        "positives": analysis.positives,
+        **_opening(analysis),
         "columns": deepcopy(dict(context.columns)),
         "weighted": analysis.design.is_weighted,
         "clustered": analysis.design.clustered,
