@@ -145,3 +145,10 @@ def test_rows_without_labels_are_binned_too():
     hidden = pl.when((pl.col("age") < 40) & (pl.col("p") < 0.5)).then(None).otherwise("y")
     ev = cl.evaluate("y", "p", data=ROWS.with_columns(y=hidden), by_edges={"age": [40]}, drop_missing=True)
     assert [np.isnan(part.metric("recall").value) for part in ev.slices.values()] == [True, False]
+
+
+def test_the_page_gives_each_check_its_own_level(tmp_path):
+    ev = counts({"a": (950, 50, 9, 900), "b": (950, 50, 9, 900)})
+    cl.check(ev, at_least={"recall": 0.8}, each_slice=True, max_gap={"fpr": 0.1}).to_html(tmp_path / "p.html")
+    page = (tmp_path / "p.html").read_text("utf-8")
+    assert ("Value and interval" in page, page.count("97.5% interval.")) == (True, 2)

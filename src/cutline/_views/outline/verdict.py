@@ -36,10 +36,13 @@ def gate_on_page(checks: Sequence[Check], advice: Sequence[Finding], by_value: b
     verdict = outcome(checks)
     ordered = sorted(checks, key=lambda check: list(_OUTCOMES).index(check.verdict))
     interval = "" if by_value else interval_title(check.estimate for check in checks)
+    # Checks on slices share their level, and others beside them do not.
+    is_mixed = bool(interval) and len({check.estimate.level for check in checks} - {None}) > 1
+    interval = "interval" if is_mixed else interval
     header = ["Check", f"Value{interval and f' and {interval}'}", "Must be"]
     blocks: list[Block] = [
         f"{_OUTCOMES[verdict].capitalize()}. Of {counted(len(checks), 'check')}, {listed(_tally(checks))}.",
-        Table(header, [_row(check, by_value) for check in ordered]),
+        Table(header, [_row(check, by_value, is_mixed) for check in ordered]),
         *(Point(safe(each.message)) for each in advice),
         Point(_NEXT[verdict], "Next"),
         Point(_BY_VALUE if by_value else _BY_INTERVAL, code="method"),
@@ -52,7 +55,7 @@ def _tally(checks: Sequence[Check]) -> list[str]:
     return [f"{verdicts.count(each)} {word}" for each, word in _OUTCOMES.items() if each in verdicts]
 
 
-def _row(check: Check, by_value: bool) -> Row:
+def _row(check: Check, by_value: bool, names_level: bool) -> Row:
     subject, bound, remark = clauses(check)
     # The capacity of a triage is no metric, and is counted as alerts are.
     metric = lookup("alerts" if check.per else check.metric)
@@ -60,12 +63,13 @@ def _row(check: Check, by_value: bool) -> Row:
     name = re.sub(
         rf"(^|: |gap in ){re.escape(metric.name)}\b", lambda hit: hit[1] + metric.title, subject, count=1
     )
+    level = interval_title([check.estimate]) if names_level else ""
     return Row(
-        name,
+        name.removesuffix(","),
         [
             Cell(found.text, "" if by_value else found.interval),
             Cell(bound.replace("at least", "≥").replace("at most", "≤")),
         ],
-        remark,
+        " ".join(filter(None, [level and f"{level}.", remark])),
         check.verdict,
     )
