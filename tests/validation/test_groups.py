@@ -1,5 +1,7 @@
 """Bins of a number, and gates on each slice and on gaps."""
 
+import re
+
 import numpy as np
 import pandas as pd
 import polars as pl
@@ -151,4 +153,5 @@ def test_the_page_gives_each_check_its_own_level(tmp_path):
     ev = counts({"a": (950, 50, 9, 900), "b": (950, 50, 9, 900)})
     cl.check(ev, at_least={"recall": 0.8}, each_slice=True, max_gap={"fpr": 0.1}).to_html(tmp_path / "p.html")
     page = (tmp_path / "p.html").read_text("utf-8")
-    assert ("Value and interval" in page, page.count("97.5% interval.")) == (True, 2)
+    assert "Value and interval" in page
+    assert re.findall(r">([\d.]+)% interval\.</small></th>", page) == ["97.5", "97.5", "95"]
