@@ -211,6 +211,8 @@ def test_two_cuts_are_dragged_priced_and_downloaded(tab, address, root):
     tab.click("#presets button:last-child")
     cheapest = cl.evaluate(TRUTH, SCORES, fp_cost=4, fn_cost=9).triage(review_cost=1)
     assert float(tab.text("[data-metric=cost] .value")) == cheapest.metric("cost").value
+    tab.resize(320)
+    assert all(tab.each(".controls input[type=text]", "e.clientWidth > 90"))
 
 
 def test_a_check_on_a_triage_opens_with_the_verdict_and_has_both_cuts(chromium, tmp_path):

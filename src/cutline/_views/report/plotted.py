@@ -26,6 +26,7 @@ def plotted(chart: Chart) -> Document:
                 "x": placed(chart.x, series.x),
                 "y": placed(chart.y, series.y),
                 "interval": series.interval and [placed(chart.y, end) for end in series.interval],
+                "mark": series.mark and [placed(chart.x, series.mark[:1]), placed(chart.y, series.mark[1:])],
                 "hints": list(map(_literal, series.hints)),
             }
             for series in chart.series

@@ -7,6 +7,8 @@ for (const figure of document.querySelectorAll("figure[data-figure]")) {
   const [chart, content] = [new Chart(figure), data.figures[figure.dataset.figure]];
   chart.show(content);
   if (content.rule !== null) chart.rules([content.rule]);
+  const marked = content.series.find((series) => series.mark);
+  if (marked) chart.dots({ ...marked, x: marked.mark[0], y: marked.mark[1] }, [0]);
 }
 
 function redraw(isPrinting) {

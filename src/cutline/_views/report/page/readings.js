@@ -1,8 +1,9 @@
 // What follows the slider. Every metric and interval was computed and worded by the library.
 
 const byId = (id) => document.getElementById(id);
-const isMoved = (subject) =>
-  (data.labels ? data.subjects : [subject]).some(({ position, start }) => !isSame(position, start));
+const hasLeftStart = ({ position, start }) => !isSame(position, start);
+/** Whether the subject's policy has changed. Labels share one. */
+const isMoved = (subject) => (data.labels ? data.subjects : [subject]).some(hasLeftStart);
 
 /** A long name such as card_not_working may wrap between its words. */
 const breakable = (name) => name.split(/(?<=[_/])/).flatMap((word) => [word, element("wbr")]);
@@ -78,7 +79,7 @@ function showModels(current, budget) {
 
 /** Say which threshold each part of the page is at, and what has become of a guarantee. */
 function showStanding(subject) {
-  const moved = data.subjects.some(isMoved);
+  const moved = data.subjects.some(hasLeftStart);
   const made = data.subjects.length === 1 && subject.hasOwnRule ? rulesAt(subject, subject.start) : null;
   for (const stamp of document.querySelectorAll(".stamp")) {
     stamp.textContent = `As the report was made${made ? `: ${made}` : ""}`;
