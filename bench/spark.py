@@ -3,7 +3,6 @@
 import os
 import sys
 import tempfile
-import time
 from functools import partial
 from pathlib import Path
 
@@ -14,7 +13,7 @@ from pyspark.sql import SparkSession
 
 import cutline
 from bench.release import RELEASE, released
-from bench.tools import check_equal, header, row, scored, seconds, wanted
+from bench.tools import check_equal, header, row, scored, seconds, timed, wanted
 
 _PARTS = 4
 _WARM_UP = 20_000
@@ -69,9 +68,8 @@ def run(rows=2_000_000) -> None:
             if not wanted(name):
                 continue
             work(few)
-            start = time.perf_counter()
-            values = work(data)
-            duration = time.perf_counter() - start
+            # The JVM speeds up over its first large jobs, so a quick way gets several runs.
+            duration, values = timed(partial(work, data), patience=15)
             if work is _ours:
                 check_equal(values, exact, within=1e-12)
             row(name, *(f"{value:.6f}" for value in values), seconds(duration))

@@ -9,7 +9,7 @@ from pathlib import Path
 import pyarrow as pa
 from pyarrow import parquet
 
-from bench.release import RELEASE, released
+from bench.release import RELEASE, beside_release
 from bench.tools import SHARES, check_equal, header, python, row, scored, seconds, wanted
 
 _GROUP = 1_000_000
@@ -37,11 +37,11 @@ def measured(*arguments):
 
 
 def _evaluate(path, *flags):
-    """Seconds, peak bytes, the confusion table and the metrics."""
+    """Peak bytes, the confusion table and the metrics."""
     command = ["-m", "cutline", "evaluate", path, "--truth", "label", "--score", "score", "--json", *flags]
-    duration, peak, document = measured(*command)
+    _, peak, document = measured(*command)
     found = json.loads(document)
-    return duration, peak, found["confusion"], [estimate["value"] for estimate in found["metrics"].values()]
+    return peak, found["confusion"], [estimate["value"] for estimate in found["metrics"].values()]
 
 
 def run(sizes=(10_000_000, 100_000_000), shares=SHARES):
@@ -55,10 +55,10 @@ def run(sizes=(10_000_000, 100_000_000), shares=SHARES):
                 continue
             with tempfile.TemporaryDirectory() as folder:
                 _write(path := Path(folder) / "scored.parquet", rows, share)
-                duration, peak, confusion, values = _evaluate(path)
+                (duration, (peak, confusion, values)), (before, _) = beside_release(
+                    lambda _, path=path: _evaluate(path)
+                )
                 assert sum(confusion.values()) == rows
-                with released():
-                    before = _evaluate(path)[0]
                 if rows <= _FITS_IN_MEMORY:
                     *_, in_memory, expected = _evaluate(path, "--memory-budget", "64GB")
                     assert confusion == in_memory
