@@ -191,9 +191,22 @@ def test_a_scorer_agrees_with_scikit_learns(ours, theirs, y):
     assert found == pytest.approx(expected)
 
 
-@pytest.mark.parametrize("metric", catalogue(), ids=lambda metric: metric.name)
+@pytest.mark.parametrize("name", [each.name for each in catalogue() if each.target is not None])
+def test_a_metric_with_a_target_is_no_scorer(name):
+    with pytest.raises(cl.InputError, match="no better direction") as caught:
+        scorer(name)
+    assert caught.value.code == "unsupported"
+
+
+@pytest.mark.parametrize(
+    "metric",
+    [each for each in catalogue() if each.family != "triage" and each.target is None],
+    ids=lambda metric: metric.name,
+)
 def test_every_metric_scores_and_pickles(metric):
     features, y, costs = (X3, Y3, {}) if metric.family == "classes" else (X, Y, {"fp_cost": 1, "fn_cost": 3})
+    if metric.name.startswith("amount_"):
+        costs["amount"] = np.arange(len(y))
     model = LogisticRegression().fit(features, y)
     expected = evaluate_estimator(model, features, y, interval_level=None, **costs).metric(metric.name).value
     found = pickle.loads(pickle.dumps(scorer(metric.name, **costs)))(model, features, y)

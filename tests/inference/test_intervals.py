@@ -24,7 +24,7 @@ def test_a_perfect_model_on_a_few_rows_has_doubt_in_every_metric():
     found = cl.evaluate([0] * 8 + [1] * 8, [0.0] * 8 + [1.0] * 8, fp_cost=1, fn_cost=1, amount=[3] * 16)
     for metric in catalogue():
         # Classes that a threshold separates have no slope.
-        if metric.family != "classes" and metric.name != "calibration_slope":
+        if metric.family not in ("classes", "triage") and metric.name != "calibration_slope":
             estimate = found.metric(metric.name.replace("200", "8"))
             assert estimate.high - estimate.low > 0.05, metric.name
 

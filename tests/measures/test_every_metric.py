@@ -48,7 +48,9 @@ REFERENCE = {
 }
 # fmt: on
 
-every_metric = pytest.mark.parametrize("metric", catalogue(), ids=lambda metric: metric.name)
+# What only triage has is tested in tests/policy/test_triage.py.
+METRICS = [metric for metric in catalogue() if metric.family != "triage"]
+every_metric = pytest.mark.parametrize("metric", METRICS, ids=lambda metric: metric.name)
 RNG = np.random.default_rng(0)
 ROWS = 60
 ORDER, TIMES, WEIGHTS = RNG.permutation(ROWS), RNG.integers(0, 4, ROWS), RNG.uniform(0.2, 3, ROWS)

@@ -18,7 +18,9 @@ WEAK, STRONG = (1 / (1 + np.exp(-RNG.normal(gap * (Y - 0.5)))) for gap in (0.7, 
 MODELS = {"weak": WEAK, "strong": STRONG}
 
 
-@pytest.mark.parametrize("metric", [each.name for each in catalogue() if each.family != "classes"])
+@pytest.mark.parametrize(
+    "metric", [each.name for each in catalogue() if each.family not in ("classes", "triage")]
+)
 def test_a_difference_is_the_model_less_the_reference(metric):
     options = {"fp_cost": 1, "fn_cost": 2, "amount": np.arange(len(Y))}
     found = cl.compare(Y, MODELS, **options).difference(metric)
@@ -138,8 +140,9 @@ def test_an_undefined_value_never_passes():
     ev = cl.from_counts(tp=0, fp=0, fn=5, tn=5)
     assert math.isnan(ev.metric("precision").value)
     verdicts = [cl.check(ev, at_most={"precision": 1}, point_estimates=each) for each in (False, True)]
-    assert [each.verdict for each in verdicts] == ["inconclusive", "fail"]
-    assert "no row is flagged" in verdicts[0].checks[0].message
+    assert [each.verdict for each in verdicts] == ["inconclusive", "inconclusive"]
+    assert not any(each.passed for each in verdicts)
+    assert all("no row is flagged" in each.checks[0].message for each in verdicts)
 
 
 @pytest.mark.parametrize("lower", [{"strong": True}, [False, True], {"weak": False, "strong": True}])

@@ -109,9 +109,12 @@ def test_features_work_together_or_are_refused(case, tmp_path, schema):
 
     one, results = ev.per_class[ev.classes[-1]], [comparison, verdict]
     assert refusal(ev.choose) == (
-        "unsupported" if one is not ev else "needs-scores" if "hard" in case else None
+        "unsupported" if "multiclass" in case else "needs-scores" if "hard" in case else None
     )
     if "hard" not in case:
+        if "multilabel" in case:
+            for label, part in ev.choose().per_class.items():
+                assert part.threshold == ev.per_class[label].choose().threshold
         promised = one.choose(at_least={"recall": 0.6}, confidence=0.9, maximize="threshold")
         assert promised.metric("recall").value > 0.6
         assert promised.choice.method == ("approximate" if {"weights", "clusters"} & {*case} else "exact")
