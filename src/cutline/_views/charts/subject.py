@@ -13,7 +13,6 @@ from cutline._measures.registry import lookup
 from cutline._tally.batch import Array
 from cutline._tally.table import FN, FP, TN, TP, CellSums
 from cutline._views.charts.axes import Axis, Floats, loss_axis, score_axis
-from cutline._views.frames import sweep
 from cutline._views.selection import Analysed, worst_classes
 from cutline._views.wording import model_column
 
@@ -73,6 +72,8 @@ class Subject:
 
     def histogram(self) -> tuple[Floats, Floats, Floats]:
         """Edges, and the positives' and negatives' shares between them. The outer bins have no outer end."""
+        from cutline._views.frames import sweep
+
         edges, first = self.score_axis.edges(_BINS), 0.0 if self.lower_is_positive else 1.0
         flagged = sweep(self.analysis.problem, edges[1:-1])
         positives, negatives = (
