@@ -37,13 +37,18 @@ def gains(subjects: Sequence[Subject]) -> Chart:
     share = min(subject.analysis.positive_share for subject in subjects)
     if share > 0 and all(subject.analysis.is_rare for subject in subjects):
         axis = Axis("Share of rows flagged (log scale)", share / 20, 1.0, "log")
-    # A log scale has no place for flagging nothing.
     series = [
-        replace(each, x=np.where(each.x > 0, each.x, np.nan)) if axis.scale == "log" else each
+        _above_zero(each) if axis.scale == "log" else each
         for each in _traced(subjects, "alert_rate", "recall")
     ]
     chance = axis.edges(40)
     return Chart("Gains", axis, Axis("Recall"), [*series, Series("Chance", chance, chance, "reference")])
+
+
+def _above_zero(series: Series) -> Series:
+    """A log scale has no place for flagging nothing, on the curve or as its mark."""
+    mark = series.mark if series.mark and series.mark[0] > 0 else None
+    return replace(series, x=np.where(series.x > 0, series.x, np.nan), mark=mark)
 
 
 def scores(subjects: Sequence[Subject]) -> Chart:
