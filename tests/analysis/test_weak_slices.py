@@ -38,7 +38,8 @@ def test_a_large_slice_is_not_weak_beside_a_few_lucky_rows():
     assert weak(evaluated(cohorts(large=(1000, 500, 9000, 9500), tiny=(1, 1, 0, 5))), "recall") == {}
 
 
-def test_the_stars_follow_the_metric_that_was_asked_for(tmp_path, capsys):
+def test_the_stars_follow_the_metric_that_was_asked_for(tmp_path, capsys, monkeypatch):
+    monkeypatch.setenv("COLUMNS", "100")  # A narrower terminal splits the table, and repeats its names.
     data = cohorts(eager=(450, 450, 50, 550), shy=(250, 100, 250, 900), usual=(260, 110, 240, 890))
     assert weak(evaluated(data), "fpr") == {"eager": ["fpr"]}
     assert weak(evaluated(data), "sensitivity") == {"shy": ["recall"], "usual": ["recall"]}
