@@ -58,13 +58,14 @@ def split_by_class(batch: Batch) -> Sides:
 
 def search_ascending(ordered: Array, keys: Array) -> Array:
     """`searchsorted` for ascending keys. Where they are dense, most are found a few steps past another."""
-    if len(keys) < PIECE // 8 or len(ordered) > 6 * len(keys):
+    if len(keys) <= PIECE // 8 or len(ordered) > 6 * len(keys):
         return ordered.searchsorted(keys)
     if len(keys) > 5 * len(ordered):
         # The few are sought among the many instead, and counted.
         return np.bincount(keys.searchsorted(ordered, "right"), minlength=len(keys) + 1)[:-1].cumsum()
     places = ordered.searchsorted(keys[::8]).repeat(8)[: len(keys)]
-    for power in reversed(range((14 * len(ordered) // len(keys)).bit_length())):
+    reach = min(14 * len(ordered) // len(keys), len(ordered))
+    for power in reversed(range(reach.bit_length())):
         places += (ordered[(1 << power) - 1 :].take(places, mode="clip") < keys).view(np.uint8) * (1 << power)
     # The keys that lie further on, and those that ran past the end.
     rest = np.flatnonzero(ordered.take(places, mode="clip") < keys)
