@@ -38,7 +38,7 @@ def test_the_gradient_is_the_slope(metric, seed):
     if isinstance(metric, TopPrecision):
         # Its gradient smooths precision round the edge of the top, and is exact where that is level.
         weights[1, 3:20] = weights[0, 3:20]
-        metric = metric.for_total(20_000)
+        metric = metric.in_units(1, 20_000)
     found, expected = (
         metric.gradient(Curve.from_cells(weights)),
         slopes(lambda w: metric.value(Curve.from_cells(w)), weights),
