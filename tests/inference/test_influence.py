@@ -6,6 +6,8 @@ from scipy.special import softmax
 
 import cutline as cl
 from cutline._inference.variance import variance
+from cutline._measures.levels import TradeOff
+from cutline._measures.ranking import TopPrecision
 from cutline._measures.registry import catalogue, lookup
 
 ROWS = 40
@@ -18,8 +20,10 @@ TASKS = {
     "multiclass": (CLASSES, softmax(RNG.normal(size=(ROWS, 3)) + np.eye(3)[CLASSES], axis=1)),
     "multilabel": (LABELS, RNG.random((ROWS, 3)) * 0.7 + 0.3 * LABELS),
 }
-# The top of a ranking is smoothed on purpose, and calibration error has no slope.
-SMOOTH = [each.name for each in catalogue() if not each.name.endswith("@200") and each.name != "ece"]
+# The top of a ranking and a point on the curve are smoothed on purpose, and calibration error has no slope.
+SMOOTH = [
+    each.name for each in catalogue() if not isinstance(each, TopPrecision | TradeOff) and each.name != "ece"
+]
 
 
 def evaluated(task, weights, **options):
