@@ -79,6 +79,8 @@ def test_a_threshold_has_no_limit_where_the_rows_set_none(sample):
 
 
 def test_the_intervals_cover():
-    found = validation.coverage(World("binormal", 300, 0.4, 0.85), "plain", 60, seed=1)
-    assert np.mean(list(found.values())) >= 0.94
-    assert min(found.values()) >= 0.85
+    world = World("binormal", 300, 0.4, 0.85)
+    studies = (validation.metrics, validation.differences, validation.thresholds)
+    found = [share for study in studies for share in study(world, "plain", 60, seed=1).values()]
+    assert np.mean(found) >= 0.94
+    assert min(found) >= 0.85
