@@ -219,3 +219,9 @@ def test_a_thin_audit_reaches_the_lowest_scores():
         assert (
             labelled(FLAGGED | (rng.random(6000) < 0.005), interval_level=None).metric("recall").value > 0.9
         )
+
+
+def test_the_ends_of_the_ranking_are_found_once_for_every_threshold(monkeypatch):
+    ev = cl.evaluate([1, 0, None, 1, 0], [0.9, 0.6, 0.5, 0.4, 0.1], drop_missing=True)
+    monkeypatch.setattr("cutline._analysis.labelling._End.of", None)
+    assert ev.at(0.3).metric("recall").value == 1

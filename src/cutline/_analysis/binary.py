@@ -82,7 +82,7 @@ class BinaryAnalysis(Analysis):
         return self.problem.margins
 
     def blind_rows(self, unlabelled: Batch) -> Array:
-        found = blind_rows(self.problem, self.rule, unlabelled)
+        found = blind_rows(self.problem, self.point, unlabelled)
         # Labels may have followed the score, and not the expected loss.
         return found | blind_rows(self.problem.by_score, None, unlabelled) if self.context.rank_by else found
 

@@ -15,10 +15,11 @@ from cutline._inference.cells import as_threshold_metric
 from cutline._inference.estimate import Undefined
 from cutline._measures.metric import Metric
 from cutline._measures.ranking import TopPrecision
-from cutline._tally.batch import COUNT, WEIGHT, Array, Batch, prediction_column, score_column, take
-from cutline._tally.binary import BinaryProblem, Design
+from cutline._tally.batch import COUNT, WEIGHT, Array, Batch, Key, prediction_column, score_column, take
+from cutline._tally.binary import BinaryProblem, Design, cached
 from cutline._tally.point import LabelRules, OneVsRest, OperatingPoint, Rule
 from cutline._tally.table import FN, FP, TN, TP
+from cutline._tally.view import View
 
 PASSED, FLAGGED = "passed", "flagged"
 CELLS = {PASSED: [TN, FN], FLAGGED: [FP, TP]}
@@ -102,17 +103,17 @@ def blindness(problem: BinaryProblem, rule: Rule | None, rows: Batch) -> Blindne
     return Blindness(sides, float(above) * problem.design.unit)
 
 
-def blind_rows(problem: BinaryProblem, rule: Rule | None, rows: Batch) -> Array:
-    """The rows that score beyond every labelled one, or are on a side of the rule that has no label."""
+def blind_rows(problem: BinaryProblem, point: OperatingPoint | None, rows: Batch) -> Array:
+    """The rows that score beyond every labelled one, or are on a side of the decision that has no label."""
     found = np.zeros_like(rows["blind"])
     if not len(found) or not problem.margins.count.any():
         return found
-    for end in (problem, problem.mirrored()) if problem.has_scores else ():
-        found |= _under_all(end, rows)
-    if rule is None:
+    for end in _ends(problem) if problem.has_scores else ():
+        found |= end.beyond(rows)
+    if point is None:
         return found
-    counts = OperatingPoint(problem, rule).table.count
-    for side, own in on_each_side(problem, rule, rows).items():
+    counts = point.table.count
+    for side, own in on_each_side(problem, point.rule, rows).items():
         # However few the rows, a recall of 1 for want of a passed label is no result.
         is_much = rows["count"][own].sum() >= _LEAST_SHARE * (counts.sum() + rows["count"].sum())
         if not counts[CELLS[side]].any() and (
@@ -128,7 +129,8 @@ def blind_rows_of_several(classes: OneVsRest, rows: Batch) -> Array:
     rules = rule.rules if isinstance(rule, LabelRules) else [rule] * len(classes.problems)
     found = np.zeros((len(rules), len(rows["count"])), bool)
     for label, (problem, own) in enumerate(zip(classes.problems, rules, strict=True)):
-        found[label, _lacking(rows, label)] = blind_rows(problem, own, of_label(rows, label))
+        point = None if own is None else OperatingPoint(problem, own)
+        found[label, _lacking(rows, label)] = blind_rows(problem, point, of_label(rows, label))
     if classes.multilabel:
         return found
     # An answer that is none of the labelled rows' classes.
@@ -170,18 +172,37 @@ def _lacking(rows: Batch, label: int) -> Array | slice:
     return np.flatnonzero(~rows["known"][label]) if "known" in rows else slice(None)
 
 
-def _under_all(problem: BinaryProblem, rows: Batch) -> Array:
-    """The rows under the lowest labelled score, if the labels just above it show that to be no accident."""
-    sizes, scores = problem.ranking.total[:, COUNT], problem.view(rows)["score"]
-    lowest = problem.ranking.scores_at([np.arange(max(size - _NEAREST, 0), size) for size in sizes])
-    labelled = np.cumsum(problem.ranking.count(lowest).sums[:, COUNT].sum(axis=0)[-2::-2])
-    nearest = min(int(np.searchsorted(labelled, _NEAREST)), len(lowest) - 1)
-    under = np.asarray(scores < lowest[0])
-    is_much = rows["count"][under].sum() >= _LEAST_SHARE * sizes[0]
-    among = ~under & (scores <= lowest[nearest])
-    return (
-        under if is_much and _is_past_chance(rows, under, among, labelled[nearest]) else np.zeros_like(under)
-    )
+@dataclass(frozen=True)
+class _End:
+    """The bottom of a ranking: the `last` labelled score, and how many are `labelled` up to one `near` it."""
+
+    view: View
+    negatives: float
+    last: Key
+    near: Key
+    labelled: float
+
+    @classmethod
+    def of(cls, problem: BinaryProblem) -> "_End":
+        sizes = problem.ranking.total[:, COUNT]
+        lowest = problem.ranking.scores_at([np.arange(max(size - _NEAREST, 0), size) for size in sizes])
+        labelled = np.cumsum(problem.ranking.count(lowest).sums[:, COUNT].sum(axis=0)[-2::-2])
+        nearest = min(int(np.searchsorted(labelled, _NEAREST)), len(lowest) - 1)
+        return cls(problem.view, sizes[0], lowest[0], lowest[nearest], labelled[nearest])
+
+    def beyond(self, rows: Batch) -> Array:
+        """The rows under the last labelled score, if the labels just above show that to be no accident."""
+        scores = self.view(rows)["score"]
+        under = np.asarray(scores < self.last)
+        is_much = rows["count"][under].sum() >= _LEAST_SHARE * self.negatives
+        among = ~under & (scores <= self.near)
+        return under & (is_much and _is_past_chance(rows, under, among, self.labelled))
+
+
+@cached
+def _ends(problem: BinaryProblem) -> tuple[_End, _End]:
+    """They take passes over the rows, and are the same at every threshold."""
+    return _End.of(problem), _End.of(problem.mirrored())
 
 
 def _is_past_chance(rows: Batch, beyond: Array, among: Array, labelled: float) -> bool:
