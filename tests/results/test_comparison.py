@@ -140,7 +140,7 @@ def test_an_undefined_value_never_passes():
     ev = cl.from_counts(tp=0, fp=0, fn=5, tn=5)
     assert math.isnan(ev.metric("precision").value)
     verdicts = [cl.check(ev, at_most={"precision": 1}, point_estimates=each) for each in (False, True)]
-    assert [each.verdict for each in verdicts] == ["inconclusive", "inconclusive"]
+    assert [each.verdict for each in verdicts] == ["inconclusive", "fail"]
     assert not any(each.passed for each in verdicts)
     assert all("no row is flagged" in each.checks[0].message for each in verdicts)
 

@@ -117,7 +117,8 @@ def on_each_slice(subject: _Subject, judged: Callable[[_Subject], Iterable[Check
             if of_classes and isinstance(lookup(check.metric), Average):
                 message = f"judges each class alone, so give a metric such as recall, and not {check.metric}."
                 raise arguments.bad_argument("each_slice", message)
-            yield replace(check, slice=name, message=f"{safe(name)}: {check.message}")
+            verdict = "inconclusive" if math.isnan(check.estimate.value) else check.verdict
+            yield replace(check, slice=name, verdict=verdict, message=f"{safe(name)}: {check.message}")
 
 
 def clauses(check: Check) -> tuple[str, str, str]:
@@ -136,7 +137,9 @@ def _judged(check: Check, metric: Metric, by_value: bool, rows: int) -> Check:
     # A difference of 0.93 and 0.95 meets a margin of 0.02, though its float is a little over.
     slack = ROUNDING * (max(abs(limit), 1e-3) if is_difference else abs(limit))
     ends = [found.value] if by_value else [end for end in (found.low, found.high) if end is not None]
-    ends = [] if math.isnan(found.value) else ends
+    is_undefined = math.isnan(found.value)
+    # Judged by its value alone, an undefined metric meets no bound.
+    ends = [] if is_undefined and (kind == "max_gap" or not by_value) else ends
     met = {end >= limit - slack if is_floor else end <= limit + slack for end in ends}
     # A slice whose value is undefined may hold the widest gap.
     is_partial = kind == "max_gap" and found.note is not None and met != {False}
@@ -146,7 +149,7 @@ def _judged(check: Check, metric: Metric, by_value: bool, rows: int) -> Check:
     if not by_value and found.level is not None:
         message += f" ({percent(found.level)} interval {number(found.low)} to {number(found.high)})"
     message += f"{_MUST}{'least' if is_floor else 'most'} {limit + 0:,.15g}."
-    if found.note and (is_partial or not ends):
+    if found.note and (is_partial or is_undefined or not ends):
         message += f" {found.note}"
     elif verdict == "inconclusive":
         message += " The interval lies on both sides, so it takes more data to tell."
