@@ -179,3 +179,10 @@ def test_ties_that_spoil_a_match_are_named(match):
         both = cl.compare(truth, {"old": other, "new": fine}, match=match)
         assert [each.code for each in both.findings] == codes
         assert [each.code for each in cl.check(both, no_worse={"f1": 0.1}).findings] == codes
+
+
+def test_a_match_does_not_advise_the_confidence_that_compare_lacks():
+    both = cl.compare(Y, {"a": FAIR, "b": GOOD}, match={"recall": 0.8})
+    assert "Confirm it on other rows" in " ".join(str(both).split())
+    assert "confidence" not in json.dumps([each["findings"] for each in both.to_dict()["models"].values()])
+    assert "--confidence" in str(cl.evaluate(Y, FAIR).choose(at_least={"recall": 0.8}))

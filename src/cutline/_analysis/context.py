@@ -76,6 +76,8 @@ class Context:
     rank_by: str | None = None
     # Whether this is one label of several, whose own truth is a yes or a no and not the label's name.
     is_label: bool = False
+    # Whether the threshold was set to match other models', which gives no guarantee.
+    is_matched: bool = False
 
     @property
     def has_probabilities(self) -> bool:

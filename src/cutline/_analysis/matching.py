@@ -1,6 +1,7 @@
 """Models set to the same budget, so that a comparison is of the models and not of their thresholds."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 from typing import cast
 
 from cutline import _arguments as arguments
@@ -27,8 +28,9 @@ def matched(models: Mapping[str, Analysis], match: Mapping[str, float | str]) ->
             raise InputError(
                 "unsupported", f"match (--match) needs two classes, and this data is {analysis.task}."
             )
+        context = replace(analysis.context, is_matched=True)
         try:
-            found[name] = analysis.choose(Choice(least, most))
+            found[name] = replace(analysis, context=context).choose(Choice(least, most))
         except (InputError, UnreachableError) as error:
             raise type(error)(error.code, f"Cannot match {safe(name)}. {error}", **error.details) from None
     numbers, _ = arguments.without_periods("match", match)

@@ -41,6 +41,7 @@ def chosen_in_sample(analysis: Analysis) -> str | None:
         return None
     names = [*choice.at_least, *choice.at_most]
     can_promise = bool(names) and not any(lookup(name).is_total for name in names)
+    can_promise &= not analysis.context.is_matched
     return in_sample("The threshold was" if analysis.task == "binary" else "The thresholds were", can_promise)
 
 
