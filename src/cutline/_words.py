@@ -25,7 +25,7 @@ def number(value: float | None, places: int = 3) -> str:
     if 0 < size < 10 ** (1 - places):
         places = 1 - math.floor(math.log10(size))  # two significant digits
     # Past twelve places the gap to 1 is rounding error.
-    while abs(size - 1) > 1e-12 and round(size, places) == 1:
+    while 1e-12 < abs(size - 1) <= 0.5 and round(size, places) == 1:
         places += 1
     return f"{value + 0.0:.{places}f}"
 

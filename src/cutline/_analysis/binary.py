@@ -101,7 +101,8 @@ class BinaryAnalysis(Analysis):
     @property
     def positive_share(self) -> float:
         """The positives' share of the weight."""
-        return float(self.margins.mass()[2:].sum() / self.margins.mass().sum())
+        mass: list[float] = self.margins.mass().tolist()
+        return sum(mass[2:]) / sum(mass)
 
     @property
     def support(self) -> float:
@@ -241,7 +242,7 @@ class BinaryAnalysis(Analysis):
         if (formula := as_threshold_metric(metric, self.design)) is not None:
             if self.point is None:
                 return lacking(metric, "threshold")
-            optimism = self.optimism.amount if self.optimism and self.optimism.metric == metric.name else 0.0
+            optimism = self.optimism.amount if self.optimism and self.optimism.metric == metric.name else None
             return ThresholdMeasurement(formula, self.point, optimism)
         if metric.family == "triage":
             raise InputError(

@@ -11,7 +11,8 @@ from cutline._analysis.binary import BinaryAnalysis, is_of_the_top_rows
 from cutline._inference.estimate import Estimate, normal_quantile
 from cutline._measures.metric import Metric
 from cutline._measures.registry import lookup
-from cutline._measures.threshold import ThresholdMetric
+from cutline._measures.threshold import ThresholdMetric, quotient
+from cutline._tally.batch import Array
 
 _USUALLY_WATCHED = {
     "binary": ("recall", "precision", "roc_auc"),
@@ -58,24 +59,31 @@ def _weak_slices(whole: Analysis, names: tuple[str, ...]) -> dict[Any, list[str]
 def _weak_in(whole: Analysis, metric: Metric, level: float, metrics: int) -> Iterator[Any]:
     """Each slice whose gap to the mean of the others is past both their margins, joined in quadrature."""
     sign, strict = 1 if metric.higher_is_better else -1, 1 - (1 - level) / (len(whole.slices) * metrics)
-    parts = {key: part for key, part in whole.slices.items() if math.isfinite(part.value(metric.name))}
-    values = np.array([part.value(metric.name) for part in parts.values()])
+    measured = {key: part.value(metric.name) for key, part in whole.slices.items()}
+    parts = {key: whole.slices[key] for key, value in measured.items() if math.isfinite(value)}
+    values = np.array([measured[key] for key in parts])
     weights, others_margins = np.array([_weight(part, metric) for part in parts.values()]), None
-    for at, (key, part) in enumerate(parts.items()):
-        shares = np.where(np.arange(len(parts)) == at, 0, weights)
-        if not shares.any():
-            continue
-        shares /= shares.sum()
-        gap = sign * (float((shares * values).sum()) - values[at])
+    rest = _sums_of_the_others(weights)
+    gaps = sign * (quotient(_sums_of_the_others(weights * values), rest) - values)
+    for at, ((key, part), gap) in enumerate(zip(parts.items(), gaps.tolist(), strict=True)):
         # The plain interval is quicker, and rules out most.
-        if gap <= 0 or gap <= _margin(part.estimate(metric.name), sign):
+        if not gap > 0 or gap <= _margin(part.estimate(metric.name), sign):
             continue
         own = _margin(part.measure(metric).estimate(strict, whole.context.intervals.seed), sign)
-        if gap > own and others_margins is None:
+        if gap <= own:
+            continue
+        if others_margins is None:
             others_margins = np.array([_margin(each.estimate(metric.name), -sign) for each in parts.values()])
             others_margins *= normal_quantile(strict) / normal_quantile(level)
-        if others_margins is not None and gap > math.hypot(own, *(shares * others_margins)[shares > 0]):
+        others = (weights > 0) & (np.arange(len(parts)) != at)
+        if gap > math.hypot(own, *(weights[others] / rest[at] * others_margins[others])):
             yield key
+
+
+def _sums_of_the_others(terms: Array) -> Array:
+    """For each term, the sum of the rest. The total less the term would lose small ones beside a huge one."""
+    before, after = (np.append(0, each).cumsum()[:-1] for each in (terms, terms[::-1]))
+    return np.asarray(before + after[::-1])
 
 
 def _margin(found: Estimate, side: int) -> float:
@@ -89,9 +97,8 @@ def _weight(part: Analysis, metric: Metric) -> float:
     one = part if isinstance(part, BinaryAnalysis) else part.per_class[0]
     assert isinstance(one, BinaryAnalysis)
     if one is part and isinstance(metric, ThresholdMetric) and metric.rate and one.point:
-        return float(one.point.table.mass()[metric.rate.successes + metric.rate.failures].sum())
+        return float(sum(map(one.point.table.mass().item, metric.rate.successes + metric.rate.failures)))
     # What sets the classes against each other is as sure as the smaller class makes it.
     is_contrast = one is part and metric.family != "probability"
-    return float(one.margins.mass().sum()) * (
-        one.positive_share * (1 - one.positive_share) if is_contrast else 1
-    )
+    share = one.positive_share
+    return float(one.margins.mass().sum()) * (share * (1 - share) if is_contrast else 1)

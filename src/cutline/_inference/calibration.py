@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, replace
-from functools import partial
+from functools import lru_cache, partial
 
 import numpy as np
 
@@ -19,7 +19,7 @@ from cutline._tally.block import cuts_at, sum_between
 from cutline._tally.point import OperatingPoint, Rule
 from cutline._tally.quantiles import band_keys
 from cutline._tally.sorting import Sides
-from cutline._tally.table import FP, TP, CellSums
+from cutline._tally.table import CellSums
 from cutline._tally.view import View
 
 _BINS = len(BIN_EDGES) - 1
@@ -96,14 +96,15 @@ def reliability(
         edges, bounds = _edges(view, bins), (np.arange(bins + 1) / bins).tolist()
     is_usual = bins == _BINS and not by_quantile
     sums = _binned(problem) if is_usual else problem.ranking.add_up(partial(_bin_sums, view, edges))
-    found = []
-    for index in np.flatnonzero(sums[:, COUNT].sum(axis=0)).tolist():
-        own = sums[..., index].sum(axis=0)
+    found, totals = [], sums.sum(axis=0).T.tolist()
+    for index, own in enumerate(totals):
+        if not own[COUNT]:
+            continue
         # The share of positives in a bin is the precision of flagging it.
         point = OperatingPoint(problem, Rule(), _bin_table(problem, edges, sums, index))
         observed = ThresholdMeasurement(precision, point).estimate(level, seed)
         found.append(
-            Bin(bounds[index], bounds[index + 1], int(own[COUNT]), float(own[_MEAN] / own[WEIGHT]), observed)
+            Bin(bounds[index], bounds[index + 1], int(own[COUNT]), own[_MEAN] / own[WEIGHT], observed)
         )
     return found
 
@@ -112,9 +113,8 @@ def _bin_table(problem: BinaryProblem, edges: Array, sums: Array, index: int) ->
     if problem.design.clustered:
         return problem.table_where(lambda seen: edges.searchsorted(seen["score"], "right") == index)
     sums = sums[:, : len(CHANNELS)]
-    table = np.repeat(np.delete(sums, index, axis=2).sum(axis=2).T, 2, axis=1)
-    table[:, [FP, TP]] = sums[..., index].T
-    return CellSums(table)
+    others = sums.sum(axis=2, where=np.arange(sums.shape[2]) != index)
+    return CellSums(np.array([others[0], sums[0, :, index], others[1], sums[1, :, index]]).T)
 
 
 @cached
@@ -146,6 +146,7 @@ def _noise(problem: BinaryProblem) -> tuple[Array, float]:
     return noise, max(float(noise.sum()), total)
 
 
+@lru_cache(maxsize=16)
 def _edges(view: View, bins: int = _BINS) -> Array:
     """The lowest key of each bin but the first. A score on an edge goes to the bin of higher scores."""
     scores = replace(view, reverse=False).probability_keys(np.arange(1, bins) / bins)

@@ -62,9 +62,9 @@ class Candidates:
         """The observations that each flags."""
         return np.asarray(self.count[FP] + self.count[TP])
 
-    def values(self, metric: ThresholdMetric) -> Array:
+    def values(self, metric: ThresholdMetric, out: Array | None = None) -> Array:
         cells = (self.weight, self.cost, self.money)[metric.basis]
-        return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells)
+        return metric.value(cells * metric.factors(self.design)[:, None] if metric.is_total else cells, out)
 
     def take(self, which: Array | list[int] | slice) -> "Candidates":
         return Candidates(self.design, *(each[..., which] for each in self._arrays()))

@@ -1,6 +1,7 @@
 """The metrics of a two-by-two table, with their intervals."""
 
 import math
+from collections.abc import Callable
 from dataclasses import astuple
 
 import numpy as np
@@ -38,31 +39,35 @@ def as_threshold_metric(metric: Metric, design: Design) -> ThresholdMetric | Non
 
 
 class ThresholdMeasurement(Measurement):
-    """A metric of one table. `optimism` is how much better it looks for having picked its threshold."""
+    """A metric of one table. `optimism` gives how much better it looks for having picked its threshold."""
 
     metric: ThresholdMetric
 
-    def __init__(self, metric: ThresholdMetric, point: OperatingPoint, optimism: float = 0.0) -> None:
+    def __init__(
+        self, metric: ThresholdMetric, point: OperatingPoint, optimism: Callable[[], float] | None = None
+    ) -> None:
         self.metric, self._point, self._optimism = metric, point, optimism
         self._table, self._design = point.table, point.problem.design
         self._cells = self._table.mass(metric.basis)
         if metric.is_total:
             with np.errstate(over="ignore"):  # A total past float64 is infinite.
                 self._cells *= metric.factors(self._design)
-        self.value = metric.in_range(float(metric.value(self._cells)))
+        self.value = metric.in_range(float(metric.value(self._cells.tolist())))
         if math.isnan(self.value):
             self.note = undefined(metric.why_undefined(self._cells))
 
     def interval(self, level: float, seed: int) -> Interval:
         low, high, method = self._plain_interval(level, seed)
-        if not self._optimism:
+        if not self._optimism or not (optimism := self._optimism()):
             return low, high, method
-        return low - max(self._optimism, 0), high - min(self._optimism, 0), f"{method}+optimism"
+        return low - max(optimism, 0), high - min(optimism, 0), f"{method}+optimism"
 
     def _plain_interval(self, level: float, seed: int) -> Interval:
-        table, rate, unseen = self._table, self.metric.rate, unseen_factors(self._point)
+        table, rate = self._table, self.metric.rate
         cells = rate.successes + rate.failures if rate else []
-        labels = {cell // 2 for cell in cells}
+        if cells and self._design.is_plain and table.is_counted:
+            return *modified_wilson(self.value, sum(map(self._cells.item, cells)), level), "modified-wilson"
+        labels, unseen = {cell // 2 for cell in cells}, unseen_factors(self._point)
         # A formula knows only the rows that were seen.
         if cells and all(unseen[label] == 1 for label in labels):
             # Whole classes must weigh the same: with no false alarm yet, the first may still be a heavy one.

@@ -1,11 +1,13 @@
 """Tables and curves as they might have come out, drawn cell by cell and never row by row."""
 
 import math
-from functools import lru_cache
+import sys
+from functools import lru_cache, reduce
+from operator import add
 
 import numpy as np
 
-from cutline._measures.threshold import Cells, ThresholdMetric
+from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
 from cutline._tally.table import CLASS_OF_CELL, TN, TP, Basis, CellSums
@@ -22,48 +24,63 @@ def gamma_draws_interval(
     size = min(_DRAWS * math.ceil(_IN_A_TAIL / tail / _DRAWS - 1e-9), _MOST_DRAWS)
     factors, rising = metric.factors(design), metric.rising_cells(design)
     effect = 1.0 if table.products is None else _design_effect(metric, table, factors)
-    draw = _drawn if size == _DRAWS else _drawn.__wrapped__
-    if (drawn := draw(table, metric.basis, design, tuple(unseen.tolist()), effect, seed, size)) is None:
+    if (sizes := _cell_sizes(table, metric.basis, design, tuple(unseen.tolist()), effect)) is None:
         return math.nan, math.nan
+    draw = _cell_draws if size == _DRAWS else _cell_draws.__wrapped__
+    drawn = [draw(seed, cell, size, *each) for cell, each in enumerate(sizes)]
     by_class = design.prevalence is not None
     holds_totals = (metric.is_total or by_class) and not _varies_by_row(metric.basis, design)
+    rank = max(int(tail * size + 1e-9) - 1, 0)
 
-    def end(raised: bool) -> float:
-        cells: Cells = [drawn[(cell in rising) == raised][cell] for cell in range(4)]
+    def end(raised: bool, rank: int) -> float:
+        cells = [each[(cell in rising) == raised] for cell, each in enumerate(drawn)]
         if holds_totals:
-            cells = _with_totals_held(np.array(cells), table.mass(metric.basis), by_class)
-        with np.errstate(over="ignore"):
-            values = metric.value(cells * factors[:, None] if metric.is_total else cells)
-        rank = max(int(tail * size + 1e-9) - 1, 0)
-        rank = size - 1 - rank if raised else rank
+            cells = _with_totals_held(cells, table.mass(metric.basis).tolist(), by_class)
+        if metric.is_total:
+            cells = list(map(_times, cells, factors.tolist()))
+        values = metric.value(cells)
         values.partition(rank)
         return float(values[rank])
 
-    return end(False), end(True)
+    with np.errstate(over="ignore"):
+        return end(False, rank), end(True, size - 1 - rank)
 
 
 @lru_cache(maxsize=4)
-def _drawn(
-    table: CellSums,
-    basis: Basis,
-    design: Design,
-    unseen: tuple[float, ...],
-    effect: float,
-    seed: int,
-    size: int,
-) -> tuple[list[Array], list[Array]] | None:
-    """Each cell's draws, without and with one more row. The metrics of a table share them."""
+def _cell_sizes(
+    table: CellSums, basis: Basis, design: Design, unseen: tuple[float, ...], effect: float
+) -> list[tuple[float, float, float]] | None:
+    """For each cell its effective rows, what one of them weighs, and what one more would."""
+    if table.is_counted and basis == Basis.WEIGHT and unseen == (1, 1):
+        return [(_rounded(rows), float(rows > 0), 1.0) for rows in table.count.tolist()]
     mass = table.mass(basis)
     unit = table.gram(basis).diagonal() / np.where(mass > 0, mass, 1)
     extra = np.maximum(unseen_rows(basis, table, design, np.array(unseen)), unit)
-    draw = _gamma if size == _DRAWS else _gamma.__wrapped__
-    cells = []
-    for cell, (count, own, each) in enumerate(np.array([table.count, mass, unit * effect]).T.tolist()):
+    sizes = []
+    for count, own, each, more in np.array([table.count, mass, unit * effect, extra]).T.tolist():
         if count > 0 and own > 0 and each <= 0:
             return None
-        # Rounded, so that the scale of the weights cannot change a draw.
-        cells.append(draw(seed, cell, float(f"{own / each if each > 0 else own:.9g}"), size) * each)
-    return cells, [cells[cell] + extra[cell] * draw(seed, 4 + cell, 1.0, size) for cell in range(4)]
+        sizes.append((_rounded(own / each if each > 0 else own), each, more))
+    return sizes
+
+
+def _rounded(rows: float) -> float:
+    """To nine digits, so that the scale of the weights cannot change a draw."""
+    return float(f"{rows:.9g}")
+
+
+@lru_cache(maxsize=64)
+def _cell_draws(
+    seed: int, cell: int, size: int, rows: float, unit: float, extra: float
+) -> tuple[Array, Array]:
+    """A cell's draws, without and with one more row. Metrics share them, and so do nearby thresholds."""
+    draw = _gamma if size == _DRAWS else _gamma.__wrapped__
+    drawn = _times(draw(seed, cell, rows, size), unit)
+    return drawn, drawn + _times(draw(seed, 4 + cell, 1.0, size), extra)
+
+
+def _times(draws: Array, factor: float) -> Array:
+    return draws if factor == 1 else draws * factor
 
 
 def unseen_rows(basis: Basis, table: CellSums, design: Design, unseen: Array) -> Array:
@@ -96,11 +113,13 @@ def _design_effect(metric: ThresholdMetric, table: CellSums, factors: Array) -> 
     return max(effect, 1e-6) if math.isfinite(effect) else 1.0
 
 
-def _with_totals_held(cells: Array, mass: Array, by_class: bool) -> Array:
+def _with_totals_held(cells: list[Array], mass: list[float], by_class: bool) -> list[Array]:
     """Give every draw the rows' own total weight, or where the prevalence is known, each class's."""
-    for group in (np.s_[:2], np.s_[2:]) if by_class else (np.s_[:],):
-        cells[group] *= mass[group].sum() / np.maximum(cells[group].sum(axis=0), np.finfo(float).tiny)
-    return cells
+    held = []
+    for group in (slice(2), slice(2, 4)) if by_class else (slice(4),):
+        factor = sum(mass[group]) / np.maximum(reduce(add, cells[group]), sys.float_info.min)
+        held += [each * factor for each in cells[group]]
+    return held
 
 
 def resampled(weights: Array, margins: CellSums, seed: int) -> Array:

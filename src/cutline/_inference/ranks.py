@@ -91,8 +91,10 @@ class RankingMeasurement(Measurement):
 
     def unseen_loss(self) -> float:
         """What a top-ranked negative would take off, where negatives stand for more than positives do."""
-        negative, positive = map(float, self._problem.margins.unit_mass())
-        if negative <= positive or not self.metric.reads_precision:
+        if not self.metric.reads_precision:
+            return 0.0
+        negative, positive = self._problem.margins.unit_mass().tolist()
+        if negative <= positive:
             return 0.0
         curve = self._curve
         worse = replace(curve, fp=curve.fp + negative, fp_before=curve.fp_before + negative)
@@ -124,7 +126,7 @@ class RankingMeasurement(Measurement):
 
 
 def _in_units(metric: RankingMetric, problem: BinaryProblem) -> RankingMetric:
-    return metric.in_units(problem.design.unit, float(problem.ranking.total[:, WEIGHT].sum()))
+    return metric.in_units(problem.design.unit, sum(problem.ranking.total[:, WEIGHT].tolist()))
 
 
 @cached

@@ -115,7 +115,8 @@ def optimism(
     assert goal.metric is not None
     stops = problem.stops(_RESAMPLED_STOPS)
     keys = stops if chosen is None else distinct(np.append(stops, chosen))[::-1]
-    bands, actual = problem.bands(keys), Candidates.from_keys(problem, keys)
+    bands = problem.bands(keys)
+    actual = Candidates.from_bands(problem.design, keys, bands)
     # A guarantee's windows are in the rows' own counts, so they stay as they are.
     bounds = [each for each in conditions if isinstance(each, Bound)]
     windows = _allowed(actual, [each for each in conditions if not isinstance(each, Bound)])

@@ -24,7 +24,8 @@ def cell_moments(values: Array, weight: Array, square: Array) -> Array:
 
 
 def _terms(values: Array, weight: Array, square: Array) -> list[Array]:
-    return [weight, weight * values, square, square * values, square * values**2]
+    scaled = square * values
+    return [weight, weight * values, square, scaled, scaled * values]
 
 
 def centred(sums: Array, by_class: bool) -> float:

@@ -40,8 +40,9 @@ class Average(Metric):
                 return base.terms(c)
             if kind == "micro":
                 return base.terms(Counts(*(each.mean(axis=-1, keepdims=True) + 0 * each for each in c)))
-            value, real = quotient(*base.terms(c)), Counts(*(each.real for each in c))
-            plain = quotient(*base.terms(real)) if value.dtype.kind == "c" else value
+            value = quotient(*base.terms(c))
+            real = Counts(*(each.real for each in c)) if value.dtype.kind == "c" else c
+            plain = value if real is c else quotient(*base.terms(real))
             share = c.positives if kind == "weighted" else np.ones(value.shape)
             if np.isfinite(plain).all():
                 return share * value, share

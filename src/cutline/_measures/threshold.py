@@ -44,7 +44,8 @@ class Counts(NamedTuple):
 
     @property
     def agreement(self) -> Array:
-        return np.asarray(self.tp * self.tn - self.fp * self.fn)
+        agreement: Array = self.tp * self.tn - self.fp * self.fn
+        return agreement
 
 
 # A numerator and a denominator, or two denominators whose geometric mean divides it. Keeping them apart
@@ -104,9 +105,9 @@ class ThresholdMetric(Metric):
         """Whether rows of this design have what it adds up."""
         return (True, design.prices is not None, design.has_amounts)[self.basis]
 
-    def value(self, cells: Cells) -> Array:
+    def value(self, cells: Cells, out: Array | None = None) -> Array:
         """NaN where it is undefined."""
-        return quotient(*self.terms(Counts(cells[TN], cells[FP], cells[FN], cells[TP])))
+        return quotient(*self.terms(Counts(cells[TN], cells[FP], cells[FN], cells[TP])), out=out)
 
     def gradient(self, cells: Array) -> Array:
         """The derivative by each cell. Cells of (4, classes) are taken as terms to add over the classes."""
@@ -121,8 +122,8 @@ class ThresholdMetric(Metric):
     def factors(self, design: Design) -> Array:
         """What turns each cell's stored sum into the user's units."""
         right, wrong = design.right_prices, design.prices or (0.0, 0.0)
-        prices = np.array([right[0], *wrong, right[1]] if self.priced else [1.0] * 4)
-        return prices * design.unit if self.is_total else prices
+        prices, unit = [right[0], *wrong, right[1]] if self.priced else [1.0] * 4, design.unit
+        return np.array([price * unit for price in prices] if self.is_total else prices)
 
     def rising_cells(self, design: Design) -> tuple[int, ...]:
         """The cells in which one more row raises it."""
@@ -132,18 +133,24 @@ class ThresholdMetric(Metric):
 
     def why_undefined(self, cells: Array) -> str:
         """The empty rows and columns that are to blame."""
-        empty = [reason for reason, margin in _EMPTY_MARGINS.items() if not cells[margin].any()]
+        empty = [reason for reason, margin in _EMPTY_MARGINS.items() if not any(map(cells.item, margin))]
         enough = [
             reason
             for reason in empty
-            if np.isnan(self.value(np.where(np.isin(range(4), _EMPTY_MARGINS[reason]), 0.0, 1.0)))
+            if math.isnan(
+                self.value(np.array([cell not in _EMPTY_MARGINS[reason] for cell in range(4)], float))
+            )
         ]
         reasons = " and ".join(enough or empty) or "the weights span too wide a range"
         return f"{reasons} with an amount above 0" if self.basis == Basis.MONEY else reasons
 
 
 def quotient(
-    numerator: Array | float, denominator: Array | float, second: Array | float | None = None
+    numerator: Array | float,
+    denominator: Array | float,
+    second: Array | float | None = None,
+    *,
+    out: Array | None = None,
 ) -> Array:
     """The value of terms: x / 0 is infinite, and 0 / 0 is NaN."""
     if second is None and isinstance(numerator, float) and isinstance(denominator, float) and denominator:
@@ -152,7 +159,7 @@ def quotient(
     with np.errstate(all="ignore"):
         if second is not None:
             denominator = denominator * np.sqrt(np.divide(second, denominator))
-        return np.asarray(np.divide(numerator, denominator))
+        return np.asarray(np.divide(numerator, denominator, out=out))
 
 
 def f_beta(beta: float) -> ThresholdMetric:
@@ -199,11 +206,12 @@ METRICS = (
     _Row("lr_negative", "Negative likelihood ratio", "The factor by which a pass changes a row's odds.",
          lambda c: (c.fn * c.negatives, c.tn * c.positives), high=math.inf, higher_is_better=False),
     _Row("alerts", "Alerts", "The number of rows that are flagged.",
-         lambda c: (c.flagged, 1), high=math.inf, higher_is_better=False, is_total=True, rises_with=(TP, FP)),
+         lambda c: (c.flagged, 1.0), high=math.inf, higher_is_better=False, is_total=True,
+         rises_with=(TP, FP)),
     _Row("alert_rate", "Alert rate", "The share of rows that are flagged.",
          Rate([TP, FP], [TN, FN]), higher_is_better=False, rises_with=(TP, FP)),
     _Row("cost", "Cost", "The cost of all the false alarms and misses, and with tp_cost of the catches.",
-         lambda c: (c.fp + c.fn + c.tp + c.tn, 1), high=math.inf, higher_is_better=False, is_total=True,
+         lambda c: (c.fp + c.fn + c.tp + c.tn, 1.0), high=math.inf, higher_is_better=False, is_total=True,
          basis=Basis.COST),
     _Row("amount_recall", "Recall by amount", "The share of the positives' money that is caught.",
          lambda c: (c.tp, c.positives), basis=Basis.MONEY),

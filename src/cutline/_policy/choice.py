@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cache, partial
 from typing import Any
 
 from cutline import _arguments as arguments
@@ -37,10 +38,13 @@ class Choice:
 
 @dataclass(frozen=True)
 class Optimism:
-    """How far a metric is flattered by being measured on the rows that chose the threshold for it."""
+    """How far a metric is flattered by being measured on the rows that chose the threshold for it.
+
+    Only its interval needs the `amount`, which takes resamples, so that is worked out when first called.
+    """
 
     metric: str
-    amount: float
+    amount: Callable[[], float]
 
 
 def choose(
@@ -77,7 +81,7 @@ def choose(
     choice = Choice(least, most, maximize, minimize, confidence, method, asked.per)
     if goal.metric is None or not with_optimism:
         return choice, key, None
-    return choice, key, Optimism(name, optimism(problem, conditions, goal, key, seed))
+    return choice, key, Optimism(name, cache(partial(optimism, problem, conditions, goal, key, seed)))
 
 
 def bounds_and_goal(

@@ -57,7 +57,6 @@ _CLASSES: dict[str, type] = {
     "context": Context,
     "design": Design,
     "intervals": Intervals,
-    "optimism": Optimism,
     "partition": Partition,
     "policy": Policy,
     "problem": BinaryProblem,
@@ -106,6 +105,8 @@ def _record(thing: State) -> dict[str, State] | None:
     match thing:
         case MemoryRows():
             return {_KIND: "rows", "batch": thing.batch}
+        case Optimism():
+            return {_KIND: "optimism", "metric": thing.metric, "amount": thing.amount()}
         case SourceRows(request=None):
             return {_KIND: "rows", "batch": join(list(thing.batches("Saving")))}
         case SourceRows():
@@ -169,6 +170,7 @@ def _read_again(request: Request, **saved: State) -> Rows:
 
 _BUILDERS: dict[str, Callable[..., object]] = {
     **_CLASSES,
+    "optimism": lambda metric, amount: Optimism(metric, lambda: amount),
     "problem": _problem,
     "rows": MemoryRows,
     "request": Request,

@@ -95,6 +95,8 @@ def leading_channels(batch: Batch) -> tuple[str, ...]:
 def widen(sums: Array) -> Array:
     """Sums of (..., channel, cell) with every channel in its place, from those of the leading channels."""
     if (known := sums.shape[-2]) == 1:
+        if sums.size < 100:  # A copy is then quicker to make than a view.
+            return sums.repeat(len(CHANNELS), axis=-2)
         return np.broadcast_to(sums, (*sums.shape[:-2], len(CHANNELS), sums.shape[-1]))
     return sums[..., [*range(known), *[WEIGHT, SQUARE] * ((len(CHANNELS) - known) // 2)], :]
 

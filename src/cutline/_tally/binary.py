@@ -137,7 +137,8 @@ class BinaryProblem:
             return self.margins
         if self.design.clustered:
             return self.table_where(lambda seen: seen["score"] >= key)
-        return self.tables(np.array([key], self.view.dtype))[-1]
+        passed_and_flagged = self.bands(np.array([key], self.view.dtype))[..., ::-1]
+        return CellSums(passed_and_flagged.swapaxes(0, 1).reshape(-1, 4))
 
     def bands(self, keys: Array) -> Array:
         """Sums of (class, channel, band), each band reaching down to one descending key, then the rest."""

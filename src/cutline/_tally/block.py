@@ -23,8 +23,9 @@ class Block:
     total: Array
 
     def starts(self, keys: Array) -> list[Array]:
-        """For each side, where the scores from each key up begin."""
-        return [side["score"].searchsorted(keys) for side in self.sides]
+        """For each side, where the scores from each of the descending keys up begin."""
+        ascending = np.ascontiguousarray(keys[::-1])
+        return [search_ascending(side["score"], ascending)[::-1] for side in self.sides]
 
     def every_start(self) -> tuple[Array, list[Array]]:
         """The distinct scores, descending, with their `starts`. A merge is faster than a search."""
@@ -123,7 +124,9 @@ def sum_from(side: Batch, starts: Array, which: int) -> Array:
 
 def cuts_at(side: Batch, edges: Array) -> Array:
     """Where ascending edges cut a side, from 0 to its end. A score on an edge goes above it."""
-    return np.concatenate([[0], side["score"].searchsorted(edges), [length(side)]])
+    cuts = np.zeros(len(edges) + 2, np.intp)
+    cuts[1:-1], cuts[-1] = side["score"].searchsorted(edges), len(side["score"])
+    return cuts
 
 
 def sum_between(side: Batch, cuts: Array) -> Array:

@@ -137,5 +137,7 @@ class Mirror(Ranking):
 
 def offsets(sums: Sequence[Array]) -> tuple[list[Place], Array]:
     """The place of each block, and the total, from the blocks' own sums, highest first."""
+    if len(sums) == 1:
+        return [(np.zeros(sums[0].shape), np.zeros(sums[0].shape), sums[0])], sums[0]
     above, below = (list(accumulate(each, initial=np.zeros(sums[0].shape))) for each in (sums, sums[::-1]))
     return [(above[index], below[-2 - index], above[-1]) for index in range(len(sums))], above[-1]

@@ -101,7 +101,8 @@ def _sort_rows(side: Batch) -> Batch:
         return take(side, np.argsort(scores, kind="stable"))
     largest, row_bits = np.finfo(float).max, (1 << len(scores).bit_length()) - 1
     keys, parts = np.empty(len(scores)), pieces(len(scores))
-    ordered = {name: np.empty(len(scores), column.dtype) for name, column in side.items()}
+    # With its columns side by side, fetching a row misses the cache once.
+    records = np.empty(len(scores), np.dtype([(name, each.dtype) for name, each in side.items()], align=True))
 
     def number(part: slice) -> None:
         bits = np.clip(scores[part].astype(float, copy=False), -largest, largest, out=keys[part]).view(
@@ -109,22 +110,23 @@ def _sort_rows(side: Batch) -> Batch:
         )
         bits &= ~row_bits
         bits |= np.arange(part.start, part.start + len(bits))
+        for name, column in side.items():
+            records[name][part] = column[part]
 
     def gather(part: slice) -> None:
-        rows = keys[part].view(np.int64) & row_bits
+        fetched = records.take(keys[part].view(np.int64) & row_bits, mode="clip")
         for name, column in side.items():
-            column.take(rows, out=ordered[name][part], mode="clip")
+            column[part] = fetched[name]
 
     spread(number, parts)
     _sort_in_place([keys])
     spread(gather, parts)
     # Only scores that differ in the borrowed bits alone are out of place.
-    scores = ordered["score"]
     rows = _sharing_a_key(keys, np.flatnonzero(scores[1:] < scores[:-1]), row_bits)
     moved = rows[np.argsort(scores[rows], kind="stable")]
-    for column in ordered.values():
-        column[rows] = column[moved]
-    return ordered
+    for name, mended in take(side, moved).items():
+        side[name][rows] = mended
+    return side
 
 
 def _sharing_a_key(keys: Array, rows: Array, row_bits: int) -> Array:

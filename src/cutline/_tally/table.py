@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
@@ -60,6 +61,12 @@ class CellSums:
         """The observations in each cell."""
         return np.asarray(self.sums[COUNT])
 
+    @cached_property
+    def is_counted(self) -> bool:
+        """Whether the rows are independent and each weighs 1. The usual case then needs little arithmetic."""
+        count, weight, square = self.sums[:3].tolist()
+        return self.products is None and bool(count == weight == square)
+
     def mass(self, basis: Basis = Basis.WEIGHT) -> Array:
         """Each cell's total."""
         found: Array = (
@@ -75,6 +82,8 @@ class CellSums:
 
     def unit_mass(self, basis: Basis = Basis.WEIGHT) -> Array:
         """What one effective row of each class adds if it is got wrong: Σw² / Σw. 0 for an absent class."""
+        if basis == Basis.WEIGHT and self.is_counted:
+            return np.sign(_by_class(self.count))
         which = basis.channels[FN]
         mass, squares = _by_class(self.sums[which : which + 2])
         if self.products is not None:
@@ -90,8 +99,8 @@ class CellSums:
 
     def sizes(self) -> Array:
         """Each class's effective size: its count, less what uneven weights and clusters take away."""
-        unit = self.unit_mass()
-        return np.asarray(self.mass().reshape(2, 2).sum(axis=1) / np.where(unit > 0, unit, 1))
+        mass = _by_class(self.sums[WEIGHT])
+        return mass if self.is_counted else _over(mass, self.unit_mass())
 
     def is_even(self, *labels: int) -> bool:
         """Whether the rows of these classes are independent and weigh the same, so that counts say it all."""

@@ -29,7 +29,7 @@ _ESTIMATE = dict.fromkeys(("value", "low", "high", "level"), pl.Float64) | {
 }
 _MOST_STREAMED_THRESHOLDS = 1_000_000
 # The thresholds whose metrics are worked out together.
-_IN_CACHE = 1 << 15
+_IN_CACHE = 1 << 16
 
 
 def long_table(analysis: Analysis, asked: Sequence[str]) -> pl.DataFrame:
@@ -122,12 +122,13 @@ def _every_score(problem: BinaryProblem) -> pl.DataFrame:
 def _columns(found: Candidates) -> dict[str, Array]:
     metrics = [each for each in METRICS if each.is_possible(found.design)]
     # One allocation is large enough for huge pages, which take a fraction of the time to fault in.
-    values = np.empty((len(metrics), len(found.keys)))
+    values, cells = np.split(np.empty((len(metrics) + 4, len(found.keys))), [len(metrics)])
+    tn, fp, fn, tp = cells = cells if found.design.is_weighted else cells.view(np.int64)
     for start in range(0, len(found.keys), _IN_CACHE):
         some = found.take(part := slice(start, start + _IN_CACHE))
+        cells[:, part] = in_user_units(some.weight, found.design)
         for row, metric in zip(values, metrics, strict=True):
-            row[part] = some.values(metric)
-    tn, fp, fn, tp = in_user_units(found.weight, found.design)
+            some.values(metric, out=row[part])
     return {"tp": tp, "fp": fp, "fn": fn, "tn": tn} | {
         m.name: row for m, row in zip(metrics, values, strict=True)
     }

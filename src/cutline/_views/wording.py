@@ -62,8 +62,10 @@ def worded(metric: str, estimate: Estimate) -> list[str]:
         low, high = math.floor(low), math.ceil(high)
     if lookup(metric).is_total:
         return [total(each) for each in (middle, low, high)]
-    places = next((places for places in range(3, 8) if number(low, places) != number(high, places)), 3)
-    return [number(each, places) for each in (middle, low, high)]
+    for places in (*range(3, 8), 3):
+        if (lower := number(low, places)) != (upper := number(high, places)):
+            break
+    return [number(middle, places), lower, upper]
 
 
 def cell(metric: str, estimate: Estimate) -> Cell:
