@@ -7,6 +7,7 @@ from operator import add
 
 import numpy as np
 
+from cutline._inference.gamma import GammaStream
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
@@ -14,6 +15,7 @@ from cutline._tally.table import CLASS_OF_CELL, TN, TP, Basis, CellSums
 
 _DRAWS, _MOST_DRAWS, _IN_A_TAIL = 4000, 400_000, 10
 RESAMPLES = 100
+_stream = lru_cache(maxsize=16)(GammaStream)
 
 
 def gamma_draws_interval(
@@ -100,7 +102,7 @@ def _varies_by_row(basis: Basis, design: Design) -> bool:
 
 @lru_cache(maxsize=256)
 def _gamma(seed: int, stream: int, shape: float, size: int) -> Array:
-    return np.random.default_rng([seed, stream]).standard_gamma(shape, size)
+    return _stream((seed, stream), size)(shape)
 
 
 def _design_effect(metric: ThresholdMetric, table: CellSums, factors: Array) -> float:

@@ -93,7 +93,7 @@ class RankingMeasurement(Measurement):
         """What a top-ranked negative would take off, where negatives stand for more than positives do."""
         if not self.metric.reads_precision:
             return 0.0
-        negative, positive = self._problem.margins.unit_mass().tolist()
+        negative, positive = map(float, self._problem.margins.unit_mass())
         if negative <= positive:
             return 0.0
         curve = self._curve

@@ -32,10 +32,8 @@ def policy_parts(analysis: Analysis, is_one_of_several: bool = False) -> Documen
 
 def moving_metrics(stop: BinaryAnalysis) -> Document:
     """The reference's metrics that depend on the threshold."""
-    measured = as_recorded(stop)
-    found: Document = Reference(0, {}, {name: measured.estimate(name) for name in _MOVING}).to_dict()[
-        "metrics"
-    ]
+    estimates = dict(zip(_MOVING, map(as_recorded(stop).estimate, _MOVING), strict=True))
+    found: Document = Reference(0, {}, estimates).to_dict()["metrics"]
     return found
 
 
