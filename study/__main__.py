@@ -84,9 +84,11 @@ def show_policies(replicates):
 
 
 def show_classes(replicates):
-    _show(
-        {design: _worst(_over(classes.coverage, classes.GRID, design, replicates)) for design in DESIGNS[:3]}
-    )
+    def worst(simulate, design):
+        return _worst(_over(simulate, classes.GRID, design, replicates))
+
+    columns = {design: worst(classes.coverage, design) for design in DESIGNS[:3]}
+    _show(columns | {"difference": worst(classes.differences, "plain")})
 
 
 def show_validation(replicates):

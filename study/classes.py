@@ -8,7 +8,6 @@ import numpy as np
 from scipy.special import expit, softmax
 
 import cutline as cl
-from cutline._measures.registry import lookup
 
 _POPULATION_CELLS = 4_000_000
 _AVERAGES = (
@@ -50,17 +49,24 @@ class Classes:
             truth = rng.choice(self.classes, rows, p=shares)[unit]
             members = truth[:, None] == np.arange(self.classes)
         noise = (rng.normal(size=members.shape)[unit] + rng.normal(size=members.shape)) / np.sqrt(2)
-        logits = self.lead * (noise + self.lead * members) + np.log(shares)
         options = {"weighted": {"sample_weight": rng.lognormal(0, 0.7, rows)}, "clustered": {"cluster": unit}}
-        scores = expit(logits - self.lead**2 / 2) if self.multilabel else softmax(logits, axis=1)
-        return cl.evaluate(truth, scores, classes=range(self.classes), **options.get(design, {}))
+
+        def scores(lead, noise):
+            logits = lead * (noise + lead * members) + np.log(shares)
+            return expit(logits - lead**2 / 2) if self.multilabel else softmax(logits, axis=1)
+
+        # A stream of its own leaves the first model's rows as they would be without a second.
+        other = 0.8 * noise + 0.6 * rng.spawn(1)[0].normal(size=noise.shape)
+        models = {"own": scores(self.lead, noise), "weaker": scores(self.lead / 2, other)}
+        return cl.compare(truth, models, classes=range(self.classes), **options.get(design, {}))
 
     @cached_property
     def truth(self):
-        """The values on a sample so large that its own error does not matter."""
-        found = self._draw(_POPULATION_CELLS // self.classes, "plain", np.random.default_rng(1))
-        names = [*found._analysis.usual, *_AVERAGES, *([] if self.multilabel else _ONE_CLASS_A_ROW)]
-        return {name: found._analysis.measure(lookup(name)).value for name in names}
+        """Each model's values on a sample so large that its own error does not matter."""
+        both = self._draw(_POPULATION_CELLS // self.classes, "plain", np.random.default_rng(1))
+        models = [each._analysis for each in both.models.values()]
+        names = [*models[0].usual, *_AVERAGES, *([] if self.multilabel else _ONE_CLASS_A_ROW)]
+        return {name: [each.value(name) for each in models] for name in names}
 
 
 GRID = [
@@ -69,14 +75,26 @@ GRID = [
     Classes(1000, 10, 10, 3.0),
     Classes(400, 20, 1, 2.0),
     Classes(300, 5, 5, 2.0, multilabel=True),
+    Classes(1500, 30, 5, 0.5),
 ]
 
 
 def coverage(world, design, replicates, seed=0, names=None):
+    return _covered(world, design, replicates, seed, names, is_paired=False)
+
+
+def differences(world, design, replicates, seed=0, names=None):
+    """The same for the difference to a weaker model, whose bias is not the first's."""
+    return _covered(world, design, replicates, seed, names, is_paired=True)
+
+
+def _covered(world, design, replicates, seed, names, is_paired):
     rng, covered = np.random.default_rng(seed), defaultdict(list)
     for _ in range(replicates):
-        found = world._draw(world.rows, design, rng)
-        for name, truth in world.truth.items():
-            if (names is None or name in names) and (estimate := found.metric(name)).low is not None:
-                covered[name].append(estimate.low <= truth <= estimate.high)
+        both = world._draw(world.rows, design, rng)
+        for name, (own, weaker) in world.truth.items():
+            if names is None or name in names:
+                found = both.difference(name, "weaker") if is_paired else both.models["own"].metric(name)
+                if found.low is not None:
+                    covered[name].append(found.low <= (weaker - own if is_paired else own) <= found.high)
     return {name: float(np.mean(values)) for name, values in covered.items()}

@@ -105,6 +105,21 @@ def test_averages_over_classes_cover(monkeypatch):
     assert falling_short(classes.coverage, classes.Classes(200, 3, 5, 2.0), "plain") == set()
 
 
+@pytest.mark.parametrize("simulate", [classes.coverage, classes.differences])
+def test_averages_over_many_small_classes_allow_for_their_bias(monkeypatch, simulate):
+    monkeypatch.setattr(classes, "_POPULATION_CELLS", 1_500_000)
+    monkeypatch.setattr(classes, "_AVERAGES", ("ks_macro",))
+    world = classes.Classes(400, 20, 1, 0.5 if simulate is classes.coverage else 2.0)
+    assert falling_short(simulate, world, "plain", names=["ks_macro", "average_precision_macro"]) == set()
+
+
+def test_a_difference_in_mean_lift_has_no_interval_while_a_class_is_never_predicted():
+    truth = np.arange(60) % 3
+    both = cl.compare(truth, y_pred={"a": np.roll(truth, 3), "b": truth % 2})
+    assert both.difference("lift_macro").low is None
+    assert both.difference("recall_macro").low is not None
+
+
 def test_calibrated_scores_are_seldom_called_miscalibrated():
     rng = np.random.default_rng(0)
 

@@ -22,6 +22,8 @@ from cutline._tally.point import OneVsRest
 from cutline._tally.table import FN, FP, TN, TP
 
 _POOLED = ("micro", "summed")
+# Where a model is little better than guessing, a sample shows only two thirds of its own bias.
+_UNSEEN_BIAS = 1.5
 
 
 class AverageMeasurement(Measurement):
@@ -127,7 +129,10 @@ class ThresholdAverage(AverageMeasurement):
         return self.value / factor - self._bias(), math.inf if self.zeroed.any() else self.value * factor
 
     def influence(self) -> Influence | None:
-        return None if math.isinf(self.value) else Influence(self._derivatives(), UNSEEN_ROWS * self._step())
+        # A ratio with no ceiling could be anything in a class that is never predicted.
+        if math.isinf(self.value) or (math.isinf(self.metric.high) and self.zeroed.any()):
+            return None
+        return Influence(self._derivatives(), UNSEEN_ROWS * self._step())
 
 
 class RankingAverage(AverageMeasurement):
@@ -184,11 +189,19 @@ class RankingAverage(AverageMeasurement):
         lower, upper = np.minimum(sizes, self._rows() if self._average.kind == "micro" else np.inf).tolist()
         return lower, upper
 
+    def _measured_bias(self, seed: int) -> float:
+        """How much the classes' own biases raise the average. More classes shrink its noise, but not this."""
+        if self._average.kind == "micro":
+            return self._parts[0].optimism(seed)
+        return _UNSEEN_BIAS * sum(share * part.bias(seed) for share, part in self._counted())
+
     def interval(self, level: float, seed: int) -> Interval:
         spread = variance(self._classes.rows, self._classes.design, self._derivatives(), self._fixed_shares)
         loss = max(share * part.unseen_loss() for share, part in self._counted())
         low, high = score_interval(self._base, self.value, self._sizes(), spread, loss, level)
-        return low - self._bias() * self._base.small_class_bias, high + self._bias(), "score"
+        bias = max(self._bias() * self._base.small_class_bias, self._measured_bias(seed))
+        return low - bias, high + self._bias(), "score"
 
     def influence(self) -> Influence:
-        return Influence(self._derivatives(), 1 / self._sizes()[0], classes=self._fixed_shares)
+        step, classes = 1 / self._sizes()[0], self._fixed_shares
+        return Influence(self._derivatives(), step, classes=classes, bias=self._measured_bias(0))

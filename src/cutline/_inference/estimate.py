@@ -55,6 +55,8 @@ class Influence:
     delong: RowValues | None = None
     # What turns the derivatives and the step into the value's units.
     scale: float = 1.0
+    # How much noise may have raised the value, where that is not small beside its standard error.
+    bias: float = 0.0
 
 
 Interval = tuple[float, float, str]

@@ -35,7 +35,9 @@ def difference(
     else:
         spread = variance(rows, design, gaps, ours.classes)
     error, name = math.hypot(math.sqrt(spread), max(ours.step, theirs.step)) * ours.scale, "paired"
-    p_value = _two_sided(value, error)
+    # Without the models' biases, the difference lies between these.
+    least, most = sorted([value, value - (ours.bias - theirs.bias)])
+    p_value = _two_sided(max(least, -most, 0.0), error)
     if design.is_plain and ours.successes is not None and theirs.successes is not None:
         p_value = _mcnemar(rows, ours.successes, theirs.successes)
     elif delong is not None:
@@ -44,7 +46,7 @@ def difference(
     if not math.isfinite(error):
         return Difference(value, note="This difference has no sound interval.")
     half, widest = normal_quantile(level) * error, model.metric.high - model.metric.low
-    low, high = max(value - half, -widest), min(value + half, widest)
+    low, high = max(least - half, -widest), min(most + half, widest)
     return Difference(value, low, high, level, name, None, p_value)
 
 

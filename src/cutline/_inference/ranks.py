@@ -100,6 +100,18 @@ class RankingMeasurement(Measurement):
         worse = replace(curve, fp=curve.fp + negative, fp_before=curve.fp_before + negative)
         return float(self.metric.value(curve) - self.metric.value(worse)) * (1 - positive / negative)
 
+    def optimism(self, seed: int) -> float:
+        """How much noise raises the value on average. Only a maximum has any."""
+        margins = self._problem.margins
+        return self.metric.optimism(
+            self._tally.sums[:, WEIGHT], lambda bands: resampled(bands, margins, seed)
+        )
+
+    def bias(self, seed: int) -> float:
+        """All that raises the value on average. Beside one class's noise, only its `optimism` matters."""
+        unit = float(self._problem.margins.unit_mass()[1])
+        return self.optimism(seed) + self.metric.self_credit(self._curve, unit)
+
     def interval(self, level: float, seed: int) -> Interval:
         spread, loss = _variance_and_loss(self._problem, self._asked, seed)
         return *score_interval(self.metric, self.value, self.sizes, spread, loss, level), "score"
@@ -141,10 +153,7 @@ def _parts(problem: BinaryProblem, metrics: tuple[RankingMetric, ...]) -> dict[R
 def _variance_and_loss(problem: BinaryProblem, metric: RankingMetric, seed: int) -> tuple[float, float]:
     """The variance, and how far below the value the lower end must start."""
     found = RankingMeasurement(metric, problem)
-    bias = metric.optimism(
-        found._tally.sums[:, WEIGHT], lambda bands: resampled(bands, problem.margins, seed)
-    )
-    return found._variance(), bias + found.unseen_loss()
+    return found._variance(), found.optimism(seed) + found.unseen_loss()
 
 
 def score_interval(

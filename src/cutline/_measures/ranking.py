@@ -64,6 +64,10 @@ class RankingMetric(Metric, ABC):
         """How much noise raises it on average, from the weights of (class, cell)."""
         return 0.0
 
+    def self_credit(self, curve: Curve, unit: float) -> float:
+        """How much it gains from counting each positive, of weight `unit`, towards its own precision."""
+        return 0.0
+
     def caveat(self, weight: float) -> str | None:
         """What a reader should know of its value on rows of this total weight."""
         return None
@@ -116,6 +120,10 @@ class AveragePrecision(RankingMetric):
         # A row changes the precision of every positive at or below it.
         lost, gained = (np.cumsum((dilution * each)[::-1])[::-1] for each in (precision, 1 - precision))
         return np.array([-lost, precision + gained - self.value(curve)]) / curve.positives
+
+    def self_credit(self, curve: Curve, unit: float) -> float:
+        flagged = curve.flagged
+        return dot(curve.hits, curve.fp / flagged * unit / np.maximum(flagged, unit)) / curve.positives
 
     def size(self, sizes: Array, weights: Array) -> float:
         return float(sizes[1])
