@@ -35,8 +35,8 @@ def difference(
     else:
         spread = variance(rows, design, gaps, ours.classes)
     error, name = math.hypot(math.sqrt(spread), max(ours.step, theirs.step)) * ours.scale, "paired"
-    # Without the models' biases, the difference lies between these.
-    least, most = sorted([value, value - (ours.bias - theirs.bias)])
+    # Each model's bias may be as little as half of what is allowed for, so they need not cancel.
+    least, most = value - max(ours.bias - theirs.bias / 2, 0), value + max(theirs.bias - ours.bias / 2, 0)
     p_value = _two_sided(max(least, -most, 0.0), error)
     if design.is_plain and ours.successes is not None and theirs.successes is not None:
         p_value = _mcnemar(rows, ours.successes, theirs.successes)
