@@ -55,13 +55,13 @@ def released():
             _swap_modules()
 
 
-def beside_release(job):
+def beside_release(job, patience=_PATIENCE):
     """The shortest time and the result of `job(cutline)`: today's, then the release's. They take turns."""
     _checkout()
     now = before = math.inf
     began, turns = time.perf_counter(), 0
     # A first turn pays for imports, so a quick job gets several.
-    while time.perf_counter() - began < _PATIENCE * (3 if turns < 3 else 1):
+    while time.perf_counter() - began < patience * (3 if turns < 3 else 1):
         duration, answer = timed_once(lambda: job(cutline))
         with released() as package:
             earlier, expected = timed_once(lambda: job(package))

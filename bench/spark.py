@@ -12,7 +12,7 @@ from pyspark.ml.evaluation import BinaryClassificationEvaluator
 from pyspark.sql import SparkSession
 
 import cutline
-from bench.release import RELEASE, released
+from bench.release import RELEASE, beside_release
 from bench.tools import check_equal, header, row, scored, seconds, timed, wanted
 
 _PARTS = 4
@@ -22,11 +22,6 @@ _WARM_UP = 20_000
 def _ours(data, cl=cutline):
     ev = cl.evaluate("label", "score", data=data, interval_level=None)
     return [ev.metric(name).value for name in ("roc_auc", "average_precision")]
-
-
-def _released(data):
-    with released() as cl:
-        return _ours(data, cl)
 
 
 def _theirs(data, **options):
@@ -52,8 +47,6 @@ def run(rows=2_000_000) -> None:
         "spark.ui.showConsoleProgress": "false",
     }
     ways = {
-        "cutline": _ours,
-        f"cutline at {RELEASE}": _released,
         "`BinaryClassificationEvaluator`, its default 1,000 bins": _theirs,
         "`BinaryClassificationEvaluator`, `numBins=0`": partial(_theirs, numBins=0),
     }
@@ -64,13 +57,16 @@ def run(rows=2_000_000) -> None:
         exact = _ours(table)
         header(f"{rows:,} rows on Spark {spark.version}", "ROC AUC", "average precision", "takes")
         row("cutline in memory", *(f"{value:.6f}" for value in exact), "")
+        if wanted("cutline"):
+            # The JVM speeds up over its first large jobs, so the two take turns.
+            both = beside_release(lambda cl: _ours(data, cl), patience=40)
+            for name, (duration, values) in zip(("cutline", f"cutline at {RELEASE}"), both, strict=True):
+                check_equal(values, exact, within=1e-12)
+                row(name, *(f"{value:.6f}" for value in values), seconds(duration))
         for name, work in ways.items():
             if not wanted(name):
                 continue
             work(few)
-            # The JVM speeds up over its first large jobs, so a quick way gets several runs.
             duration, values = timed(partial(work, data), patience=15)
-            if work is _ours:
-                check_equal(values, exact, within=1e-12)
             row(name, *(f"{value:.6f}" for value in values), seconds(duration))
     print("\nSpark's figure is `areaUnderPR`, which joins the curve's points with trapezoids.")

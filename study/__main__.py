@@ -101,10 +101,14 @@ def show_validation(replicates):
         design: worst(validation.metrics, design)
         | worst(validation.thresholds, design)
         | worst(validation.gaps, design)
-        for design in DESIGNS[:4]
+        for design in DESIGNS
     }
     columns["ratings"] = worst(validation.on_ratings, "plain")
-    _show(columns | {"difference": worst(validation.differences, "plain")})
+    paired = [worst(validation.differences, design) for design in DESIGNS]
+    _show(
+        columns
+        | {"difference": {name: min((each[name] for each in paired), key=float) for name in paired[0]}}
+    )
 
 
 def show_monitoring(replicates):

@@ -97,3 +97,14 @@ def test_a_few_small_misses_do_not_say_how_large_the_next_is():
     caught, large_miss = amounts[:91].sum(), 100 * 50
     assert found.metric("amount_recall").low < caught / (caught + large_miss)
     assert found.metric("cost").high > large_miss
+
+
+def test_an_unseen_positive_among_the_audited_rows_weighs_what_they_do():
+    """None of the 2,000 audited rows is positive, which bounds their share as it would with no weights."""
+    most = MOST_MISSES / 50 / 2000
+    assert audit().calibration()["observed_high"][0] == pytest.approx(most, rel=0.1)
+    assert audit().at(0.01).metric("precision").high > (91 + 0.9 * MOST_MISSES) / WEIGHTS.sum()
+    assert audit().metric("observed_expected").high > (91 + 0.9 * MOST_MISSES) / (WEIGHTS @ SCORES)
+    # Among the rows that all have a label, it is one row.
+    plain = cl.evaluate(TRUTH, SCORES).metric("precision")
+    assert audit().metric("precision").high == pytest.approx(plain.high, abs=0.01)

@@ -84,3 +84,18 @@ def test_the_intervals_cover():
     found = [share for study in studies for share in study(world, "plain", 60, seed=1).values()]
     assert np.mean(found) >= 0.94
     assert min(found) >= 0.85
+
+
+@pytest.mark.parametrize("study", [validation.metrics, validation.thresholds])
+def test_the_intervals_cover_on_an_audit_sample(study):
+    assert min(study(World("binormal", 2000, 0.01, 0.9), "1% audit", 50, seed=1).values()) >= 0.85
+
+
+def test_a_difference_at_a_precision_that_may_be_out_of_reach_holds_zero():
+    """One model's top rows happen to be positive. Five times as many negatives would have reached them."""
+    truth = np.arange(200) % 3 == 0
+    lucky = np.where(truth & (np.arange(200) < 45), 2, np.linspace(0, 1, 200))
+    found = cl.compare(truth, [np.linspace(0, 1, 200), lucky], prevalence=0.1).difference(
+        "recall@precision0.9"
+    )
+    assert found.low <= 0 < 0.2 < found.value

@@ -9,8 +9,9 @@ import numpy as np
 from cutline._inference.estimate import Estimate, normal_quantile
 from cutline._inference.path import Path
 from cutline._inference.search import Bound, Goal
+from cutline._inference.unseen import factors_among, factors_by_score
 from cutline._measures.threshold import ThresholdMetric
-from cutline._tally.batch import COST, Array
+from cutline._tally.batch import COST, WEIGHT, Array
 from cutline._tally.binary import BinaryProblem
 from cutline._tally.block import distinct
 from cutline._tally.table import CLASS_OF_CELL, FP, TP
@@ -93,9 +94,15 @@ def _beyond(steps: Array, rivals: Array, looser_is_better: bool) -> Array:
 
 def _deviance(path: Path, metric: ThresholdMetric, best: int, prices: Array) -> Array:
     """How far the rows between each threshold and the best are from a mix that breaks even."""
-    flagged = path.cells[[FP, TP]][:, metric.basis.channels[FP] + np.arange(2)]
-    mass, square = np.abs(flagged - flagged[..., [best]]).swapaxes(0, 1)
-    of_class = path.problem.margins.unit_mass(metric.basis)[:, None]
+    flagged, margins = path.cells[[FP, TP]], path.problem.margins
+
+    def between(channel: int) -> Array:
+        both = flagged[:, channel : channel + 2]
+        return np.asarray(np.abs(both - both[..., [best]]))
+
+    mass, square = between(metric.basis.channels[FP]).swapaxes(0, 1)
+    unseen = factors_among(between(WEIGHT), margins.unit_mass(), factors_by_score(path.problem))
+    of_class = margins.unit_mass(metric.basis)[:, None] * unseen
     units = np.maximum(square / np.where(mass > 0, mass, np.inf), np.where(of_class > 0, of_class, 1))
     rows, worth = mass / units, prices[:, None] * units
     expected = rows.sum(axis=0) * worth[::-1] / worth.sum(axis=0)

@@ -8,6 +8,7 @@ from operator import add
 import numpy as np
 
 from cutline._inference.gamma import GammaStream
+from cutline._inference.unseen import factors_if_right
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 from cutline._tally.binary import Design
@@ -57,7 +58,8 @@ def _cell_sizes(
         return [(_rounded(rows), float(rows > 0), 1.0) for rows in table.count.tolist()]
     mass = table.mass(basis)
     unit = table.gram(basis).diagonal() / np.where(mass > 0, mass, 1)
-    extra = np.maximum(unseen_rows(basis, table, design, np.array(unseen)), unit)
+    if_right = factors_if_right(table.sums.T, table.unit_mass(), np.array(unseen))
+    extra = np.maximum(unseen_rows(basis, table, design, np.array(unseen)) * if_right, unit)
     sizes = []
     for count, own, each, more in np.array([table.count, mass, unit * effect, extra]).T.tolist():
         if count > 0 and own > 0 and each <= 0:

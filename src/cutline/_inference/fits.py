@@ -10,7 +10,7 @@ from cutline._inference import logistic
 from cutline._measures.probability import EPSILON
 from cutline._tally.batch import CHANNELS, COUNT, WEIGHT, Array, channel, dot, filled, widen
 from cutline._tally.binary import BinaryProblem, cached
-from cutline._tally.block import cuts_at, sum_between
+from cutline._tally.block import cuts_at, distinct, sum_between
 from cutline._tally.ranking import MemoryRanking, Ranking
 from cutline._tally.sorting import Sides
 from cutline._tally.view import View
@@ -98,7 +98,7 @@ def fit_from_bands(
 @cached
 def banded(problem: BinaryProblem) -> Ranking:
     """The rows merged into narrow bands of log odds, each at its mean score."""
-    edges = np.unique(
+    edges = distinct(
         problem.view.probability_keys(np.concatenate([[np.finfo(float).tiny], _BAND_EDGES, [1]]))
     )
     sums = problem.ranking.add_up(partial(_band_sums, edges))

@@ -37,8 +37,10 @@ class TradeOffMeasurement(RankingMeasurement):
     def influence(self) -> Influence:
         """A lopsided interval shows that the point rests on a few rows, which a variance cannot."""
         found, (low, high, _) = super().influence(), self.interval(0.95, 0)
-        lean = abs(high + low - 2 * self.value) / (2 * normal_quantile(0.95))
-        return replace(found, step=math.hypot(found.step, lean))
+        lean = abs(high + low - 2 * self.value) / 2
+        if self.metric.held is RATES["precision"] and low <= 0:
+            lean = max(lean, self.value)  # The population may not reach that precision at all.
+        return replace(found, step=math.hypot(found.step, lean / normal_quantile(0.95)))
 
 
 def trade_off_ends(

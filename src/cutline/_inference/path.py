@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from cutline._inference.draws import unseen_rows
-from cutline._inference.unseen import factors_by_score
+from cutline._inference.unseen import factors_by_score, factors_if_right
 from cutline._measures.threshold import ThresholdMetric
 from cutline._tally.batch import Array
 from cutline._tally.binary import BinaryProblem
@@ -76,6 +76,8 @@ class Path:
         nudged = (mass[:, None] + 1j * step * np.eye(4)[..., None]) * factors[:, None]
         slopes = self._centred(np.nan_to_num(metric.value(nudged).imag / step, posinf=0, neginf=0), mass)
         moves = slopes * unseen_rows(metric.basis, self.problem.margins, self.problem.design, unseen)[:, None]
+        if (unseen > 1).any():
+            moves *= factors_if_right(self.cells, self.problem.margins.unit_mass(), unseen)
         variance = self._between_rows(slopes, slopes, metric.basis)
         if self.anchors is not None:
             effects = _ratio(self._between_clusters(slopes, slopes, metric.basis), variance[self.anchors])

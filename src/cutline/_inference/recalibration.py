@@ -22,6 +22,7 @@ from cutline._inference.fits import (
     why_no_slope,
 )
 from cutline._inference.formulas import score_margin
+from cutline._inference.unseen import factors_by_score
 from cutline._inference.variance import centred, moments, variance
 from cutline._measures.metric import Metric
 from cutline._measures.recalibration import INTERCEPT, OBSERVED_EXPECTED, SLOPE
@@ -41,8 +42,13 @@ class RecalibrationMeasurement(Measurement):
     def __init__(self, problem: BinaryProblem, rough: bool = False) -> None:
         self._problem, self._view = problem, problem.view
         self._ranking = banded(problem) if rough else problem.ranking
-        self._weights, self._units = problem.ranking.total[:, WEIGHT], problem.margins.unit_mass()
+        self._weights = problem.ranking.total[:, WEIGHT]
         self.value = self._measure()
+
+    @property
+    def _units(self) -> Array:
+        """What an unseen row of each class may weigh."""
+        return np.asarray(self._problem.margins.unit_mass() * factors_by_score(self._problem))
 
     @abstractmethod
     def _measure(self) -> float: ...

@@ -11,7 +11,7 @@ import numpy as np
 from cutline._tally.batch import COUNT, SQUARE, WEIGHT, Array
 from cutline._tally.binary import BinaryProblem, cached
 from cutline._tally.point import OperatingPoint
-from cutline._tally.table import CellSums
+from cutline._tally.table import FN, FP, TN, TP, CellSums
 
 # Weights that vary at random must not look like an audit: the sign has to be this many standard errors.
 _CLEAR = 2.5
@@ -40,6 +40,27 @@ def factors_by_score(problem: BinaryProblem) -> Array:
     return np.asarray(
         np.max([_factors(each.ranking.tally().sums) for each in {problem, problem.by_score}], 0)
     )
+
+
+def factors_among(sums: Array, usual: Array, factors: Array) -> Array:
+    """The `factors` for an unseen row of each class among some rows, whose `sums` are (class, Σw or Σw², ...).
+
+    They hold in full where the other class weighs its `usual`, and less as its rows here are lighter.
+    """
+    weight, square = sums[:, 0], sums[:, 1]
+    shares = square.T / np.where(weight > 0, weight, np.inf).T / np.where(usual > 0, usual, 1)
+    return np.asarray(np.maximum(factors * np.minimum(shares, 1)[..., ::-1], 1).T)
+
+
+def factors_if_right(cells: Array, usual: Array, factors: Array) -> Array:
+    """For each of the (cell, channel, ...) `cells`, the factor on an unseen right answer, and 1 on a mistake.
+
+    A threshold looser than the audit's flags heavy rows, so an unseen catch may be heavy too.
+    """
+    passed, flagged = (
+        factors_among(cells[side][:, WEIGHT : SQUARE + 1], usual, factors) for side in ([TN, FN], [FP, TP])
+    )
+    return np.array([passed[0], *np.ones_like(passed), flagged[1]])
 
 
 def _factors(sums: Array) -> Array:
