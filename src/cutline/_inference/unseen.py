@@ -43,9 +43,10 @@ def factors_by_score(problem: BinaryProblem) -> Array:
 
 
 def factors_among(sums: Array, usual: Array, factors: Array) -> Array:
-    """The `factors` for an unseen row of each class among some rows, whose `sums` are (class, Σw or Σw², ...).
+    """The `factors` for an unseen row of each class among some rows, as (class, ...).
 
     They hold in full where the other class weighs its `usual`, and less as its rows here are lighter.
+    `sums` has those rows' Σw and Σw² on its second axis, after the class.
     """
     weight, square = sums[:, 0], sums[:, 1]
     shares = square.T / np.where(weight > 0, weight, np.inf).T / np.where(usual > 0, usual, 1)
