@@ -1,7 +1,8 @@
 """How often watching a bound cries wolf, how soon it catches a fall, and whether it names the right cause."""
 
 import numpy as np
-from scipy.special import bdtr, ndtr
+import polars as pl
+from scipy.special import bdtr, expit, logit, ndtr
 
 import cutline as cl
 from cutline._inference.drift import Sample, causes
@@ -9,6 +10,7 @@ from cutline._inference.sequential import effective_counts, rate_breach
 from cutline._policy.reference import ScoreBands
 
 BOUND, ALPHA, YEAR, BEFORE = 0.8, 0.05, 52, 26
+OTHER_METRICS = ("roc_auc", "average_precision", "ks", "f1", "amount_recall", "log_loss", "calibration_slope")
 # What each change does to the prevalence, to the mean of the negatives' scores and to the positives'.
 CHANGES = {
     "no change": (1, 0, 0),
@@ -82,6 +84,25 @@ def false_alarms_by_design(design, positives, replicates, seed=0):
     return raised / replicates
 
 
+def false_alarms_by_metric(name, positives, replicates, seed=0):
+    """The same share for a metric that is not a proportion, through `monitor`. The model's AUC is 0.98."""
+    rng, rows = np.random.default_rng(seed), 10 * positives
+
+    def draw(rows):
+        truth = rng.random(rows) < 0.1
+        scores = expit(rng.normal(3 * truth) * 3 - 4.5 + logit(0.1))
+        return pl.DataFrame({"y": truth, "s": scores, "amount": rng.lognormal(0, 1.2, rows)})
+
+    population = cl.evaluate("y", "s", amount="amount", data=draw(2_000_000), interval_level=None)
+    bound = {"at_most" if name == "log_loss" else "at_least": {name: population.metric(name).value}}
+    policy = cl.evaluate("y", "s", amount="amount", data=draw(5000), threshold=0.5).policy
+    days = pl.Series(np.repeat(np.datetime64("2026-01-05") + 7 * np.arange(YEAR), rows))
+    logs = (draw(YEAR * rows).with_columns(day=days) for _ in range(replicates))
+    return np.mean(
+        [cl.monitor(policy, data=log, time="day", every="week", **bound).status == "alarm" for log in logs]
+    )
+
+
 def named_causes(change, rows, share, replicates, seed=0):
     """The set of causes that each run ever names. The reference has ten windows, or 5,000 rows if more."""
     rng, (factor, *moves) = np.random.default_rng(seed), CHANGES[change]
@@ -105,7 +126,7 @@ def rightly_named(change, rows, share, replicates):
 
 
 def tables(replicates):
-    """The manual's three tables, each as columns of cells by the name of their row."""
+    """The manual's tables, each as columns of cells by the name of their row."""
     cases = {f"{n} positives, {name}": (rule, n) for n in (10, 25, 200) for name, rule in RULES.items()}
 
     def waits(fallen):
@@ -127,6 +148,12 @@ def tables(replicates):
             name: f"{false_alarms_by_design(design, n, replicates):.1%}" for name, design in DESIGNS.items()
         }
         for n in (25, 200)
+    }
+    yield {
+        f"a false alarm, {n} positives": {
+            name: f"{false_alarms_by_metric(name, n, replicates // 2):.1%}" for name in OTHER_METRICS
+        }
+        for n in (3, 10, 50)
     }
     yield {
         f"right of {replicates // 2}, {rows:,} rows at {share:.0%}": {

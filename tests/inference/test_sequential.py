@@ -4,7 +4,9 @@ from fractions import Fraction
 import numpy as np
 import pytest
 
-from cutline._inference.sequential import effective_counts, rate_breach, window_shares
+import cutline as cl
+from cutline._inference.sequential import effective_counts, is_beyond, rate_breach, window_shares
+from cutline._measures.registry import lookup
 from study import monitoring
 
 
@@ -81,3 +83,11 @@ def test_false_alarms_are_rare_and_a_fall_is_caught_soon():
     assert monitoring.delay(rule, 25, 0.6, 100) <= 4
     for design in monitoring.DESIGNS.values():
         assert monitoring.false_alarms_by_design(design, 25, 100) <= 0.05
+
+
+@pytest.mark.parametrize(("places", "is_broken"), [([20], False), ([5, 7, 9], False), ([5, 7, 9] * 20, True)])
+def test_a_few_positives_that_rank_lower_do_not_break_a_bound_on_auc(places, is_broken):
+    """With an AUC of 0.98 one positive in ten is under 5% of the negatives, so three of three is no proof."""
+    truth, scores = [0] * 1000 + [1] * len(places), [*range(1000), *(999.5 - 10 * place for place in places)]
+    found = cl.evaluate(truth, scores)._analysis.measure(lookup("roc_auc"))
+    assert is_beyond(found, 0.98, at_least=True, alpha=0.001, seed=0) == is_broken

@@ -77,6 +77,10 @@ class Measurement:
         """None if differences in this metric have no sound interval."""
         return None
 
+    def ceiling(self, level: float) -> float:
+        """An upper end that allows for skew, where the interval leaves out what only extreme levels show."""
+        return self.value
+
     def textbook(self, level: float, method: str) -> Interval | None:
         """The interval that other tools give under this name, if these rows have one."""
         return None

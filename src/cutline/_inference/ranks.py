@@ -116,6 +116,11 @@ class RankingMeasurement(Measurement):
         spread, loss = _variance_and_loss(self._problem, self._asked, seed)
         return *score_interval(self.metric, self.value, self.sizes, spread, loss, level), "score"
 
+    def ceiling(self, level: float) -> float:
+        """What is short of 1 comes from a few badly ranked rows, and so is as skewed as a small count."""
+        short, (spread, _) = 1 - self.value, _variance_and_loss(self._problem, self._asked, 0)
+        return 1 - gamma_interval(short, max(spread, short**2 / self.sizes[1]), 0, level)[0]
+
     def _delong_scale(self) -> Array | None:
         """DeLong divides each class's squares by n - 1. None where a class has one row."""
         counts = self._problem.ranking.total[:, [COUNT]]

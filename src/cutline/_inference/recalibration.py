@@ -179,6 +179,11 @@ class CalibrationSlope(RecalibrationMeasurement):
         step = float(np.abs(self._fit.inverse[1] @ typical * residuals * self._units).max())
         return (step, step / 2) if self.value >= 0 else (step / 2, step)
 
+    def ceiling(self, level: float) -> float:
+        """A flatter slope has a smaller standard error, so the margin is taken on the logarithm."""
+        margin = self.interval(level, 0)[1] - self.value
+        return self.value * math.exp(min(margin / self.value, 50)) if self.value > 0 else self.value
+
 
 MEASUREMENTS: dict[Metric, Callable[[BinaryProblem], Measurement]] = {
     SLOPE: CalibrationSlope,

@@ -77,7 +77,7 @@ def is_beyond(found: Measurement, bound: float, at_least: bool, alpha: float, se
     level = min(max(1 - 2 * alpha, 0.5), _HIGHEST_LEVEL)
     estimate = found.estimate(level, seed)
     end = estimate.high if at_least else estimate.low
-    if end is None:
+    if end is None or (at_least and found.ceiling(1 - 2 * min(alpha, 0.25)) >= bound):
         return False
     stretch = max(normal_quantile(1 - 2 * alpha) / normal_quantile(level), 1)
     return abs(end - found.value) * stretch < abs(bound - found.value)
