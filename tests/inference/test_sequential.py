@@ -85,9 +85,9 @@ def test_false_alarms_are_rare_and_a_fall_is_caught_soon():
         assert monitoring.false_alarms_by_design(design, 25, 100) <= 0.05
 
 
-@pytest.mark.parametrize(("places", "is_broken"), [([20], False), ([5, 7, 9], False), ([5, 7, 9] * 20, True)])
+@pytest.mark.parametrize(("places", "is_broken"), [([25], False), ([40], False), ([5, 7, 9] * 20, True)])
 def test_a_few_positives_that_rank_lower_do_not_break_a_bound_on_auc(places, is_broken):
-    """With an AUC of 0.98 one positive in ten is under 5% of the negatives, so three of three is no proof."""
+    """At a binormal AUC of 0.98, one positive in 250 is under 40% of the negatives, which alpha allows."""
     truth, scores = [0] * 1000 + [1] * len(places), [*range(1000), *(999.5 - 10 * place for place in places)]
     found = cl.evaluate(truth, scores)._analysis.measure(lookup("roc_auc"))
     assert is_beyond(found, 0.98, at_least=True, alpha=0.001, seed=0) == is_broken
