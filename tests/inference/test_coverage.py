@@ -120,6 +120,12 @@ def test_a_difference_in_mean_lift_has_no_interval_while_a_class_is_never_predic
     assert both.difference("recall_macro").low is not None
 
 
+def test_a_difference_in_mean_precision_allows_for_a_class_that_counts_as_zero():
+    truth = np.arange(600) % 3
+    found = cl.compare(truth, y_pred={"a": truth, "b": truth % 2}).difference("precision_macro")
+    assert (found.high - found.value) - (found.value - found.low) == pytest.approx(1 / 6)
+
+
 def test_calibrated_scores_are_seldom_called_miscalibrated():
     rng = np.random.default_rng(0)
 

@@ -117,8 +117,12 @@ class ThresholdAverage(AverageMeasurement):
         low, high = modified_wilson(
             (self.value - floor) / width, width / self._step(), level, spread / width**2
         )
-        unknown = float(self._shares()[self.zeroed].sum()) if self.zeroed.any() else 0.0
-        return floor + width * low - self._bias(), floor + width * high + self._bias() + unknown, "score"
+        bias = self._bias()
+        return floor + width * low - bias, floor + width * high + bias + self._zeroed_share(), "score"
+
+    def _zeroed_share(self) -> float:
+        """What the classes that count as 0 could add, were they predicted."""
+        return float(self._shares()[self.zeroed].sum()) if self.zeroed.any() else 0.0
 
     def _ratio_interval(self, spread: float, level: float) -> tuple[float, float]:
         """For a ratio with no ceiling. One class's few false alarms can swing it, by as much as `_step`."""
@@ -132,7 +136,7 @@ class ThresholdAverage(AverageMeasurement):
         # A ratio with no ceiling could be anything in a class that is never predicted.
         if math.isinf(self.value) or (math.isinf(self.metric.high) and self.zeroed.any()):
             return None
-        return Influence(self._derivatives(), UNSEEN_ROWS * self._step())
+        return Influence(self._derivatives(), UNSEEN_ROWS * self._step(), bias=-self._zeroed_share())
 
 
 class RankingAverage(AverageMeasurement):

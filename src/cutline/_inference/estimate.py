@@ -55,7 +55,7 @@ class Influence:
     delong: RowValues | None = None
     # What turns the derivatives and the step into the value's units.
     scale: float = 1.0
-    # How much noise may have raised the value, where that is not small beside its standard error.
+    # How much too high the value may be, or if negative too low, where its standard error hides neither.
     bias: float = 0.0
 
 
