@@ -10,7 +10,19 @@ from sklearn import metrics as sklearn
 
 import cutline
 from bench.release import RELEASE, beside_release
-from bench.tools import check_equal, header, python, row, scored, seconds, shared, sized, timed, times, wanted
+from bench.tools import (
+    check_equal,
+    header,
+    in_turns,
+    python,
+    row,
+    scored,
+    seconds,
+    shared,
+    sized,
+    times,
+    wanted,
+)
 
 ROWS = 5_000_000
 # Polars' memory is out of tracemalloc's sight, so a process of its own reports its peak, as Linux has it.
@@ -36,8 +48,9 @@ def _longer(ours, theirs, peer):
     return seconds(ours), peer, seconds(theirs), f"{ours / theirs:.1f}× as long"
 
 
-def _summary(truth, scores):
-    return timed(lambda: str(cutline.evaluate(truth, scores)))[0]
+def _in_summaries(job, truth, scores, peer):
+    (ours, _), (theirs, _) = in_turns(job, lambda: str(cutline.evaluate(truth, scores)))
+    return _longer(ours, theirs, peer)
 
 
 def choose():
@@ -47,8 +60,9 @@ def choose():
         precision, recall, thresholds = sklearn.precision_recall_curve(truth, scores)
         return thresholds[np.nanargmax(2 * precision * recall / (precision + recall))]
 
-    ours, found = timed(lambda: cutline.evaluate(truth, scores).choose().threshold)
-    theirs, expected = timed(by_hand)
+    (ours, found), (theirs, expected) = in_turns(
+        lambda: cutline.evaluate(truth, scores).choose().threshold, by_hand
+    )
     check_equal(found, expected, within=0)
     return _faster(ours, theirs, "`precision_recall_curve` and an argmax")
 
@@ -56,20 +70,22 @@ def choose():
 def weighted_auc():
     truth, scores = shared(ROWS, "balanced")
     weights = np.random.default_rng(1).lognormal(size=len(truth))
-    ours, found = timed(lambda: cutline.metric_value("roc_auc", truth, scores, sample_weight=weights))
-    theirs, expected = timed(lambda: sklearn.roc_auc_score(truth, scores, sample_weight=weights))
+    (ours, found), (theirs, expected) = in_turns(
+        lambda: cutline.metric_value("roc_auc", truth, scores, sample_weight=weights),
+        lambda: sklearn.roc_auc_score(truth, scores, sample_weight=weights),
+    )
     check_equal(found, expected)
     return _faster(ours, theirs, "`roc_auc_score`")
 
 
 def sweep():
     truth, scores = shared(ROWS, "balanced")
-    ours, found = timed(lambda: cutline.evaluate(truth, scores).sweep())
-    theirs, ((fpr, *_), (precision, _, thresholds)) = timed(
+    (ours, found), (theirs, ((fpr, *_), (precision, _, thresholds))) = in_turns(
+        lambda: cutline.evaluate(truth, scores).sweep(),
         lambda: (
             sklearn.roc_curve(truth, scores, drop_intermediate=False),
             sklearn.precision_recall_curve(truth, scores),
-        )
+        ),
     )
     check_equal(
         found["threshold", "fpr", "precision"].to_numpy().T, [thresholds[::-1], fpr[1:], precision[-2::-1]]
@@ -90,21 +106,26 @@ def sweep_memory():
 def compare():
     truth, scores = shared(ROWS, "balanced")
     other = scores ** np.random.default_rng(1).lognormal(sigma=0.3, size=len(truth))
-    ours, _ = timed(lambda: str(cutline.compare(truth, {"a": scores, "b": other})))
-    return _longer(ours, _summary(truth, scores), "the summary of one")
+    return _in_summaries(
+        lambda: str(cutline.compare(truth, {"a": scores, "b": other})), truth, scores, "the summary of one"
+    )
 
 
 def clusters():
     truth, scores = shared(ROWS, "balanced")
     cluster = np.random.default_rng(1).integers(round(len(truth) * 0.362), size=len(truth))
-    ours, _ = timed(lambda: str(cutline.evaluate(truth, scores, cluster=cluster)))
-    return _longer(ours, _summary(truth, scores), "the summary without them")
+    return _in_summaries(
+        lambda: str(cutline.evaluate(truth, scores, cluster=cluster)),
+        truth,
+        scores,
+        "the summary without them",
+    )
 
 
-def _slices(show):
+def _slices(show, patience):
     truth, scores = shared(1_000_000, "balanced")
     by = np.random.default_rng(1).integers(sized(1000), size=len(truth))
-    return beside_release(lambda cl: show(cl.evaluate(truth, scores, by=by)))
+    return beside_release(lambda cl: show(cl.evaluate(truth, scores, by=by)), patience)
 
 
 def _ends(estimates):
@@ -112,7 +133,7 @@ def _ends(estimates):
 
 
 def slices_as_dict():
-    (ours, found), (theirs, expected) = _slices(lambda evaluation: evaluation.to_dict())
+    (ours, found), (theirs, expected) = _slices(lambda evaluation: evaluation.to_dict(), patience=2)
     for part, before in zip(found["slices"], expected["slices"], strict=True):
         now = [part["metrics"][name] for name in before["metrics"]]
         check_equal(*(np.array(_ends(each), float) for each in (now, before["metrics"].values())))
@@ -120,7 +141,7 @@ def slices_as_dict():
 
 
 def slices_as_text():
-    (ours, _), (theirs, _) = _slices(str)
+    (ours, _), (theirs, _) = _slices(str, patience=15)
     return _faster(ours, theirs, RELEASE)
 
 
@@ -138,9 +159,8 @@ def refusal():
         return True
 
     # These rows meet the first, but too narrowly to promise it, which is the refusal with most to explain.
-    (ours, refused), (theirs, granted) = (
-        timed(lambda: not is_granted(best - 5e-4)),
-        timed(lambda: is_granted(0.7)),
+    (ours, refused), (theirs, granted) = in_turns(
+        lambda: not is_granted(best - 5e-4), lambda: is_granted(0.7)
     )
     assert refused
     assert granted
@@ -151,15 +171,19 @@ def report():
     truth, scores = scored(2000, "balanced")
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder, "report.html")
-        (ours, _), (theirs, _) = beside_release(lambda cl: cl.evaluate(truth, scores).to_html(path))
+        (ours, _), (theirs, _) = beside_release(
+            lambda cl: cl.evaluate(truth, scores).to_html(path), patience=15
+        )
     return _faster(ours, theirs, RELEASE)
 
 
 def small_f1():
     truth, scores = scored(1000, "balanced")
     predicted = (scores >= 0.5).astype(int)
-    ours, found = timed(lambda: cutline.metric_value("f1", truth, y_pred=predicted))
-    theirs, expected = timed(lambda: sklearn.f1_score(truth, predicted))
+    (ours, found), (theirs, expected) = in_turns(
+        lambda: cutline.metric_value("f1", truth, y_pred=predicted),
+        lambda: sklearn.f1_score(truth, predicted),
+    )
     check_equal(found, expected)
     return _faster(ours, theirs, "`f1_score`")
 
@@ -172,8 +196,9 @@ def line_breaks():
         pl.DataFrame({"note": notes[np.arange(len(truth)) % 3], "label": truth, "score": scores}).write_csv(
             path
         )
-        ours, found = timed(lambda: cutline.metric_value("roc_auc", "label", "score", data=path))
-        theirs, table = timed(lambda: pd.read_csv(path))
+        (ours, found), (theirs, table) = in_turns(
+            lambda: cutline.metric_value("roc_auc", "label", "score", data=path), lambda: pd.read_csv(path)
+        )
     check_equal(found, sklearn.roc_auc_score(table.label, table.score))
     return _longer(ours, theirs, "`pandas.read_csv` alone")
 
@@ -181,8 +206,9 @@ def line_breaks():
 def apply():
     truth, scores = shared(2 * ROWS, "balanced")
     policy = cutline.evaluate(truth[:10_000], scores[:10_000]).choose().policy
-    ours, found = timed(lambda: policy.apply(scores))
-    theirs, expected = timed(lambda: scores >= policy.threshold)
+    (ours, found), (theirs, expected) = in_turns(
+        lambda: policy.apply(scores), lambda: scores >= policy.threshold
+    )
     assert np.array_equal(found, expected)
     return _longer(ours, theirs, "a bare NumPy comparison")
 
@@ -193,8 +219,9 @@ def triage():
     def priced(fp_cost, fn_cost):
         return cutline.evaluate(truth, scores, fp_cost=fp_cost, fn_cost=fn_cost)
 
-    ours, found = timed(lambda: priced(5, 20).triage(review_cost=1))
-    theirs, _ = timed(lambda: priced(5, 20).choose())
+    (ours, found), (theirs, _) = in_turns(
+        lambda: priced(5, 20).triage(review_cost=1), lambda: priced(5, 20).choose()
+    )
     # Each cut is the cheapest for the choice between a review and the decision on its other side.
     least = sum(priced(*costs).choose().metric("cost").value for costs in [(4, 1), (1, 19)])
     check_equal(found.metric("cost").value, least)

@@ -42,6 +42,16 @@ def timed(work, patience=_PATIENCE):
     return best, result
 
 
+def in_turns(ours, theirs, turns=6):
+    """`timed` for two jobs that alternate, so that a slow spell of the machine falls on both."""
+    best = [(math.inf, None)] * 2
+    for _ in range(turns):
+        for side, work in enumerate((ours, theirs)):
+            duration, result = timed(work, patience=0.2)
+            best[side] = min(duration, best[side][0]), result
+    return best
+
+
 def timed_once(work):
     start = options.clock()
     result = work()
