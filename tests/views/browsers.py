@@ -56,6 +56,8 @@ class Tab:
         return " ".join(self.texts(selector))
 
     def centre(self, selector):
+        # Firefox scrolls to a field's caret a frame after the keys, which would move what is aimed at.
+        self.run("new Promise((done) => requestAnimationFrame(() => requestAnimationFrame(done)))")
         box = "(e.scrollIntoView({block: 'center', inline: 'nearest'}), e.getBoundingClientRect().toJSON())"
         (box,) = self.each(selector, box)
         return box["x"] + box["width"] / 2, box["y"] + box["height"] / 2
