@@ -3,6 +3,7 @@
 import pytest
 
 from cutline._inference.candidates import Candidates
+from cutline._sources.builder import Checker
 from cutline._tally.backends.memory import MemoryRows
 from cutline._tally.backends.spark.shipping import for_executors
 
@@ -10,3 +11,7 @@ from cutline._tally.backends.spark.shipping import for_executors
 @pytest.mark.parametrize("kind", [Candidates, MemoryRows])
 def test_classes_go_by_value_with_all_that_they_name(kind):
     assert b"rank_in_memory" in for_executors(kind)
+
+
+def test_checking_rows_takes_no_counting_code_along():
+    assert b"rank_in_memory" not in for_executors(Checker)

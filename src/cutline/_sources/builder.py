@@ -26,8 +26,8 @@ from cutline._tally.rows import Rows
 COPIES = 4
 
 
-class Builder:
-    """Checks chunks as they come, and holds them in memory until all rows have been seen."""
+class Checker:
+    """Checks chunks as they come, and holds them. Spark's executors are sent this much of a builder."""
 
     def __init__(self, layout: Layout) -> None:
         self.layout, self.summary = layout, Summary()
@@ -41,6 +41,10 @@ class Builder:
         check_limits(self.summary, self.layout)
         if summary.rows:
             self.held.append((meanings, batch))
+
+
+class Builder(Checker):
+    """Makes a dataset in memory of the checked chunks, once all rows have been seen."""
 
     def finish(self, rows: Callable[[Plan], Rows] | None = None) -> Dataset:
         """The dataset of the rows so far. `rows` encodes the chunks if they were moved out of `held`."""

@@ -9,7 +9,7 @@ import pyarrow as pa
 from pyspark.sql import DataFrame
 
 from cutline._errors import InputError
-from cutline._sources.builder import Builder
+from cutline._sources.builder import Builder, Checker
 from cutline._sources.checking.encode import Plan, encode
 from cutline._sources.checking.plan import check_limits
 from cutline._sources.checking.summary import Summary
@@ -103,22 +103,22 @@ def _tables(size: int, batches: Iterable[Any], receipt: Receipt) -> Iterator[Any
 
 def _check_partition(layout: Layout, tables: Iterator[Any]) -> Iterator[Record]:
     """On an executor, a record for each checked chunk, and last the partition's summary."""
-    builder, place = Builder(layout), Place(f"partition {partition()}")
+    checker, place = Checker(layout), Place(f"partition {partition()}")
     for table in filter(len, tables):
         chunk = {
             key: convert([table[f"{key}_{number}"] for number in range(len(field.names))], field, place)
             for key, field in layout.fields.items()
             if field.names
         }
-        widths = {key: set(known) for key, known in builder.summary.widths.items()}
-        builder.add(chunk, place)
-        if builder.held:
-            yield BATCHES.start, builder.held.pop()
+        widths = {key: set(known) for key, known in checker.summary.widths.items()}
+        checker.add(chunk, place)
+        if checker.held:
+            yield BATCHES.start, checker.held.pop()
         else:
             # Lists that are all null have no width.
-            builder.summary.widths = {key: widths.get(key, set()) for key in chunk}
+            checker.summary.widths = {key: widths.get(key, set()) for key in chunk}
         place = place.after(len(table))
-    yield _SUMMARY, (builder.summary, partition() + 1)
+    yield _SUMMARY, (checker.summary, partition() + 1)
 
 
 def _add(layout: Layout, first: tuple[Summary, int], later: tuple[Summary, int]) -> tuple[Summary, int]:
