@@ -146,14 +146,14 @@ def test_a_change_is_told_with_whether_it_has_passed(policy):
 
 
 def test_a_few_good_windows_do_not_end_a_breach(policy):
-    assert "Since then" not in words(
+    assert "After the day of" not in words(
         cl.monitor(policy, data=log(30, 70, since=10, gap=1), time="ts", every="day")
     )
     mended = pl.concat([log(4, since=2, gap=1), log(seed=2, since=0, gap=3).filter(pl.col("week") >= 4)])
     assert "weeks of 2025-12-15 to 2025-12-22 (" in (
         text := words(cl.monitor(policy, data=mended, time="ts"))
     )
-    assert "Since then it is 0.9" in text
+    assert "After the week of 2025-12-22 it is 0.9" in text
 
 
 def test_labels_on_alerts_alone_name_no_cause(policy, tmp_path):

@@ -62,8 +62,9 @@ def _breach(watch: Watch) -> str:
     later = np.flatnonzero(watch.judged & (np.arange(log.size) > stretch[-1]))
     if len(later):
         text += (
-            f" Since then it is {number(series.over(later))}, over {counted(len(later), log.unit)}. An alarm "
-            "stands for as long as the log has the rows that raised it."
+            f" After the {log.unit} of {log.name(stretch[-1])} it is {number(series.over(later))}, over "
+            f"{counted(len(later), log.unit)}. An alarm stands for as long as the log has the rows that "
+            "raised it."
         )
     return text
 
